@@ -1,0 +1,43 @@
+// The built-in bases. A basis's number is its place in this list, and is never stored in a file.
+#pragma once
+
+#include "circle.hpp"
+#include "ellipse.hpp"
+#include "quad.hpp"
+#include "rectangle.hpp"
+#include "rotated_ellipse.hpp"
+#include "rotated_rectangle.hpp"
+#include "triangle.hpp"
+
+namespace strokewise {
+
+template <class... Basis>
+struct BasisList {
+  static constexpr int kCount = sizeof...(Basis);
+
+  // Calls `action` with an instance of the basis that has this number.
+  template <class Action>
+  SW_HD static void visit(int number, Action&& action) {
+    int i = 0;
+    (void)((i++ == number && (action(Basis{}), true)) || ...);
+  }
+};
+
+using Bases =
+    BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRectangle, RotatedEllipse>;
+
+template <class Basis>
+constexpr int kParamCount = sizeof(Basis::kKinds) - 1;
+
+struct Shape {
+  int basis;
+  Params params;
+};
+
+SW_HD inline Box bounds(const Shape& shape) {
+  Box box{};
+  Bases::visit(shape.basis, [&](auto basis) { box = basis.bounds(shape.params); });
+  return box;
+}
+
+}  // namespace strokewise

@@ -1,0 +1,167 @@
+#include "fitter.hpp"
+
+#include <utility>
+
+namespace strokewise {
+namespace {
+
+// In window units, or degrees.
+constexpr float kFarthest = 360;
+
+// Where a window lies in the drawing.
+struct Placement {
+  Point centre, radius;
+  float length;
+
+  Placement(const Window& window, const Grid& grid) {
+    const float half = 0.5f * kWindowCells * window.cell;
+    centre = {(window.x + half) / grid.scale_x, (window.y + half) / grid.scale_y};
+    radius = {half / grid.scale_x, half / grid.scale_y};
+    length = max(radius.x, radius.y);
+  }
+
+  template <class Basis>
+  Params apply(Params params) const {
+    for (int i = 0; i < kParamCount<Basis>; ++i) {
+      // A user's bundle may output anything, NaN included.
+      params[i] = clamp(params[i], -kFarthest, kFarthest);
+      if (Basis::kKinds[i] == 'x') params[i] = centre.x + radius.x * params[i];
+      if (Basis::kKinds[i] == 'y') params[i] = centre.y + radius.y * params[i];
+      if (Basis::kKinds[i] == 'r') params[i] = length * std::abs(params[i]);
+    }
+    return params;
+  }
+};
+
+// The sides keep their ratio, and the shorter keeps at least one pixel.
+Grid shrunk(const Grid& grid, double pixels) {
+  const double scale = std::max(std::sqrt(pixels / grid.width / grid.height),
+                                1.0 / std::min(grid.width, grid.height));
+  // Shrinking by a little saves little, and blurs as much as shrinking by more.
+  if (!(scale < 0.85)) return grid;
+  const int width = std::lround(grid.width * scale), height = std::lround(grid.height * scale);
+  return {width, height, grid.scale_x * width / grid.width, grid.scale_y * height / grid.height};
+}
+
+}  // namespace
+
+Fitter::Fitter(const uint8_t* rgb, const Grid& grid, Blend blend,
+               const std::optional<Paint>& background, uint64_t seed, double pixels)
+    : target_(rgb, rgb + static_cast<size_t>(grid.width) * grid.height * kChannels),
+      grid_(grid),
+      blend_(blend),
+      background_(background),
+      random_(seed) {
+  resize(pixels);
+}
+
+void Fitter::resize(double pixels) {
+  const Grid grid = shrunk(grid_, pixels);
+  if (painting_ && painting_->grid.width == grid.width && painting_->grid.height == grid.height) {
+    return;
+  }
+  std::vector<uint8_t> smaller;
+  if (grid.width != grid_.width || grid.height != grid_.height) {
+    smaller.resize(static_cast<size_t>(grid.width) * grid.height * kChannels);
+    shrink(target_.data(), grid_.width, grid_.height, smaller.data(), grid.width, grid.height);
+  }
+  const uint8_t* rgb = smaller.empty() ? target_.data() : smaller.data();
+  const auto before =
+      std::exchange(painting_, std::make_unique<Painting>(rgb, grid, blend_, background_));
+  if (before) painting_->restore(before->commands(), before->background);
+  picker_.reset();
+  windows_.clear();
+  ++revision_;
+}
+
+void Fitter::pick_windows(int count) {
+  if (count == 0) return windows_.clear();
+  if (!picker_) picker_.emplace(painting_->grid);
+  picker_->pick(painting_->table(), count, random_, windows_);
+}
+
+template <class Basis, class Next>
+void Fitter::score_proposals(int basis, int per_window, int keep, Next next) {
+  const auto better = [](const Candidate& a, const Candidate& b) { return b < a; };
+  std::vector<Candidate> kept;  // A heap with the worst on top.
+  for (const Window& window : windows_) {
+    const Table<false>& table = painting_->table();
+    const Placement placement(window, painting_->grid);
+    kept.clear();
+    float to_beat = 0;
+    for (int i = 0; i < per_window; ++i) {
+      const Params params = placement.apply<Basis>(next());
+      const float gain = table.score<Basis>(params, to_beat).gain;
+      if (!(gain > to_beat)) continue;
+      kept.push_back({gain, revision_, {basis, params}});
+      if (keep >= per_window) continue;
+      std::push_heap(kept.begin(), kept.end(), better);
+      if (static_cast<int>(kept.size()) <= keep) continue;
+      std::pop_heap(kept.begin(), kept.end(), better);
+      kept.pop_back();
+      to_beat = kept.front().priority;
+    }
+    for (const Candidate& candidate : kept) {
+      candidates_.push_back(candidate);
+      std::push_heap(candidates_.begin(), candidates_.end());
+    }
+  }
+}
+
+void Fitter::propose(int basis, const float* proposals, int per_window) {
+  Bases::visit(basis, [&]<class Basis>(Basis) {
+    score_proposals<Basis>(basis, per_window, per_window, [&] {
+      Params params{};
+      for (int i = 0; i < kParamCount<Basis>; ++i) params[i] = *proposals++;
+      return params;
+    });
+  });
+}
+
+void Fitter::propose_random(int basis, const Sampler& sampler, int per_window, int keep) {
+  Bases::visit(basis, [&]<class Basis>(Basis) {
+    score_proposals<Basis>(basis, per_window, keep,
+                           [&] { return sample<Basis>(sampler, random_); });
+  });
+}
+
+void Fitter::place(size_t count, const Polish& polish) {
+  while (painting_->layers.size() < count && !candidates_.empty()) {
+    const Table<false>& table = painting_->table();
+    std::pop_heap(candidates_.begin(), candidates_.end());
+    Candidate& top = candidates_.back();
+    if (top.scored_at != revision_) {
+      // Gains mostly fall as the canvas fills, so only the top one needs scoring again.
+      top.priority = table.score(top.shape).gain;
+      top.scored_at = revision_;
+    } else {
+      if (polish.trials > 0) polish_shape(table, top.shape, polish, random_);
+      if (painting_->add(top.shape)) {
+        ++revision_;
+        F8 area = 0.f;
+        for (const F8& values : painting_->layers.back().coverage.values) area += values;
+        if (picker_) picker_->touch(painting_->grid.pixels(bounds(top.shape)), sum(area));
+      }
+      top.priority = 0;
+    }
+    if (top.priority > 0) {
+      std::push_heap(candidates_.begin(), candidates_.end());
+    } else {
+      candidates_.pop_back();
+    }
+  }
+}
+
+void Fitter::sweep(const Polish& polish) {
+  refit_.sweep(*painting_, polish, random_);
+  ++revision_;
+}
+
+void Fitter::prune(size_t count) {
+  strokewise::prune(*painting_, count);
+  ++revision_;
+  picker_.reset();
+  candidates_.clear();
+}
+
+}  // namespace strokewise

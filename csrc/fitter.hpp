@@ -1,0 +1,58 @@
+// One image's fit, as the steps that the runtime's passes are made of.
+#pragma once
+
+#include "features.hpp"
+#include "refit.hpp"
+#include "sampler.hpp"
+
+namespace strokewise {
+
+class Fitter {
+ public:
+  // It starts on a copy of the target that is shrunk to `pixels`, if the target has more.
+  Fitter(const uint8_t* rgb, const Grid& grid, Blend blend, const std::optional<Paint>& background,
+         uint64_t seed, double pixels);
+
+  // Goes on at another size, chosen in the same way.
+  void resize(double pixels);
+
+  Painting& painting() { return *painting_; }
+  const std::vector<Window>& windows() const { return windows_; }
+
+  // Chooses the windows for the next proposals.
+  void pick_windows(int count);
+  // Scores `per_window` proposals for each window. They are in window units, from -1 to 1.
+  void propose(int basis, const float* proposals, int per_window);
+  // Scores `per_window` random proposals for each window, and keeps the `keep` best.
+  void propose_random(int basis, const Sampler& sampler, int per_window, int keep);
+  // Paints the best proposals, until there are `count` commands or none of them helps.
+  void place(size_t count, const Polish& polish);
+
+  void sweep(const Polish& polish);
+  void prune(size_t count);
+
+ private:
+  struct Candidate {
+    float priority;
+    int scored_at;  // The revision of the canvas that it was scored on.
+    Shape shape;
+    bool operator<(const Candidate& other) const { return priority < other.priority; }
+  };
+
+  template <class Basis, class Next>
+  void score_proposals(int basis, int per_window, int keep, Next next);
+
+  const std::vector<uint8_t> target_;
+  const Grid grid_;
+  const Blend blend_;
+  const std::optional<Paint> background_;
+  std::unique_ptr<Painting> painting_;
+  Random random_;
+  std::optional<WindowPicker> picker_;
+  Refit refit_;
+  std::vector<Window> windows_;
+  std::vector<Candidate> candidates_;  // They stay from pass to pass.
+  int revision_ = 0;
+};
+
+}  // namespace strokewise

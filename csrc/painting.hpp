@@ -1,0 +1,85 @@
+// A fit in progress: the target, the commands so far and the canvas that they make.
+#pragma once
+
+#include "rasterizer.hpp"
+#include "render.hpp"
+#include "table.hpp"
+
+namespace strokewise {
+
+struct Layer {
+  Command command;
+  float gain;  // The error that it removed when it was last solved.
+  Coverage coverage;
+  std::vector<Block> under;  // With `over`, the canvas before it, for each block of its coverage.
+};
+
+class Painting {
+ public:
+  // With no background given, it is fitted.
+  Painting(const uint8_t* rgb, const Grid& grid, Blend blend,
+           const std::optional<Paint>& background);
+
+  // Paints a layer onto the canvas, and keeps what it hides.
+  void paint(Layer& layer);
+  // Takes the top layer off the canvas, or with `add` any layer.
+  void lift(const Layer& layer);
+  // Paints the background and all layers again.
+  void repaint();
+  // Adds a layer on top, with the best paint for it. False if it would remove no error.
+  bool add(const Shape& shape);
+  std::vector<Command> commands() const;
+  // Replaces all layers.
+  void restore(std::span<const Command> commands, const Paint& ground);
+
+  // The scene for a shape on top of all others.
+  auto top_scene() const {
+    const F8 shown = blend == Blend::kOver ? 1.f : 0.f;
+    return [target = target.data(), canvas = canvas.data(), shown](size_t at) {
+      const Block &t = target[at], &b = canvas[at];
+      return Scene{{{t[0] - b[0], t[1] - b[1], t[2] - b[2]}},
+                   {{shown * b[0], shown * b[1], shown * b[2]}},
+                   1.f};
+    };
+  }
+
+  // The table of the whole image, for shapes on top of all others.
+  const Table<false>& table();
+  double squared_error() const;
+
+  // The least-squares paint for exact coverage. scene_at takes a block's place in the image.
+  template <class SceneAt>
+  Solution solve_exactly(const Coverage& coverage, SceneAt scene_at) const {
+    F8 sums[kLanes], area = 0.f;
+    for (F8& s : sums) s = 0.f;
+    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+      const Scene scene = scene_at(at);
+      const F8 weight = coverage.values[i] * scene.weight;
+      F8 terms[kLanes];
+      moment_terms(scene, weight, terms);
+      for (int k = 0; k < kLanes; ++k) sums[k] += terms[k];
+      area += weight * weight;
+    });
+    transpose(sums);
+    for (int k = 1; k < kLanes; ++k) sums[0] += sums[k];
+    return solve(to_moments(sums[0], sum(area)), blend);
+  }
+
+  // 1 for the lanes of a block that lie in the image, given its place in a row.
+  F8 inside(int block) const { return clamp((grid.width - block * kLanes) - F8::iota(), 0.f, 1.f); }
+
+  const Grid grid;
+  const Blend blend;
+  const std::vector<Block> target;
+  const bool fits_background;
+  Paint background{};
+  std::vector<Block> canvas;
+  std::vector<Layer> layers;
+  Rasterizer rasterizer;
+
+ private:
+  Table<false> table_;
+  bool table_is_current_ = false;
+};
+
+}  // namespace strokewise

@@ -1,0 +1,101 @@
+// Local search on one shape's geometry, scored on a table.
+#pragma once
+
+#include "random.hpp"
+#include "table.hpp"
+
+namespace strokewise {
+
+struct Polish {
+  int trials = 0;         // The most scores to spend.
+  float step = 0;         // The first step, as a fraction of the shape's size.
+  float temperature = 0;  // Above zero, worse shapes are sometimes accepted.
+};
+
+// Shapes may reach past the image, but not drift away without end where no pixel holds them back.
+inline Box allowed_box(const Grid& grid) {
+  const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
+  const float beyond = 2 * max(width, height);
+  return {-beyond, -beyond, width + beyond, height + beyond};
+}
+
+template <class Basis, class Table>
+class Polisher {
+ public:
+  Polisher(const Table& table, Params& params)
+      : table_(table),
+        allowed_(allowed_box(table.grid())),
+        params_(params),
+        gain_(table.template score<Basis>(params).gain) {}
+
+  // Pattern search: each move has its own step, which is tried both ways.
+  float climb(const Polish& polish, Random& random) {
+    float steps[Basis::kMoves];
+    for (float& step : steps) step = polish.step * random.between(0.6f, 1.4f);
+    int move = random.below(Basis::kMoves);
+    for (int trial = 0; trial < polish.trials; ++trial) {
+      float& step = steps[move];
+      bool better = attempt(move, step, gain_);
+      if (!better) {
+        ++trial;
+        step = -step;
+        better = attempt(move, step, gain_);
+      }
+      step = clamp(step * (better ? kGrowth : kDecay), -kLargestStep, kLargestStep);
+      move = move + 1 == Basis::kMoves ? 0 : move + 1;
+    }
+    return gain_;
+  }
+
+  // Metropolis steps. A shape that matters much takes small ones, or it would never move.
+  float anneal(const Polish& polish, Random& random) {
+    const float step =
+        min(polish.step * sqrt(polish.temperature / max(gain_, polish.temperature)), kLargestStep);
+    for (int trial = 0; trial < polish.trials; ++trial) {
+      const float u = random.between(-1, 1);  // Bent below, so that most steps are short.
+      const float to_beat = gain_ + polish.temperature * std::log(1 - random.unit());
+      attempt(trial % Basis::kMoves, step * u * (0.25f + 0.75f * std::abs(u)), max(to_beat, 0));
+    }
+    return gain_;
+  }
+
+ private:
+  // What a success and a failure do to a step. Most tries fail, so steps soon become fine.
+  static constexpr float kGrowth = 1.2f, kDecay = 0.45f;
+  // Under 1, so that no move turns a length negative.
+  static constexpr float kLargestStep = 0.7f;
+
+  bool attempt(int move, float amount, float to_beat) {
+    Params moved = params_;
+    Basis::move(moved, move, amount);
+    const float gain = table_.template score<Basis>(moved, to_beat).gain;
+    if (!(gain > to_beat)) return false;
+    const Box box = Basis::bounds(moved);
+    if (!(box.x0 >= allowed_.x0 && box.y0 >= allowed_.y0 && box.x1 <= allowed_.x1 &&
+          box.y1 <= allowed_.y1)) {
+      return false;
+    }
+    params_ = moved;
+    gain_ = gain;
+    return true;
+  }
+
+  const Table& table_;
+  const Box allowed_;
+  Params& params_;
+  float gain_;
+};
+
+// Moves `shape`, and returns the gain that the table gives it there.
+template <class Table>
+float polish_shape(const Table& table, Shape& shape, const Polish& polish, Random& random) {
+  float gain = 0;
+  Bases::visit(shape.basis, [&](auto basis) {
+    Polisher<decltype(basis), Table> polisher(table, shape.params);
+    gain =
+        polish.temperature > 0 ? polisher.anneal(polish, random) : polisher.climb(polish, random);
+  });
+  return gain;
+}
+
+}  // namespace strokewise

@@ -1,0 +1,178 @@
+// Fitting, for Python. Each call on a batch does one step for all its images, without the GIL.
+#include "../fitter.hpp"
+#include "arrays.hpp"
+
+namespace strokewise {
+namespace {
+
+class Batch {
+ public:
+  void add(const Array<uint8_t>& target, double width, double height, Blend blend,
+           const std::optional<Levels>& background, uint64_t seed, double pixels) {
+    require_shape(target, {-1, -1, kChannels}, "target");
+    const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
+    py::gil_scoped_release release;
+    fitters_.push_back(std::make_unique<Fitter>(target.data(), grid, blend,
+                                                to_background(background), seed, pixels));
+  }
+
+  void resize(double pixels) {
+    for_each([&](Fitter& fitter) { fitter.resize(pixels); });
+  }
+
+  // Picks `per_command` windows for each command that an image lacks of `count`.
+  size_t pick_windows(size_t count, float per_command, int least) {
+    require(per_command >= 0 && least >= 0, "a count of windows is negative");
+    py::gil_scoped_release release;
+    for (auto& fitter : fitters_) {
+      const size_t have = fitter->painting().layers.size();
+      const float wanted = have < count ? max(per_command * (count - have), least) : 0;
+      fitter->pick_windows(static_cast<int>(min(wanted, kMostPixels)));
+    }
+    return window_count();
+  }
+
+  Array<float> features() {
+    return window_planes(kFeaturePlanes, [](const auto& table, const Window& window, float* out) {
+      float moments[kMomentPlanes * kWindowSize];
+      read_window(table, window, moments);
+      window_features(moments, out);
+    });
+  }
+
+  // The trainer's view of each window, or with `wide` of twice as much around it.
+  Array<float> moments(bool wide) {
+    return window_planes(kMomentPlanes, [=](const auto& table, const Window& w, float* out) {
+      const int half = kWindowCells / 2 * w.cell;
+      read_window(table, wide ? Window{w.x - half, w.y - half, 2 * w.cell} : w, out);
+    });
+  }
+
+  void propose(int basis, const Array<float>& proposals) {
+    const int params = param_count(basis);
+    require_shape(proposals, {window_count(), -1, params}, "proposals");
+    const int per_window = proposals.shape(1);
+    const float* next = proposals.data();
+    for_each([&](Fitter& fitter) {
+      fitter.propose(basis, next, per_window);
+      next += fitter.windows().size() * per_window * params;
+    });
+  }
+
+  void propose_random(int basis, const Sampler& sampler, int per_window, int keep) {
+    checked_basis(basis);
+    require(keep > 0, "keep must be positive");
+    for_each([&](Fitter& fitter) { fitter.propose_random(basis, sampler, per_window, keep); });
+  }
+
+  void place(size_t count, int trials, float step) {
+    for_each([&](Fitter& fitter) { fitter.place(count, {trials, step}); });
+  }
+
+  void sweep(int trials, float step, float temperature) {
+    for_each([&](Fitter& fitter) { fitter.sweep({trials, step, temperature}); });
+  }
+
+  void prune(size_t count) {
+    for_each([&](Fitter& fitter) { fitter.prune(count); });
+  }
+
+  // The table's gain, colour and alpha for shapes on top of one image's canvas.
+  Array<float> score(size_t image, int basis, const Array<float>& params) {
+    const Table<false>& table = fitters_.at(image)->painting().table();
+    const std::vector<Shape> shapes = to_shapes(basis, params);
+    Array<float> out({static_cast<int>(shapes.size()), kChannels + 2});
+    float* to = out.mutable_data();
+    for (const Shape& shape : shapes) {
+      const Solution best = table.score(shape);
+      *to++ = best.gain * 255 * 255;
+      for (const float value : best.paint.color) *to++ = to_level(value);
+      *to++ = best.paint.alpha;
+    }
+    return out;
+  }
+
+  py::tuple commands(size_t image) {
+    const Painting& painting = fitters_.at(image)->painting();
+    const int count = painting.layers.size();
+    Array<int32_t> bases(count);
+    Array<float> params({count, kMaxParams}), colors({count, kChannels}), alphas(count);
+    for (int i = 0; i < count; ++i) {
+      const auto& [shape, paint] = painting.layers[i].command;
+      bases.mutable_at(i) = shape.basis;
+      std::copy_n(shape.params.values, kMaxParams, params.mutable_data(i));
+      for (int c = 0; c < kChannels; ++c)
+        colors.mutable_at(i, c) = 255 * paint.color[c] + zero_level(painting.blend);
+      alphas.mutable_at(i) = paint.alpha;
+    }
+    Levels background;
+    std::ranges::transform(painting.background.color, background.begin(), to_level);
+    return py::make_tuple(bases, params, colors, alphas, background);
+  }
+
+ private:
+  template <class Action>
+  void for_each(Action action) {
+    py::gil_scoped_release release;
+    for (auto& fitter : fitters_) action(*fitter);
+  }
+
+  py::ssize_t window_count() const {
+    py::ssize_t count = 0;
+    for (const auto& fitter : fitters_) count += fitter->windows().size();
+    return count;
+  }
+
+  template <class Read>
+  Array<float> window_planes(int planes, Read read) {
+    Array<float> out({static_cast<int>(window_count()), planes, kWindowCells, kWindowCells});
+    float* to = out.mutable_data();
+    for_each([&](Fitter& fitter) {
+      for (const Window& window : fitter.windows()) {
+        read(fitter.painting().table(), window, to);
+        to += planes * kWindowSize;
+      }
+    });
+    return out;
+  }
+
+  std::vector<std::unique_ptr<Fitter>> fitters_;
+};
+
+Array<float> sample_params(const Sampler& sampler, int basis, int count, uint64_t seed) {
+  Array<float> out({count, param_count(basis)});
+  float* to = out.mutable_data();
+  Random random(seed);
+  Bases::visit(basis, [&]<class Basis>(Basis) {
+    for (int i = 0; i < count; ++i) {
+      to = std::copy_n(sample<Basis>(sampler, random).values, kParamCount<Basis>, to);
+    }
+  });
+  return out;
+}
+
+}  // namespace
+
+// The classes are local, since the portable and AVX2 modules are loaded side by side.
+void bind_fitter(py::module_& module) {
+  py::class_<Sampler>(module, "Sampler", py::module_local())
+      .def(py::init<float, float, float, float>(), py::arg("spread"), py::arg("smallest"),
+           py::arg("largest"), py::arg("thinnest"))
+      .def("sample", sample_params);
+  py::class_<Batch>(module, "Batch", py::module_local())
+      .def(py::init<>())
+      .def("add", &Batch::add)
+      .def("resize", &Batch::resize)
+      .def("pick_windows", &Batch::pick_windows)
+      .def("features", &Batch::features)
+      .def("moments", &Batch::moments)
+      .def("propose", &Batch::propose)
+      .def("propose_random", &Batch::propose_random)
+      .def("place", &Batch::place)
+      .def("sweep", &Batch::sweep)
+      .def("prune", &Batch::prune)
+      .def("score", &Batch::score)
+      .def("commands", &Batch::commands);
+}
+
+}  // namespace strokewise

@@ -1,0 +1,79 @@
+// Turns a shape into antialiased coverage.
+#pragma once
+
+#include <vector>
+
+#include "bases/registry.hpp"
+#include "image.hpp"
+
+namespace strokewise {
+
+// The blocks that a shape touches, in reading order.
+struct Coverage {
+  struct Run {             // Adjacent blocks of one row.
+    int row, left, right;  // The pixels that the shape touches.
+    int first() const { return left / kLanes; }
+    int end() const { return (right + kLanes - 1) / kLanes; }
+  };
+  std::vector<Run> runs;
+  std::vector<F8> values;
+
+  // Calls action(place in `values`, place in an image that is `blocks_across` wide).
+  template <class Action>
+  void for_each_block(int blocks_across, Action action) const {
+    size_t i = 0;
+    for (const Run& run : runs) {
+      const size_t row = static_cast<size_t>(run.row) * blocks_across;
+      for (int block = run.first(), end = run.end(); block < end; ++block) action(i++, row + block);
+    }
+  }
+};
+
+// Each edge adds to the pixels that it passes through the area that lies to its right, as a
+// difference from the pixel before. A prefix sum along the row then gives coverage.
+class Rasterizer {
+ public:
+  // Covers rows `top` to `bottom` only, and counts them from `top`.
+  void cover(const Shape& shape, const Grid& grid, int top, int bottom, Coverage& out);
+  void cover(const Shape& shape, const Grid& grid, Coverage& out) {
+    cover(shape, grid, 0, grid.height, out);
+  }
+
+  template <class XAt>
+  void edge(float top, float bottom, float coverage, XAt x_at);
+
+ private:
+  struct Extent {
+    int first, last;
+  };
+  void add_segment(int row, float xa, float xb, float weight);
+
+  Grid grid_{};
+  Rect area_{};
+  size_t stride_ = 0;
+  std::vector<float> differences_;  // All zero between calls.
+  std::vector<Extent> extents_;
+};
+
+inline void paint_over(Block& canvas, const F8& coverage, const Paint& paint) {
+  const F8 weight = coverage * paint.alpha;
+  for (int c = 0; c < kChannels; ++c) canvas[c] += weight * (paint.color[c] - canvas[c]);
+}
+
+inline void paint_add(Block& canvas, const F8& coverage, const Paint& paint) {
+  for (int c = 0; c < kChannels; ++c) canvas[c] += coverage * (paint.alpha * paint.color[c]);
+}
+
+inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& coverage,
+                           const Paint paint, Blend blend) {
+  const F8* values = coverage.values.data();
+  if (blend == Blend::kAdd) {
+    coverage.for_each_block(blocks_across,
+                            [&](size_t i, size_t at) { paint_add(canvas[at], values[i], paint); });
+  } else {
+    coverage.for_each_block(blocks_across,
+                            [&](size_t i, size_t at) { paint_over(canvas[at], values[i], paint); });
+  }
+}
+
+}  // namespace strokewise

@@ -1,0 +1,22 @@
+// Replays commands onto bytes.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "bases/registry.hpp"
+#include "image.hpp"
+
+namespace strokewise {
+
+struct Command {
+  Shape shape;
+  Paint paint;
+};
+
+// Writes interleaved RGB, or straight-alpha RGBA where there is no background. The raster is cut
+// into bands, and this call draws every `part_count`th of them, starting with band `part`.
+void render(std::span<const Command> commands, const std::optional<Paint>& background, Blend blend,
+            const Grid& grid, int part, int part_count, uint8_t* out);
+
+}  // namespace strokewise

@@ -1,0 +1,78 @@
+// The least-squares colour and alpha of one shape, from sums over its pixels.
+#pragma once
+
+#include "scalar.hpp"
+
+namespace strokewise {
+
+constexpr int kChannels = 3;
+
+// Colours run from -kHalf to kHalf: centring them keeps float sums precise.
+constexpr float kHalf = 0.5f;
+
+// `over` is SVG's blend. `add` sums alpha * coverage * colour, and has no use for the canvas.
+enum class Blend { kOver, kAdd };
+
+// With r the residual, B the canvas under the shape and w how much of the shape shows:
+struct Moments {
+  float residual[kChannels];  // sum of w r
+  float cross;                // sum of w r.B
+  float canvas[kChannels];    // sum of w^2 B
+  float canvas_squared;       // sum of w^2 B.B
+  float area;                 // sum of w^2
+};
+
+struct Paint {
+  float color[kChannels];
+  float alpha;
+};
+
+struct Solution {
+  float gain = 0;  // The squared error that the shape removes.
+  Paint paint{};
+};
+
+// Smaller shapes are invisible, and their sums are mostly rounding.
+constexpr float kLeastArea = 0.05f;
+// A fainter shape could not reach a useful colour later, when the refit changes what is under it.
+constexpr float kLeastAlpha = 0.1f;
+// Keeps alpha defined over a flat canvas.
+constexpr float kVarianceFloor = 1e-4f;
+
+SW_HD inline float dot(const float (&a)[kChannels], const float (&b)[kChannels]) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+// Gives no gain, early, for a shape that cannot remove more than `to_beat`.
+SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
+  if (!(m.area > kLeastArea)) return {};
+  const float per_pixel = 1 / m.area;
+  const float flat_gain = dot(m.residual, m.residual) * per_pixel;
+  if (blend == Blend::kAdd) {
+    const float (&r)[kChannels] = m.residual;
+    return {flat_gain, {{r[0] * per_pixel, r[1] * per_pixel, r[2] * per_pixel}, 1}};
+  }
+  const float covariance = m.cross - dot(m.residual, m.canvas) * per_pixel;
+  const float variance = max(m.canvas_squared - dot(m.canvas, m.canvas) * per_pixel, 0);
+  const auto gain_at = [&](float a) { return flat_gain - a * (2 * covariance + a * variance); };
+
+  float alpha = clamp(-covariance / (variance + kVarianceFloor * m.area), kLeastAlpha, 1);
+  if (gain_at(alpha) <= to_beat) return {};
+
+  // Raise alpha until the colour is in range.
+  for (int c = 0; c < kChannels; ++c) {
+    const float room = kHalf * m.area - std::copysign(1.f, m.residual[c]) * m.canvas[c];
+    alpha = max(alpha, min(std::abs(m.residual[c]) / max(room, 1e-3f * m.area), 1));
+  }
+  Solution best{gain_at(alpha), {{}, alpha}};
+  const float per_weight = per_pixel / alpha;
+  for (int c = 0; c < kChannels; ++c) {
+    const float wanted = (m.residual[c] + alpha * m.canvas[c]) * per_weight;
+    best.paint.color[c] = clamp(wanted, -kHalf, kHalf);
+    const float miss = alpha * (wanted - best.paint.color[c]);
+    best.gain -= m.area * miss * miss;
+  }
+  return best;
+}
+
+}  // namespace strokewise
