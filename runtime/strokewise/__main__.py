@@ -1,0 +1,5 @@
+import sys
+
+from strokewise.cli import main
+
+sys.exit(main())

@@ -1,0 +1,89 @@
+"""Model bundles: a folder with a generator, a controller and a description. Never any code."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise.errors import BundleError, reason
+
+FORMAT = "strokewise.bundle"
+VERSION = 1
+DESCRIPTION = "bundle.json"
+GENERATOR, CONTROLLER = "generator.onnx", "controller.onnx"
+SHIPPED = Path(__file__).parent / "models"
+
+
+class Network:
+    """An ONNX model with one input. It runs on the calling thread, and many may call at once."""
+
+    def __init__(self, model: bytes) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime  # Late, because rendering and `--help` should not wait for it.
+
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = 1
+        settings.log_severity_level = 4  # Failures are raised, so they need not be printed too.
+        settings.enable_mem_pattern = False  # It would store a plan for every size of batch.
+        self._session = onnxruntime.InferenceSession(
+            model, settings, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+        (self._input,) = (node.name for node in self._session.get_inputs())
+        self._outputs = [node.name for node in self._session.get_outputs()]
+
+    def __call__(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        outputs: list[NDArray[np.float32]] = self._session.run(self._outputs, {self._input: batch})
+        return outputs
+
+
+class Bundle:
+    """Reads a bundle, and checks each file against its checksum."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self.description: dict[str, Any] = json.loads(self._read(DESCRIPTION))
+            if self.description["format"] != FORMAT:
+                raise self.damaged(f"its format is not {FORMAT}")
+            if (version := self.description["version"]) != VERSION:
+                raise self.damaged(f"it has version {version!r}, and this release reads {VERSION}")
+            self._models = {name: self._read(name) for name in (GENERATOR, CONTROLLER)}
+            for name, model in self._models.items():
+                if checksum(model) != self.description["sha256"][name]:
+                    raise self.damaged(f"{name} does not match its checksum")
+        except BundleError:
+            raise
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise self.damaged(f"{DESCRIPTION} is damaged ({reason(error)})") from error
+
+    def network(self, name: str) -> Network:
+        try:
+            return Network(self._models[name])
+        except ImportError:
+            raise
+        except Exception as error:  # ONNX Runtime's exceptions share no other base.
+            raise self.damaged(f"{name} is not a usable model ({reason(error)})") from error
+
+    def damaged(self, cause: str) -> BundleError:
+        return BundleError(f"cannot use the bundle {str(self.folder)!r}: {cause}")
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            raise self.damaged(f"{name}: {reason(error)}") from error
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def revision(folder: Path) -> tuple[tuple[int, int, int], ...]:
+    """Changes when a bundle's files do, so that one that was trained again is loaded again."""
+    paths = (folder / name for name in (DESCRIPTION, GENERATOR, CONTROLLER))
+    stats = (path.stat() for path in paths if os.path.isfile(path))
+    return tuple((stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats)

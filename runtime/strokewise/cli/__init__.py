@@ -1,0 +1,21 @@
+"""The `strokewise` command."""
+
+from collections.abc import Sequence
+
+from strokewise import __version__
+from strokewise.cli import fit, info, render
+from strokewise.cli.parser import Parser, run
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="strokewise", description="Turns an image into a short list of drawing commands."
+    )
+    parser.add_argument("--version", action="version", version=f"strokewise {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (fit, render, info):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return run(parser, arguments)

@@ -1,0 +1,29 @@
+"""Show the devices, the instruction set and the bundles."""
+
+import argparse
+
+import strokewise
+from strokewise import bases
+from strokewise.kernels import INSTRUCTION_SET
+from strokewise.proposers import load_controller
+from strokewise.threads import available_cores
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bundles", nargs="*", metavar="BUNDLE", help="bundles to check (default: the shipped ones)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from importlib import metadata  # Slow to import, and only this command needs it.
+
+    builds = metadata.packages_distributions().get("onnxruntime", [])
+    print(f"strokewise       {strokewise.__version__}")
+    print(f"devices          cpu ({available_cores()} threads)")
+    print(f"instruction set  {INSTRUCTION_SET}")
+    print(f"inference        {', '.join(f'{name} {metadata.version(name)}' for name in builds)}")
+    print("bundles")
+    for name in arguments.bundles or bases.BY_NAME:
+        controller = load_controller(name)
+        print(f"  {controller.basis.name:<19}{controller.bundle.folder}")

@@ -1,0 +1,56 @@
+"""What all commands share: flags made from options, one-line errors and exit statuses."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+from strokewise.errors import OptionError, StrokewiseError
+from strokewise.options import Option
+
+FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation would break when a later option came to share it.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_USAGE, f"{self.prog}: {message} (see --help)\n")
+
+
+def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) -> None:
+    for name, option in options.items():
+        flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
+        default = "" if option.default is None else f" (default: {option.default})"
+        parser.add_argument(
+            *flags, type=option.from_text, default=option.default, help=option.help + default
+        )
+
+
+def given_options(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in options}
+
+
+def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
+    """Calls the `run` that the arguments select, and returns the exit status."""
+    parsed = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # It warns, then raises, on damage.
+            parsed.run(parsed)
+    except StrokewiseError as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return BAD_USAGE if isinstance(error, OptionError) else FAILED
+    except MemoryError:
+        print(f"{parser.prog}: out of memory", file=sys.stderr)
+        return FAILED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Quiets the last flush.
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,16 @@
+"""Draw a saved drawing, or convert it to another format."""
+
+import argparse
+
+from strokewise.cli import streams
+from strokewise.loading import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="DRAWING", help="a drawing's JSON file, or - for stdin")
+    streams.add_output_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    drawing = load(streams.source(arguments.input))
+    streams.DrawingOutputs(arguments, drawing.blend).write(drawing)

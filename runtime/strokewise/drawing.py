@@ -1,0 +1,112 @@
+"""The result of a fit."""
+
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Self, overload
+
+import numpy as np
+from PIL import Image
+
+from strokewise import checks, export, render
+from strokewise.commands import Command, CommandTable, check_commands
+from strokewise.errors import DrawingError, OptionError
+from strokewise.files import FilePath, write_atomically
+from strokewise.images import Color, ImageSource, Size, read_target, scaled
+from strokewise.limits import MAX_NUMBER, MAX_SIDE
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing(Sequence[Command]):
+    """An immutable sequence of commands, in the order in which they are painted."""
+
+    width: int
+    height: int
+    blend: str
+    background: Color | None
+    table: CommandTable = field(repr=False)
+    error: float | None = None
+    """The RMSE of the commands as they are saved, in 0-255 levels, at `work_size`."""
+    work_size: Size | None = None
+    """The width and height at which the image was fitted."""
+
+    def __post_init__(self) -> None:
+        for array in self.table:
+            array.flags.writeable = False
+
+    @classmethod
+    def from_commands(
+        cls,
+        commands: Iterable[Command],
+        width: int,
+        height: int,
+        background: Color | None = None,
+        blend: str = "over",
+    ) -> Self:
+        """A drawing of commands that you have written or changed."""
+        width = checks.named(DrawingError, "width", checks.whole, width, 1, MAX_SIDE)
+        height = checks.named(DrawingError, "height", checks.whole, height, 1, MAX_SIDE)
+        blend = checks.named(DrawingError, "blend", checks.one_of, blend, ("over", "add"))
+        if background is not None or blend == "add":
+            background = checks.named(DrawingError, "background", checks.rgb, background)
+        return cls(width, height, blend, background, check_commands(commands, blend))
+
+    def __len__(self) -> int:
+        return len(self.table.bases)
+
+    def __iter__(self) -> Iterator[Command]:
+        return self.table.commands()
+
+    @overload
+    def __getitem__(self, index: int) -> Command: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Drawing": ...
+    def __getitem__(self, index: int | slice) -> "Command | Drawing":
+        if isinstance(index, slice):
+            table = self.table.take(index)
+            return Drawing(self.width, self.height, self.blend, self.background, table)
+        row = range(len(self))[operator.index(index)]
+        return next(self.table.take(slice(row, row + 1)).commands())
+
+    def __eq__(self, other: object) -> bool:
+        """Drawings are equal when their canvases and commands are."""
+        return (
+            isinstance(other, Drawing)
+            and self._canvas() == other._canvas()
+            and all(np.array_equal(a, b) for a, b in zip(self.table, other.table, strict=True))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._canvas(), self.table.colors.tobytes()))
+
+    def __repr__(self) -> str:
+        error = "" if self.error is None else f", error {self.error:.2f}"
+        return f"<Drawing: {len(self)} commands on {self.width}x{self.height}{error}>"
+
+    def _canvas(self) -> tuple[object, ...]:
+        return self.width, self.height, self.blend, self.background
+
+    def to_svg(self) -> str:
+        return export.to_svg(self)
+
+    def to_json(self) -> str:
+        return export.to_json(self)
+
+    def render(self, scale: float = 1) -> Image.Image:
+        """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""
+        scale = checks.named(OptionError, "scale", checks.real, scale, 1 / MAX_NUMBER, MAX_NUMBER)
+        return Image.fromarray(render.render(self, scaled((self.width, self.height), scale)))
+
+    def error_against(self, image: ImageSource) -> float:
+        """The RMSE from `image` in 0-255 levels, at that image's size."""
+        return render.error(self, read_target(image).pixels)
+
+    def save(self, path: FilePath, scale: float = 1) -> None:
+        """Writes the format that the suffix names. `scale` applies to PNG, JPEG and WebP."""
+        write_atomically({path: export.encode(self, export.format_of(path), scale)})
+
+    def _repr_svg_(self) -> str | None:
+        return self.to_svg() if self.blend == "over" else None
+
+    def _repr_png_(self) -> bytes:
+        return export.encode(self, "png", min(1, 1024 / max(self.width, self.height)))

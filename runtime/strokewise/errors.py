@@ -1,0 +1,31 @@
+"""The exceptions that bad input raises. Each message is one line that names the cause."""
+
+
+class StrokewiseError(Exception):
+    """The base of all strokewise's own exceptions."""
+
+
+class OptionError(StrokewiseError, ValueError):
+    """An option is unknown or out of range."""
+
+
+class ImageError(StrokewiseError, ValueError):
+    """An image is missing, damaged, too large or of a kind that cannot be read."""
+
+
+class DrawingError(StrokewiseError, ValueError):
+    """A saved drawing is missing, damaged or from a later release."""
+
+
+class BundleError(StrokewiseError, ValueError):
+    """A model bundle is incomplete, damaged or from a later release."""
+
+
+class OutputError(StrokewiseError, OSError):
+    """A file could not be written. Whatever was at its path is unchanged."""
+
+
+def reason(error: BaseException) -> str:
+    """Another library's exception as one line, without the path that the caller already gives."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())

@@ -1,0 +1,37 @@
+"""PNG, JPEG and WebP."""
+
+import io
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from strokewise.errors import OptionError
+from strokewise.images import WHITE
+from strokewise.limits import MAX_SIDE
+
+
+class _Format(NamedTuple):
+    name: str
+    longest_side: int
+    settings: dict[str, Any]
+
+
+# Chroma subsampling would smear the sharp edges between flat colours.
+_JPEG = _Format("JPEG", 65500, {"quality": 92, "subsampling": 0})
+RASTER_FORMATS = {
+    "png": _Format("PNG", MAX_SIDE, {"compress_level": 3}),
+    "jpg": _JPEG,
+    "jpeg": _JPEG,
+    "webp": _Format("WEBP", 16383, {"lossless": True, "method": 1, "quality": 25}),
+}
+
+
+def to_raster(picture: Image.Image, file_format: str) -> bytes:
+    name, longest_side, settings = RASTER_FORMATS[file_format]
+    if max(picture.size) > longest_side:
+        raise OptionError(f"{name} holds at most {longest_side:,} pixels a side; use PNG")
+    if name == "JPEG" and picture.mode == "RGBA":
+        picture = Image.composite(picture, Image.new("RGB", picture.size, WHITE), picture)
+    data = io.BytesIO()
+    picture.save(data, name, **settings)
+    return data.getvalue()

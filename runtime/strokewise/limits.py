@@ -1,0 +1,12 @@
+"""The sizes past which input is refused."""
+
+MAX_COMMANDS = 1_000_000
+MAX_PASSES = 10_000
+MAX_SIDE = 1_000_000
+MAX_INPUT_PIXELS = 175_000_000
+"""Just under the size at which Pillow refuses an image."""
+MAX_WORK_PIXELS = 40_000_000
+MAX_RENDER_PIXELS = 400_000_000
+MAX_NUMBER = 1e8
+"""The largest magnitude of a parameter or an alpha."""
+MAX_DRAWING_BYTES = 500_000_000

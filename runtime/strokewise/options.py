@@ -1,0 +1,147 @@
+"""The options of a fit. The library's keywords and the command's flags both come from here."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal, TypedDict, cast, get_type_hints
+
+from PIL import ImageColor
+
+from strokewise import checks
+from strokewise.efforts import EFFORTS
+from strokewise.errors import OptionError
+from strokewise.files import FilePath
+from strokewise.limits import MAX_COMMANDS, MAX_PASSES, MAX_SIDE
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any
+    check: Callable[[Any], Any]
+    help: str
+    from_text: Callable[[str], Any] = str
+    short_flag: str | None = None
+
+
+def _bases(value: Any) -> tuple[str, ...]:
+    try:
+        names = [value] if isinstance(value, str | os.PathLike) else list(value)
+        unique = tuple(dict.fromkeys(os.fsdecode(name) for name in names))
+    except TypeError:
+        raise ValueError("must be names of bases or paths of bundles") from None
+    if not unique or "" in unique:
+        raise ValueError("must name at least one basis, and no empty one")
+    return unique
+
+
+def _size(value: Any) -> int | str:
+    if isinstance(value, str):
+        if value not in ("auto", "full"):
+            raise ValueError(f"must be auto, full or a number of pixels, not {value!r}")
+        return value
+    return checks.whole(value, 1, MAX_SIDE)
+
+
+def _background(value: Any) -> str | tuple[int, int, int]:
+    if not isinstance(value, str):
+        return checks.rgb(value)
+    if value == "auto":
+        return value
+    try:
+        color = ImageColor.getrgb(value.strip())
+    except ValueError:
+        raise ValueError(f"must be auto or a CSS colour, not {value!r}") from None
+    if color[3:] not in ((), (255,)):
+        raise ValueError(f"must be opaque, and {value!r} is not")
+    return checks.rgb(color[:3])
+
+
+def _passes(value: Any) -> int | None:
+    return None if value is None else checks.whole(value, 1, MAX_PASSES)
+
+
+def _number_or_word(text: str) -> int | str:
+    try:
+        return int(text)
+    except ValueError:
+        return text
+
+
+class FitOptions(TypedDict, total=False):
+    count: Annotated[
+        int,
+        Option(
+            100,
+            partial(checks.whole, low=1, high=MAX_COMMANDS),
+            "the most commands to use",
+            _number_or_word,
+            "-n",
+        ),
+    ]
+    bases: Annotated[
+        FilePath | Sequence[FilePath],
+        Option(
+            "triangle",
+            _bases,
+            "built-in bases or folders of bundles, with commas between",
+            lambda text: [name.strip() for name in text.split(",")],
+            "-b",
+        ),
+    ]
+    effort: Annotated[
+        Literal["oneshot", "fast", "normal", "best"],
+        Option("normal", partial(checks.one_of, choices=EFFORTS), ", ".join(EFFORTS)),
+    ]
+    blend: Annotated[
+        Literal["over", "add"],
+        Option(
+            "over",
+            partial(checks.one_of, choices=("over", "add")),
+            "over, as in SVG, or add, a signed sum",
+        ),
+    ]
+    passes: Annotated[
+        int | None,
+        Option(None, _passes, "residual passes; the effort sets them otherwise", _number_or_word),
+    ]
+    size: Annotated[
+        int | Literal["auto", "full"],
+        Option("auto", _size, "the long side to work at: auto, full or pixels", _number_or_word),
+    ]
+    seed: Annotated[
+        int,
+        Option(
+            0,
+            partial(checks.whole, low=0, high=2**64 - 1),
+            "the same seed gives the same commands",
+            _number_or_word,
+        ),
+    ]
+    background: Annotated[
+        str | tuple[int, int, int],
+        Option("auto", _background, "auto, which fits it, or a CSS colour"),
+    ]
+
+
+def describe(kind: type) -> dict[str, Option]:
+    """The options that a TypedDict of them declares, by name."""
+    hints = get_type_hints(kind, include_extras=True)
+    return {name: hint.__metadata__[0] for name, hint in hints.items()}
+
+
+FIT_OPTIONS = describe(FitOptions)
+
+
+def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
+    """Every known option, checked, with the defaults filled in."""
+    if unknown := given.keys() - known.keys():
+        raise OptionError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
+    return {
+        name: checks.named(OptionError, name, option.check, given.get(name, option.default))
+        for name, option in known.items()
+    }
+
+
+def fit_options(given: Mapping[str, Any]) -> FitOptions:
+    return cast(FitOptions, check_options(given, FIT_OPTIONS))

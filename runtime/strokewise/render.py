@@ -1,0 +1,46 @@
+"""Replays a drawing onto pixels, and measures it against an image."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strokewise.errors import OptionError
+from strokewise.images import WHITE, Color, Pixels, Size
+from strokewise.kernels import kernels
+from strokewise.limits import MAX_RENDER_PIXELS, MAX_SIDE
+from strokewise.threads import available_cores, map_in_order
+
+if TYPE_CHECKING:
+    from strokewise.drawing import Drawing
+
+# Fewer are drawn in less time than a thread takes to start.
+PIXELS_PER_THREAD = 250_000
+
+
+def render(
+    drawing: "Drawing", size: Size, matte: Color | None = None, threads: int | None = None
+) -> Pixels:
+    """RGB, or RGBA where there is neither a background nor a `matte` to stand in for one."""
+    width, height = size
+    if max(size) > MAX_SIDE or width * height > MAX_RENDER_PIXELS:
+        raise OptionError(
+            f"cannot render {width} by {height} pixels; the limits are {MAX_RENDER_PIXELS:,} in "
+            f"all and {MAX_SIDE:,} a side"
+        )
+    background = drawing.background or matte
+    out = np.empty((height, width, 3 if background else 4), np.uint8)
+    parts = min(threads or available_cores(), 1 + width * height // PIXELS_PER_THREAD)
+    canvas = background, kernels.Blend.__members__[drawing.blend], drawing.width, drawing.height
+
+    def draw(part: int) -> None:
+        kernels.render(*drawing.table, *canvas, out, part, parts)
+
+    list(map_in_order(draw, range(parts), parts))
+    return out
+
+
+def error(drawing: "Drawing", target: Pixels, threads: int | None = None) -> float:
+    height, width, _ = target.shape
+    picture = render(drawing, (width, height), WHITE, threads)
+    return math.sqrt(kernels.squared_error(picture, target) / target.size)
