@@ -1,0 +1,1 @@
+"""The image task: shapes in windows of a residual."""

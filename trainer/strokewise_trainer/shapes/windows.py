@@ -1,0 +1,72 @@
+"""Training examples: the windows that the engine meets when it fits with this controller."""
+
+import dataclasses
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from strokewise.bases import Basis
+from strokewise.efforts import EFFORTS
+from strokewise.errors import ImageError
+from strokewise.passes import run_passes
+from strokewise.proposers import RandomProposer, Windows
+from strokewise_trainer.shapes.black_box import join_patch
+from strokewise_trainer.shapes.controller import Controller
+from strokewise_trainer.shapes.pictures import random_view
+
+IMAGES_AT_ONCE = 6
+# The fits to learn from: commands, pixels for each command, blend, and how often.
+FITS = [
+    (50, 300, "over", 0.2),
+    (100, 150, "over", 0.55),
+    (300, 60, "over", 0.08),
+    (100, 150, "add", 0.1),
+    (400, 10, "add", 0.04),
+    (400, 10, "over", 0.03),
+]
+UNPOLISHED_SHARE = 0.35
+
+
+class _Recorder:
+    """Proposes with the controller as it is now, or at random before it has learned anything."""
+
+    def __init__(self, basis: Basis, controller: Controller | None) -> None:
+        self.basis, self.controller = basis, controller
+        self.features: list[Tensor] = []
+        self.moments: list[Tensor] = []
+
+    def propose(self, windows: Windows) -> None:
+        features = torch.from_numpy(windows.features())
+        views = (torch.from_numpy(windows.batch.moments(wide)) for wide in (False, True))
+        self.features.append(features)
+        self.moments.append(join_patch(*views))
+        if self.controller is None:
+            RandomProposer(self.basis).propose(windows)
+        else:
+            params, _ = self.controller(features.to(self.controller.anchors.device))
+            windows.batch.propose(self.basis.number, params.cpu().numpy())
+
+
+@torch.no_grad()
+def collect_windows(
+    basis: Basis,
+    controller: Controller | None,
+    pictures: list[Image.Image],
+    count: int,
+    rng: np.random.Generator,
+) -> tuple[Tensor, Tensor]:
+    """At least `count` windows: their features, and their moments for the losses."""
+    recorder = _Recorder(basis, controller)
+    fruitless = 0
+    while (before := sum(map(len, recorder.features))) < count:
+        commands, pixels, blend, _ = FITS[rng.choice(len(FITS), p=[fit[-1] for fit in FITS])]
+        effort = EFFORTS["oneshot" if rng.random() < UNPOLISHED_SHARE else "fast"]
+        effort = dataclasses.replace(effort, placing_pixels=pixels, sweeps=0)
+        targets = [random_view(pictures, commands * pixels, rng) for _ in range(IMAGES_AT_ONCE)]
+        run_passes(targets, [recorder], effort, commands, blend, seed=int(rng.integers(2**63)))
+        fruitless = fruitless + 1 if sum(map(len, recorder.features)) == before else 0
+        if fruitless == 20:
+            raise ImageError("the images are of one colour, so there is nothing to learn from them")
+    return torch.cat(recorder.features), torch.cat(recorder.moments)
