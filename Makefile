@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+STROKEWISE_DATA ?= ../shared/data
+export STROKEWISE_DATA
+
+BIN = $(VENV)/bin
+MODELS = runtime/strokewise/models
+BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse
+KERNELS = $(shell find csrc -name '*.?pp')
+BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
+# The version that trained the shipped bundles.
+TORCH = torch==2.13.0
+
+.PHONY: demo test lint benchmark models
+
+demo: $(VENV)/.demo
+	mkdir -p out
+	$(BIN)/python -c "import PIL.Image, skimage.data; PIL.Image.fromarray(skimage.data.astronaut()).save('out/photo.png')"
+	$(BIN)/strokewise fit out/photo.png -n 300 -o out/photo.svg
+	@echo "Wrote out/photo.svg"
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(KERNELS)
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.controllers
+	$(BIN)/python -m benchmarks.throughput
+
+models: $(BASES:%=model-%)
+
+model-triangle: TRAINING = --controller-steps 32000
+model-%: $(VENV)/.dev
+	$(BIN)/strokewise-train $* --images $(STROKEWISE_DATA)/train -o $(MODELS)/$* --threads 1 $(TRAINING)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo: $(BUILD) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable . scikit-image
+	touch $@
+
+$(VENV)/.dev: $(BUILD) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev]" $(TORCH)
+	touch $@ $(VENV)/.demo

@@ -1,0 +1,135 @@
+"""Each controller against random proposals, in the same engine and on the same windows.
+
+The random sampler is tuned first, for each basis and each test, on training images: where and how
+large its shapes are, how many it keeps, how many windows it is shown and how long it polishes.
+"""
+
+import argparse
+import dataclasses
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from benchmarks import measure
+from strokewise import bases
+from strokewise.fitting import FitJob
+from strokewise.options import fit_options
+from strokewise.proposers import RandomProposer
+
+SAMPLER_CHOICES = {
+    "smallest": [0.08, 0.2, 0.35],
+    "largest": [0.5, 0.8, 1.1, 1.5],
+    "thinnest": [0.05, 0.2, 0.5],
+    "spread": [0.5, 0.7, 0.9],
+    "keep": [4, 10, 20, 40],
+}
+EFFORT_FACTORS = {"windows_per_command": [0.6, 1, 1.7, 3], "placing_trials": [0.6, 1, 1.5, 2.2]}
+# With no polish, the sampler is tuned for this many times the controller's time.
+UNPOLISHED_ALLOWANCE = 4
+MOST_PER_WINDOW = 8192
+
+
+def run(job, images, seeds=1):
+    """The mean error, and the CPU seconds an image."""
+    errors, times = [], []
+    for seed in range(seeds):
+        job.options["seed"] = seed
+        drawings, seconds = measure.fit_all(lambda im: job.fit([job.read(im)])[0], images, 1)
+        errors += [drawing.error_against(im) for drawing, im in zip(drawings, images, strict=True)]
+        times.append(seconds)
+    return np.mean(errors), np.median(times)
+
+
+def sampler_job(options, choice, per_window):
+    proposer = RandomProposer(
+        bases.BY_NAME[options["bases"][0]],
+        max(1, round(per_window)),
+        **{name: value for name, value in choice.items() if name in SAMPLER_CHOICES},
+    )
+    job = FitJob(dict(options), [proposer])
+    job.effort = dataclasses.replace(
+        job.effort,
+        windows_per_command=job.effort.windows_per_command * choice.get("windows_per_command", 1),
+        placing_trials=round(job.effort.placing_trials * choice.get("placing_trials", 1)),
+    )
+    return job
+
+
+def affordable(options, choice, images, seconds):
+    """How many proposals a window can have in `seconds`. Time is close to linear in them."""
+    few, many = (run(sampler_job(options, choice, n), images)[1] for n in (16, 272))
+    return max(4, 16 + 256 * (seconds - few) / max(many - few, 1e-5))
+
+
+def tune(options, images, seconds):
+    """One round of coordinate descent. Returns the choice, and its proposals a window."""
+    best, per_window = {}, affordable(options, {}, images, seconds)
+    best_error = run(sampler_job(options, best, per_window), images)[0]
+    for name, values in (SAMPLER_CHOICES | EFFORT_FACTORS).items():
+        if name == "placing_trials" and options["effort"] == "oneshot":
+            continue
+        for value in values:
+            choice = best | {name: value}
+            changes_time = name == "keep" or name in EFFORT_FACTORS
+            count = (
+                affordable(options, choice, images[:12], seconds) if changes_time else per_window
+            )
+            error, spent = run(sampler_job(options, choice, count), images)
+            if error < best_error and spent < 1.1 * seconds:
+                best, best_error, per_window = choice, error, count
+    return best, per_window
+
+
+def error_at_equal_time(basis, tuning, images):
+    options = fit_options({"bases": basis, "effort": "fast"})
+    choice, per_window = tune(options, tuning, run(FitJob(options), tuning)[1])
+    error, seconds = run(FitJob(options), images, seeds=8)
+    counts = [per_window * factor for factor in (0.3, 0.6, 1, 1.6, 2.5)]
+    curve = sorted(run(sampler_job(options, choice, n), images, seeds=8)[::-1] for n in counts)
+    rival = np.interp(seconds, *zip(*curve, strict=True))
+    return [f"{error:.2f}", f"{rival:.2f}", f"{1 - error / rival:.1%}"]
+
+
+def time_to_equal_error(basis, tuning, images):
+    options = fit_options({"bases": basis, "effort": "oneshot"})
+    choice, _ = tune(options, tuning, UNPOLISHED_ALLOWANCE * run(FitJob(options), tuning)[1])
+    error, seconds = run(FitJob(options), images, seeds=4)
+    curve, per_window = [], 16
+    while per_window <= MOST_PER_WINDOW and (not curve or curve[0][0] > error):
+        curve.insert(0, run(sampler_job(options, choice, per_window), images, seeds=2))
+        per_window *= 2
+    needed = np.exp(np.interp(error, [e for e, _ in curve[:2]], np.log([t for _, t in curve[:2]])))
+    return [f"{error:.2f}", ("over " if curve[0][0] > error else "") + f"{needed / seconds:.1f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bases", nargs="*", default=list(bases.BY_NAME))
+    images = [measure.read(path) for path in measure.image_paths("kodak256")]
+    photos = [path for path in measure.image_paths("train") if path.suffix == ".jpg"][::14]
+    tuning = [
+        np.asarray(ImageOps.fit(Image.fromarray(measure.read(p)), (256, 171))) for p in photos
+    ]
+    measure.print_table(
+        "kodak256, 100 shapes, one thread",
+        [
+            "Basis",
+            "`fast` RMSE",
+            "Sampler's, in the same time",
+            "Controller lower by",
+            "`oneshot` RMSE",
+            "Sampler's time to reach it, as a multiple",
+        ],
+        (
+            [
+                basis,
+                *error_at_equal_time(basis, tuning, images),
+                *time_to_equal_error(basis, tuning, images),
+            ]
+            for basis in parser.parse_args().bases
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

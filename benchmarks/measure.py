@@ -1,0 +1,91 @@
+"""What the benchmarks share: the data, the clock, an independent renderer and tables."""
+
+import io
+import os
+import platform
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import resvg_py
+from PIL import Image
+
+import strokewise
+from strokewise.kernels import INSTRUCTION_SET
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("STROKEWISE_DATA", ROOT.parent / "shared" / "data"))
+OUT = ROOT / "out" / "benchmarks"
+
+
+def image_paths(folder):
+    paths = sorted(path for path in (DATA / folder).glob("*") if path.suffix in (".png", ".jpg"))
+    if not paths:
+        sys.exit(f"no images in {DATA / folder}; set STROKEWISE_DATA (see docs/benchmarks.md)")
+    return paths
+
+
+def read(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+def rmse(a, b):
+    return float(np.sqrt(np.mean((np.asarray(a, float) - np.asarray(b, float)) ** 2)))
+
+
+def resvg(svg):
+    png = bytes(resvg_py.svg_to_bytes(svg_string=svg, skip_system_fonts=True))
+    return Image.open(io.BytesIO(png))
+
+
+def svg_error(drawing, image):
+    """The error of the saved SVG, as resvg draws it at the input's size."""
+    return rmse(resvg(drawing.to_svg()).convert("RGB"), image)
+
+
+def timed(work, repeats=3, clock=time.process_time):
+    """The result of `work()`, and the median of its CPU seconds."""
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        result = work()
+        times.append(clock() - start)
+    return result, float(np.median(times))
+
+
+def fit_all(fit, images, repeats=3):
+    """The drawings that `fit` gives, and its CPU seconds an image once it is warm."""
+    fit(images[0])
+    drawings, seconds = timed(lambda: [fit(image) for image in images], repeats)
+    return drawings, seconds / len(images)
+
+
+def machine():
+    name, cpuinfo = platform.processor(), Path("/proc/cpuinfo")
+    if cpuinfo.exists():
+        lines = [line for line in cpuinfo.read_text().splitlines() if "model name" in line]
+        name = lines[0].partition(": ")[2] if lines else name
+    return f"strokewise {strokewise.__version__}, {name}, {os.cpu_count()} cores, {INSTRUCTION_SET}"
+
+
+def print_table(title, header, rows):
+    """Prints a Markdown table, a row at a time as `rows` yields them."""
+    print(f"\n{title}\n({machine()})\n")
+    print("| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def new_figure(*grid, size=(7, 4.5)):
+    from matplotlib.figure import Figure
+
+    figure = Figure(size, layout="constrained")
+    return figure, figure.subplots(*grid)
+
+
+def save_figure(figure, name):
+    OUT.mkdir(parents=True, exist_ok=True)
+    figure.savefig(OUT / name, dpi=110)
+    print(f"\nplot: {OUT / name}")

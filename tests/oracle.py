@@ -1,0 +1,90 @@
+"""Slow, plain NumPy versions of what the kernels compute."""
+
+import numpy as np
+
+SAMPLES = 24
+
+
+def inside(basis, params, x, y):
+    """Whether each point is in the shape."""
+    if basis in ("triangle", "quad"):
+        corners = np.reshape(params, (-1, 2))
+        winding = np.zeros(np.broadcast(x, y).shape, int)
+        for (ax, ay), (bx, by) in zip(corners, np.roll(corners, -1, 0), strict=True):
+            side = (bx - ax) * (y - ay) - (by - ay) * (x - ax)
+            winding += (ay <= y) & (y < by) & (side > 0)
+            winding -= (by <= y) & (y < ay) & (side < 0)
+        return winding != 0
+    if basis in ("rectangle", "ellipse"):
+        x0, y0, x1, y1 = params
+        params = (x0 + x1) / 2, (y0 + y1) / 2, abs(x1 - x0) / 2, abs(y1 - y0) / 2, 0
+    elif basis == "circle":
+        params = *params, params[2], 0
+    cx, cy, rx, ry, degrees = params
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    u, v = (x - cx) * cos + (y - cy) * sin, (y - cy) * cos - (x - cx) * sin
+    if basis.endswith("rectangle"):
+        return (abs(u) < rx) & (abs(v) < ry)
+    return (u * ry) ** 2 + (v * rx) ** 2 < (rx * ry) ** 2
+
+
+def coverage(basis, params, width, height):
+    x = (np.arange(width * SAMPLES) + 0.5) / SAMPLES
+    y = (np.arange(height * SAMPLES) + 0.5) / SAMPLES
+    points = inside(basis, params, x[None], y[:, None])
+    return points.reshape(height, SAMPLES, width, SAMPLES).mean((1, 3))
+
+
+def paint(canvas, mask, color, alpha, blend="over"):
+    change = np.subtract(color, canvas if blend == "over" else 128.0)
+    return canvas + alpha * mask[..., None] * change
+
+
+def render(drawing):
+    canvas = np.full((drawing.height, drawing.width, 3), drawing.background, float)
+    for basis, params, color, alpha in drawing:
+        mask = coverage(basis, params, drawing.width, drawing.height)
+        canvas = paint(canvas, mask, color, alpha, drawing.blend)
+    return canvas.clip(0, 255)
+
+
+def gain(target, canvas, mask, color, alpha):
+    """The squared error that a shape removes, where `mask` is the share of each pixel it covers."""
+    painted = paint(canvas, np.ones_like(mask), color, alpha)
+    return (mask[..., None] * ((target - canvas) ** 2 - (target - painted) ** 2)).sum()
+
+
+def best_gain(target, canvas, mask):
+    """The most that any alpha gives, with its best colour in range."""
+    if not mask.any():
+        return 0
+
+    def at(alpha):
+        wanted = np.average((target - (1 - alpha) * canvas).reshape(-1, 3), 0, mask.ravel())
+        return gain(target, canvas, mask, (wanted / alpha).clip(0, 255), alpha)
+
+    return max(map(at, np.linspace(0.1, 1, 46)))
+
+
+def random_params(kinds, rng, width, height):
+    """Ordinary, tiny, huge, off-canvas and degenerate shapes."""
+    size = rng.choice([0.7, 5, 14, 14, 80])
+    centre = {"x": rng.uniform(-5, width + 5), "y": rng.uniform(-5, height + 5)}
+    params = np.array(
+        [
+            rng.uniform(-360, 360)
+            if kind == "a"
+            else rng.uniform(0, size)
+            if kind == "r"
+            else centre[kind] + rng.uniform(-size, size)
+            for kind in kinds
+        ]
+    )
+    quirk = rng.integers(8)
+    if quirk == 0:  # Edges along pixel borders, and right angles.
+        params = np.where(np.array(list(kinds)) == "a", params // 90 * 90, params.round())
+    elif quirk == 1:  # No width, or two corners in one column.
+        params[2] = 0 if kinds[2] == "r" else params[0]
+    elif quirk == 2 and kinds[2] == "x":  # Two corners in one place.
+        params[2:4] = params[:2]
+    return params

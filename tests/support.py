@@ -1,0 +1,26 @@
+"""Helpers that several test files share."""
+
+import io
+import subprocess
+import sys
+
+from PIL import Image
+
+from benchmarks.measure import DATA, ROOT, resvg, rmse
+from strokewise import bases
+
+__all__ = ["BASES", "DATA", "ROOT", "encoded", "resvg", "rmse", "run_command"]
+
+BASES = list(bases.BY_NAME)
+
+
+def encoded(image, file_format, **settings):
+    data = io.BytesIO()
+    image = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    image.save(data, file_format, **settings)
+    return data.getvalue()
+
+
+def run_command(*arguments, module="strokewise", **settings):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, check=False, **settings)
