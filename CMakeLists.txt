@@ -12,12 +12,17 @@ set(SOURCES
     csrc/image.cpp
     csrc/painting.cpp
     csrc/rasterizer.cpp
-    csrc/refit.cpp
+    csrc/refit_add.cpp
+    csrc/refit_over.cpp
     csrc/render.cpp
     csrc/room.cpp
+    csrc/sweep.cpp
     csrc/windows.cpp
+    csrc/signals/anchors.cpp
+    csrc/signals/fitter.cpp
     csrc/python/batch.cpp
-    csrc/python/module.cpp)
+    csrc/python/module.cpp
+    csrc/python/signals.cpp)
 
 # Each instruction set is a module of its own. In one module, the linker could give the portable
 # code a template that was compiled for AVX2.
@@ -26,7 +31,7 @@ function(add_kernels name)
   target_compile_definitions(${name} PRIVATE STROKEWISE_MODULE=${name})
   # Without contraction into fused multiply-adds, every instruction set gives the same results.
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-psabi -ffp-contract=off
-                                         -fno-math-errno ${ARGN})
+                                         -fno-math-errno -fno-trapping-math ${ARGN})
 endfunction()
 
 add_kernels(_kernels_portable)

@@ -32,8 +32,13 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.controllers
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.paper
+	$(BIN)/python -m benchmarks.refit
 
-models: $(BASES:%=model-%)
+models: $(BASES:%=model-%) model-functions
+
+model-functions: $(VENV)/.dev
+	$(BIN)/strokewise-train functions -o $(MODELS)/functions --threads 1 --parsimony 0.5
 
 model-triangle: TRAINING = --controller-steps 32000
 model-%: $(VENV)/.dev

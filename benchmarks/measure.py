@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, the clock, an independent renderer and tables."""
 
+import argparse
 import io
 import os
 import platform
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import resvg_py
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 import strokewise
 from strokewise.kernels import INSTRUCTION_SET
@@ -89,3 +91,12 @@ def save_figure(figure, name):
     OUT.mkdir(parents=True, exist_ok=True)
     figure.savefig(OUT / name, dpi=110)
     print(f"\nplot: {OUT / name}")
+
+
+def run_parts(description, parts):
+    """Runs the parts that the command line names, or all, with NumPy on one thread."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    with threadpool_limits(1):
+        for name in parser.parse_args().parts:
+            parts[name]()

@@ -1,5 +1,6 @@
 #include "fitter.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace strokewise {
@@ -136,12 +137,7 @@ void Fitter::place(size_t count, const Polish& polish) {
       top.scored_at = revision_;
     } else {
       if (polish.trials > 0) polish_shape(table, top.shape, polish, random_);
-      if (painting_->add(top.shape)) {
-        ++revision_;
-        F8 area = 0.f;
-        for (const F8& values : painting_->layers.back().coverage.values) area += values;
-        if (picker_) picker_->touch(painting_->grid.pixels(bounds(top.shape)), sum(area));
-      }
+      if (painting_->add(top.shape)) note_new_layer();
       top.priority = 0;
     }
     if (top.priority > 0) {
@@ -152,8 +148,48 @@ void Fitter::place(size_t count, const Polish& polish) {
   }
 }
 
+void Fitter::accept(int basis, const float* proposals, const float* alphas, int per_window,
+                    size_t first, size_t stride, size_t count) {
+  Painting& painting = *painting_;
+  std::vector<size_t> order(per_window);
+  for (size_t w = first; w < windows_.size(); w += stride) {
+    std::iota(order.begin(), order.end(), w * per_window);
+    std::ranges::stable_sort(order, {}, [&](size_t i) { return -max(alphas[i], 0); });
+    // As in training, all of a window's colours come from the residual before any is painted.
+    std::vector<Layer> layers;
+    for (const size_t i : order) {
+      if (!(alphas[i] > 0) || painting.layers.size() + layers.size() >= count) break;
+      Layer layer{{{basis, {}}, {}}, 0, {}, {}};
+      Bases::visit(basis, [&]<class Basis>(Basis) {
+        Params params{};
+        std::copy_n(proposals + i * kParamCount<Basis>, kParamCount<Basis>, params.values);
+        layer.command.shape.params = Placement(windows_[w], painting.grid).apply<Basis>(params);
+      });
+      const Solution alone = painting.table().score(layer.command.shape);
+      if (!(alone.gain > 0)) continue;
+      layer.command.paint = alone.paint;
+      layer.command.paint.alpha *= min(alphas[i], 2);
+      painting.rasterizer.cover(layer.command.shape, painting.grid, layer.coverage);
+      layers.push_back(std::move(layer));
+    }
+    for (Layer& layer : layers) {
+      painting.add(std::move(layer));
+      note_new_layer();
+    }
+  }
+}
+
+void Fitter::note_new_layer() {
+  ++revision_;
+  if (!picker_) return;
+  const Layer& layer = painting_->layers.back();
+  F8 area = 0.f;
+  for (const F8& values : layer.coverage.values) area += values;
+  picker_->touch(painting_->grid.pixels(bounds(layer.command.shape)), sum(area));
+}
+
 void Fitter::sweep(const Polish& polish) {
-  refit_.sweep(*painting_, polish, random_);
+  sweeper_.sweep(*painting_, polish, random_);
   ++revision_;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "features.hpp"
-#include "refit.hpp"
 #include "sampler.hpp"
+#include "sweep.hpp"
 
 namespace strokewise {
 
@@ -28,6 +28,11 @@ class Fitter {
   // Paints the best proposals, until there are `count` commands or none of them helps.
   void place(size_t count, const Polish& polish);
 
+  // Paints proposals as they come, with the controller's alphas, until there are `count` commands.
+  // It takes every `stride`th window from `first`, and a window's largest alphas first.
+  void accept(int basis, const float* proposals, const float* alphas, int per_window, size_t first,
+              size_t stride, size_t count);
+
   void sweep(const Polish& polish);
   void prune(size_t count);
 
@@ -39,6 +44,7 @@ class Fitter {
     bool operator<(const Candidate& other) const { return priority < other.priority; }
   };
 
+  void note_new_layer();
   template <class Basis, class Next>
   void score_proposals(int basis, int per_window, int keep, Next next);
 
@@ -49,7 +55,7 @@ class Fitter {
   std::unique_ptr<Painting> painting_;
   Random random_;
   std::optional<WindowPicker> picker_;
-  Refit refit_;
+  Sweeper sweeper_;
   std::vector<Window> windows_;
   std::vector<Candidate> candidates_;  // They stay from pass to pass.
   int revision_ = 0;

@@ -74,10 +74,15 @@ void Painting::repaint() {
 bool Painting::add(const Shape& shape) {
   Layer layer{};
   rasterizer.cover(shape, grid, layer.coverage);
-  const Solution best = solve_exactly(layer.coverage, top_scene());
+  const Solution best = solve(moments(layer.coverage, top_scene()), blend);
   if (!(best.gain > kLeastGain)) return false;
   layer.command = {shape, best.paint};
   layer.gain = best.gain;
+  add(std::move(layer));
+  return true;
+}
+
+void Painting::add(Layer layer) {
   paint(layer);
   if (table_is_current_) {
     for (const Coverage::Run& run : layer.coverage.runs) {
@@ -85,7 +90,6 @@ bool Painting::add(const Shape& shape) {
     }
   }
   layers.push_back(std::move(layer));
-  return true;
 }
 
 std::vector<Command> Painting::commands() const {

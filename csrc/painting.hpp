@@ -28,6 +28,8 @@ class Painting {
   void repaint();
   // Adds a layer on top, with the best paint for it. False if it would remove no error.
   bool add(const Shape& shape);
+  // Adds a layer on top as it is.
+  void add(Layer layer);
   std::vector<Command> commands() const;
   // Replaces all layers.
   void restore(std::span<const Command> commands, const Paint& ground);
@@ -47,9 +49,9 @@ class Painting {
   const Table<false>& table();
   double squared_error() const;
 
-  // The least-squares paint for exact coverage. scene_at takes a block's place in the image.
+  // The sums over exact coverage. scene_at takes a block's place in the image.
   template <class SceneAt>
-  Solution solve_exactly(const Coverage& coverage, SceneAt scene_at) const {
+  Moments moments(const Coverage& coverage, SceneAt scene_at) const {
     F8 sums[kLanes], area = 0.f;
     for (F8& s : sums) s = 0.f;
     coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
@@ -62,7 +64,7 @@ class Painting {
     });
     transpose(sums);
     for (int k = 1; k < kLanes; ++k) sums[0] += sums[k];
-    return solve(to_moments(sums[0], sum(area)), blend);
+    return to_moments(sums[0], sum(area));
   }
 
   // 1 for the lanes of a block that lie in the image, given its place in a row.

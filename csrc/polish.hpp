@@ -1,16 +1,10 @@
 // Local search on one shape's geometry, scored on a table.
 #pragma once
 
-#include "random.hpp"
+#include "pattern_search.hpp"
 #include "table.hpp"
 
 namespace strokewise {
-
-struct Polish {
-  int trials = 0;         // The most scores to spend.
-  float step = 0;         // The first step, as a fraction of the shape's size.
-  float temperature = 0;  // Above zero, worse shapes are sometimes accepted.
-};
 
 // Shapes may reach past the image, but not drift away without end where no pixel holds them back.
 inline Box allowed_box(const Grid& grid) {
@@ -28,22 +22,9 @@ class Polisher {
         params_(params),
         gain_(table.template score<Basis>(params).gain) {}
 
-  // Pattern search: each move has its own step, which is tried both ways.
   float climb(const Polish& polish, Random& random) {
-    float steps[Basis::kMoves];
-    for (float& step : steps) step = polish.step * random.between(0.6f, 1.4f);
-    int move = random.below(Basis::kMoves);
-    for (int trial = 0; trial < polish.trials; ++trial) {
-      float& step = steps[move];
-      bool better = attempt(move, step, gain_);
-      if (!better) {
-        ++trial;
-        step = -step;
-        better = attempt(move, step, gain_);
-      }
-      step = clamp(step * (better ? kGrowth : kDecay), -kLargestStep, kLargestStep);
-      move = move + 1 == Basis::kMoves ? 0 : move + 1;
-    }
+    pattern_search<Basis::kMoves>(
+        polish, random, [&](int move, float amount) { return attempt(move, amount, gain_); });
     return gain_;
   }
 
@@ -51,7 +32,7 @@ class Polisher {
   float anneal(const Polish& polish, Random& random) {
     const float step =
         min(polish.step * sqrt(polish.temperature / max(gain_, polish.temperature)), kLargestStep);
-    for (int trial = 0; trial < polish.trials; ++trial) {
+    for (int trial = 0; trial < polish.trials * Basis::kMoves; ++trial) {
       const float u = random.between(-1, 1);  // Bent below, so that most steps are short.
       const float to_beat = gain_ + polish.temperature * std::log(1 - random.unit());
       attempt(trial % Basis::kMoves, step * u * (0.25f + 0.75f * std::abs(u)), max(to_beat, 0));
@@ -60,11 +41,6 @@ class Polisher {
   }
 
  private:
-  // What a success and a failure do to a step. Most tries fail, so steps soon become fine.
-  static constexpr float kGrowth = 1.2f, kDecay = 0.45f;
-  // Under 1, so that no move turns a length negative.
-  static constexpr float kLargestStep = 0.7f;
-
   bool attempt(int move, float amount, float to_beat) {
     Params moved = params_;
     Basis::move(moved, move, amount);

@@ -71,9 +71,13 @@ void Rasterizer::edge(float top, float bottom, float coverage, XAt x_at) {
         add_segment(row + i, xa[i], xb[i], coverage * heights[i]);
         continue;
       }
-      const float step = heights[i] / kLanes;
+      // Twice as many pieces stray a quarter as far in all.
+      const int pieces = std::abs(bulge[i]) < 4 * kFlatness    ? 2
+                         : std::abs(bulge[i]) < 16 * kFlatness ? 4
+                                                               : kLanes;
+      const float step = heights[i] / pieces;
       const F8 cuts = x_of(ya[i] + (F8::iota() + 1.f) * step);
-      for (int j = 0; j < kLanes; ++j) {
+      for (int j = 0; j < pieces; ++j) {
         add_segment(row + i, j ? cuts[j - 1] : xa[i], cuts[j], coverage * step);
       }
     }

@@ -1,35 +1,23 @@
-// The top-down refit: each command is solved again, given all those above and below it.
+// Step 5: least-squares paints for a finished drawing, whose geometry stays as it is.
 #pragma once
 
-#include "painting.hpp"
-#include "polish.hpp"
+#include "render.hpp"
 
 namespace strokewise {
 
-// The picture is A + t B, where A is what the commands above contribute, t what they let through
-// and B the canvas below. A sweep walks down the commands and keeps A and t up to date. With `add`,
-// order does not matter, and A is all the other commands.
-class Refit {
- public:
-  // Solves every paint, and the background. With trials, it also polishes every shape.
-  // polish.temperature is relative to the error that is left for each command.
-  void sweep(Painting& painting, Polish polish, Random& random);
-
- private:
-  void sweep_over(Painting& painting, const Polish& polish, Random& random);
-  void sweep_add(Painting& painting, const Polish& polish, Random& random);
-  template <class SceneAt>
-  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-               Random& random);
-  void fit_background(Painting& painting) const;
-
-  std::vector<Block> remaining_;  // The target less A.
-  std::vector<F8> through_;       // t
-  Table<true> table_;
-  Coverage moved_;
+struct RefitGoal {
+  bool colors = true;  // Otherwise only the alphas change.
+  float sparsity = 0;
 };
 
-// Removes the least useful commands until `count` are left.
-void prune(Painting& painting, size_t count);
+// Both change the paints, and return which commands are kept.
+
+// The exact joint solution.
+std::vector<bool> refit_add(std::span<Command> commands, const Paint& background,
+                            const uint8_t* rgb, const Grid& grid, const RefitGoal& goal);
+
+// One command at a time, within the bounds of alpha and colour. No step raises the error.
+std::vector<bool> refit_over(std::span<Command> commands, const Paint& background,
+                             const uint8_t* rgb, const Grid& grid, const RefitGoal& goal);
 
 }  // namespace strokewise

@@ -104,7 +104,23 @@ inline F8 truncate(const F8& a) {
   });
 }
 
-// Stores the sums of the lanes as integers, which stay exact past a float's 2^24.
+// For values that are not negative.
+inline F8 floor(const F8& a) {
+#ifdef __AVX2__
+  return each_part([&](int i) { return _mm256_floor_ps(a.part[i]); });
+#else
+  return truncate(a);
+#endif
+}
+
+// 1 where a < b, and otherwise 0.
+inline F8 below(const F8& a, const F8& b) {
+  const F8 one = 1.f;
+  return each_part(
+      [&](int i) { return FloatPart((a.part[i] < b.part[i]) & IntPart(one.part[i])); });
+}
+
+// Stores row * stride + column as integers, which stay exact past a float's 2^24.
 inline void store_index(const F8& row, int32_t stride, const F8& column, int32_t* to) {
   for (int i = 0; i < kParts; ++i) {
     const IntPart index = __builtin_convertvector(row.part[i], IntPart) * stride +

@@ -59,10 +59,19 @@ SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
   float alpha = clamp(-covariance / (variance + kVarianceFloor * m.area), kLeastAlpha, 1);
   if (gain_at(alpha) <= to_beat) return {};
 
-  // Raise alpha until the colour is in range.
-  for (int c = 0; c < kChannels; ++c) {
-    const float room = kHalf * m.area - std::copysign(1.f, m.residual[c]) * m.canvas[c];
-    alpha = max(alpha, min(std::abs(m.residual[c]) / max(room, 1e-3f * m.area), 1));
+  // A channel that is out of range costs (need - alpha room)^2, which pulls alpha up. Each round
+  // solves for the channels that still are.
+  for (int round = 0; round < kChannels; ++round) {
+    float pull = 0, stiffness = 0;
+    for (int c = 0; c < kChannels; ++c) {
+      const float need = std::abs(m.residual[c]);
+      const float room = kHalf * m.area - std::copysign(1.f, m.residual[c]) * m.canvas[c];
+      const float out = need > 1.001f * alpha * room ? room * per_pixel : 0;
+      pull += out * need;
+      stiffness += out * room;
+    }
+    if (!(pull > 0)) break;
+    alpha = clamp((pull - covariance) / (stiffness + variance + kVarianceFloor * m.area), alpha, 1);
   }
   Solution best{gain_at(alpha), {{}, alpha}};
   const float per_weight = per_pixel / alpha;
@@ -73,6 +82,28 @@ SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
     best.gain -= m.area * miss * miss;
   }
   return best;
+}
+
+// With `over` and a fixed colour, alpha removes 2 alpha slope - alpha^2 curvature of error.
+struct AlphaResponse {
+  float slope, curvature;
+
+  SW_HD AlphaResponse(const Moments& m, const float (&color)[kChannels])
+      : slope(dot(color, m.residual) - m.cross),
+        curvature(m.area * dot(color, color) - 2 * dot(color, m.canvas) + m.canvas_squared) {}
+};
+
+SW_HD inline float gain_of(const Moments& m, const Paint& paint) {
+  const AlphaResponse response(m, paint.color);
+  return paint.alpha * (2 * response.slope - paint.alpha * response.curvature);
+}
+
+// The best alpha for the paint's colour, where each unit of alpha costs `penalty`.
+SW_HD inline float solve_alpha(const Moments& m, const Paint& paint, float penalty) {
+  const AlphaResponse response(m, paint.color);
+  // Where the shape is hidden, or is the colour of what it covers, no alpha is better than another.
+  if (!(response.curvature > 1e-6f * (m.area + 1))) return penalty > 0 ? 0 : paint.alpha;
+  return clamp((response.slope - penalty / 2) / response.curvature, 0, 1);
 }
 
 }  // namespace strokewise

@@ -63,7 +63,7 @@ def best_gain(target, canvas, mask):
         wanted = np.average((target - (1 - alpha) * canvas).reshape(-1, 3), 0, mask.ravel())
         return gain(target, canvas, mask, (wanted / alpha).clip(0, 255), alpha)
 
-    return max(map(at, np.linspace(0.1, 1, 46)))
+    return max(0, *map(at, np.linspace(0.1, 1, 46)))
 
 
 def random_params(kinds, rng, width, height):

@@ -150,7 +150,7 @@ def test_saving_keeps_a_link_and_the_permissions(drawing, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "other"}, "format is not"),
+        ({"format": "other"}, "format is 'other'"),
         ({"version": 2}, "version 2"),
         ({"width": 0}, "width must be"),
         ({"blend": "screen"}, "blend must be"),

@@ -193,6 +193,8 @@ def test_fit_many_survives_a_reused_buffer_and_closed_files(photo, photo_path):
         ({"seed": -1}, "seed must be"),
         ({"background": "blurple"}, "CSS colour"),
         ({"background": "#ffffff00"}, "opaque"),
+        ({"sparsity": -1}, "sparsity must be"),
+        ({"effort": "raw"}, "needs blend 'add'"),
         ({"cuont": 5}, "unknown option 'cuont'"),
     ],
 )

@@ -53,7 +53,12 @@ def test_an_srgb_or_damaged_profile_changes_nothing(photo):
 
 
 def test_the_format_samples_open(data_folder):
-    paths = [p for p in data_folder("formats").rglob("*.*") if p.suffix not in (".tsv", ".heic")]
+    unread = (
+        "SOURCES.tsv",
+        "kodim23.heic",
+        "hpredict_cmyk.tiff",
+    )  # Pillow has no decoder for these.
+    paths = [path for path in data_folder("formats").rglob("*.*") if path.name not in unread]
     assert len(paths) > 100
     for path in paths:
         assert pixels(path).shape[2] == 3

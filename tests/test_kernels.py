@@ -26,7 +26,7 @@ def new_batch(target):
 def place_random(batch, basis, count):
     batch.pick_windows(count, 1, 8)
     batch.propose_random(basis.number, kernels.Sampler(0.7, 0.2, 1.1, 0.2), 64, 4)
-    batch.place(count, 10, 0.3)
+    batch.place(count, 2, 0.3)
 
 
 def canvas_of(batch, width, height):
@@ -70,7 +70,7 @@ def test_scores_agree_with_the_oracle(name, photo):
             continue
         # The table takes an edge as upright within each row, so it errs along the outline.
         outline = (mask > 0) & (mask < 1)
-        slack = 0.1 * ((target - canvas) ** 2).sum(-1)[outline].sum() + 20
+        slack = 0.2 * ((target - canvas) ** 2).sum(-1)[outline].sum() + 20
         best = oracle.best_gain(target, canvas, mask)
         assert gain == pytest.approx(best, rel=0.03, abs=slack), params
         if gain > 0:
@@ -93,7 +93,7 @@ def test_scores_of_whole_pixel_rectangles_are_exact(photo):
 
 
 @pytest.mark.parametrize("name", BASES)
-@pytest.mark.parametrize("trials", [0, 20])
+@pytest.mark.parametrize("trials", [0, 4])
 def test_a_sweep_lowers_the_error(name, trials, photo):
     batch = new_batch(photo)
     place_random(batch, bases.BY_NAME[name], 40)

@@ -8,9 +8,11 @@ from PIL import Image
 
 import strokewise
 from strokewise import bases, bundle
+from strokewise.functions.controller import SignalController
 from strokewise_trainer import loop, pipeline
 from strokewise_trainer.checkpoint import Checkpoint
 from strokewise_trainer.export import to_onnx
+from strokewise_trainer.functions.task import FunctionTask
 from strokewise_trainer.quantise import quantise
 from strokewise_trainer.shapes.task import ShapeTask
 from support import ROOT, run_command
@@ -70,8 +72,10 @@ def test_train_export_fit(images, photo, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["quad", "circle", "rotated-ellipse"])
 def test_onnx_agrees_with_torch(name, images):
     task = new_task(images, name)
-    task.controller.head[-1].weight.data *= 20  # Spreads the outputs over their ranges.
     features, _ = task.residuals(100, np.random.default_rng(0), trained=False)
+    for _ in range(30):  # Settles the normalisation, which spreads the outputs.
+        task.controller(features)
+    task.controller.head[-1].weight.data *= 10
     network = bundle.Network(to_onnx(task.controller, features[:2], ["params", "alphas"]))
     with torch.no_grad():
         expected = task.controller(features)
@@ -137,3 +141,31 @@ def test_the_command_refuses_bad_input(basis, status, message, tmp_path):
     result = run_command(*arguments, module="strokewise_trainer", text=True)
     assert (result.returncode, result.stderr.count("\n")) == (status, 1)
     assert message in result.stderr
+
+
+def test_the_function_task_trains_and_exports(tmp_path):
+    torch.manual_seed(0)
+    task = FunctionTask()
+    report = pipeline.train_bundle(task, tmp_path, TINY | {"generator_steps": 400}, CPU)
+    assert report["generator_rmse"] < 0.15
+    assert abs(report["extraction_gap"]) < 0.05 * report["extracted_rmse"]
+
+    exported, rng = bundle.Bundle(tmp_path), np.random.default_rng(1)
+    anchors, _ = task.residuals(50, rng, trained=True)
+    for ours, theirs in zip(
+        SignalController(exported)(anchors.numpy()), task.controller(anchors), strict=True
+    ):
+        assert np.isclose(ours, theirs.numpy(), rtol=1e-4, atol=1e-3).mean() > 0.99
+    params, _ = task.drawings(20, rng)
+    (drawn,) = exported.network(bundle.GENERATOR)(params.numpy())
+    assert drawn == pytest.approx(task.generator(params).numpy(), abs=1e-3)
+
+
+def test_parsimony_makes_the_controller_use_fewer_commands(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "to_onnx", lambda *_: b"")
+    settings = TINY | {"controller_steps": 120}
+    free, frugal = (
+        pipeline.train_bundle(new_task(images), tmp_path, settings | {"parsimony": p}, CPU)
+        for p in (0, 5)
+    )
+    assert frugal["commands_used"] < 0.7 * free["commands_used"]

@@ -1,6 +1,7 @@
 // Checked conversions between NumPy arrays and the kernels' types.
 #pragma once
 
+#include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -87,6 +88,47 @@ inline std::vector<Shape> to_shapes(int basis, const Array<float>& params) {
   return shapes;
 }
 
+inline Array<bool> to_mask(const std::vector<bool>& flags) {
+  Array<bool> mask(flags.size());
+  std::copy(flags.begin(), flags.end(), mask.mutable_data());
+  return mask;
+}
+
+// Bases, params, colours and alphas, with a row for each command.
+using CommandArrays = std::tuple<Array<int32_t>, Array<float>, Array<float>, Array<float>>;
+
+inline std::vector<Command> to_commands(const CommandArrays& arrays, Blend blend) {
+  const auto& [bases, params, colors, alphas] = arrays;
+  require_shape(bases, {-1}, "bases");
+  require_shape(params, {bases.size(), kMaxParams}, "params");
+  require_shape(colors, {bases.size(), kChannels}, "colors");
+  require_shape(alphas, {bases.size()}, "alphas");
+  std::vector<Command> commands(bases.size());
+  for (size_t i = 0; i < commands.size(); ++i) {
+    commands[i].shape.basis = checked_basis(bases.data()[i]);
+    std::copy_n(params.data() + i * kMaxParams, kMaxParams, commands[i].shape.params.values);
+    commands[i].paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
+  }
+  return commands;
+}
+
+inline CommandArrays to_arrays(const std::vector<Command>& commands, Blend blend) {
+  const int count = commands.size();
+  Array<int32_t> bases(count);
+  Array<float> params({count, kMaxParams}), colors({count, kChannels}), alphas(count);
+  for (int i = 0; i < count; ++i) {
+    const auto& [shape, paint] = commands[i];
+    bases.mutable_data()[i] = shape.basis;
+    std::copy_n(shape.params.values, kMaxParams, params.mutable_data() + i * kMaxParams);
+    for (int c = 0; c < kChannels; ++c) {
+      colors.mutable_data()[i * kChannels + c] = 255 * paint.color[c] + zero_level(blend);
+    }
+    alphas.mutable_data()[i] = paint.alpha;
+  }
+  return {bases, params, colors, alphas};
+}
+
 void bind_fitter(py::module_& module);
+void bind_signals(py::module_& module);
 
 }  // namespace strokewise

@@ -65,6 +65,21 @@ class Batch {
     for_each([&](Fitter& fitter) { fitter.propose_random(basis, sampler, per_window, keep); });
   }
 
+  void accept(int basis, const Array<float>& proposals, const Array<float>& alphas, size_t first,
+              size_t stride, size_t count) {
+    const int params = param_count(basis);
+    require_shape(proposals, {window_count(), -1, params}, "proposals");
+    require_shape(alphas, {window_count(), proposals.shape(1)}, "alphas");
+    require(first < stride, "first must be less than stride");
+    const int per_window = proposals.shape(1);
+    size_t done = 0;
+    for_each([&](Fitter& fitter) {
+      fitter.accept(basis, proposals.data() + done * params, alphas.data() + done, per_window,
+                    first, stride, count);
+      done += fitter.windows().size() * per_window;
+    });
+  }
+
   void place(size_t count, int trials, float step) {
     for_each([&](Fitter& fitter) { fitter.place(count, {trials, step}); });
   }
@@ -94,17 +109,7 @@ class Batch {
 
   py::tuple commands(size_t image) {
     const Painting& painting = fitters_.at(image)->painting();
-    const int count = painting.layers.size();
-    Array<int32_t> bases(count);
-    Array<float> params({count, kMaxParams}), colors({count, kChannels}), alphas(count);
-    for (int i = 0; i < count; ++i) {
-      const auto& [shape, paint] = painting.layers[i].command;
-      bases.mutable_at(i) = shape.basis;
-      std::copy_n(shape.params.values, kMaxParams, params.mutable_data(i));
-      for (int c = 0; c < kChannels; ++c)
-        colors.mutable_at(i, c) = 255 * paint.color[c] + zero_level(painting.blend);
-      alphas.mutable_at(i) = paint.alpha;
-    }
+    const auto [bases, params, colors, alphas] = to_arrays(painting.commands(), painting.blend);
     Levels background;
     std::ranges::transform(painting.background.color, background.begin(), to_level);
     return py::make_tuple(bases, params, colors, alphas, background);
@@ -168,6 +173,7 @@ void bind_fitter(py::module_& module) {
       .def("moments", &Batch::moments)
       .def("propose", &Batch::propose)
       .def("propose_random", &Batch::propose_random)
+      .def("accept", &Batch::accept)
       .def("place", &Batch::place)
       .def("sweep", &Batch::sweep)
       .def("prune", &Batch::prune)

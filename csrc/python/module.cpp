@@ -1,6 +1,7 @@
 // The extension's entry point, and its functions on images and drawings.
 #include "../features.hpp"
 #include "../rasterizer.hpp"
+#include "../refit.hpp"
 #include "arrays.hpp"
 
 namespace strokewise {
@@ -40,27 +41,33 @@ uint64_t image_error(const Array<uint8_t>& a, const Array<uint8_t>& b) {
   return squared_error(a.data(), b.data(), a.size());
 }
 
-void render_commands(const Array<int32_t>& bases, const Array<float>& params,
-                     const Array<float>& colors, const Array<float>& alphas,
-                     const std::optional<Levels>& background, Blend blend, double width,
-                     double height, py::array_t<uint8_t, py::array::c_style> out, int part,
-                     int part_count) {
-  require_shape(bases, {-1}, "bases");
-  require_shape(params, {bases.size(), kMaxParams}, "params");
-  require_shape(colors, {bases.size(), kChannels}, "colors");
-  require_shape(alphas, {bases.size()}, "alphas");
+void render_commands(const CommandArrays& arrays, const std::optional<Levels>& background,
+                     Blend blend, double width, double height,
+                     py::array_t<uint8_t, py::array::c_style> out, int part, int part_count) {
   require_shape(out, {-1, -1, kChannels + !background}, "out");
   require(part >= 0 && part < part_count, "part is out of range");
   const Grid grid = make_grid(out.shape(1), out.shape(0), width, height);
+  const std::vector<Command> commands = to_commands(arrays, blend);
   uint8_t* to = out.mutable_data();
   py::gil_scoped_release release;
-  std::vector<Command> commands(bases.size());
-  for (size_t i = 0; i < commands.size(); ++i) {
-    commands[i].shape.basis = checked_basis(bases.data()[i]);
-    std::copy_n(params.data() + i * kMaxParams, kMaxParams, commands[i].shape.params.values);
-    commands[i].paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
-  }
   render(commands, to_background(background), blend, grid, part, part_count, to);
+}
+
+// Returns the new colours and alphas, and which commands are kept.
+py::tuple refit_commands(const CommandArrays& arrays, const Levels& background, Blend blend,
+                         double width, double height, const Array<uint8_t>& target, bool colors,
+                         float sparsity) {
+  require_shape(target, {-1, -1, kChannels}, "target");
+  const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
+  std::vector<Command> commands = to_commands(arrays, blend);
+  std::vector<bool> kept;
+  {
+    py::gil_scoped_release release;
+    const auto refit = blend == Blend::kAdd ? refit_add : refit_over;
+    kept = refit(commands, *to_background(background), target.data(), grid, {colors, sparsity});
+  }
+  const CommandArrays refitted = to_arrays(commands, blend);
+  return py::make_tuple(std::get<2>(refitted), std::get<3>(refitted), to_mask(kept));
 }
 
 Array<float> coverage_masks(int basis, const Array<float>& params, int width, int height) {
@@ -105,8 +112,10 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("shrink", shrink_image);
   module.def("squared_error", image_error);
   module.def("coverage", coverage_masks);
-  module.def("render", render_commands, py::arg("bases"), py::arg("params"), py::arg("colors"),
-             py::arg("alphas"), py::arg("background"), py::arg("blend"), py::arg("width"),
-             py::arg("height"), py::arg("out").noconvert(), py::arg("part"), py::arg("part_count"));
+  module.def("refit", refit_commands);
+  module.def("render", render_commands, py::arg("commands"), py::arg("background"),
+             py::arg("blend"), py::arg("width"), py::arg("height"), py::arg("out").noconvert(),
+             py::arg("part"), py::arg("part_count"));
+  bind_signals(module);
   bind_fitter(module);
 }

@@ -1,4 +1,4 @@
-"""Turns an image into a short list of readable drawing commands."""
+"""Turns an image or a signal into a short list of readable drawing commands."""
 
 from strokewise.commands import Command
 from strokewise.drawing import Drawing
@@ -9,22 +9,28 @@ from strokewise.errors import (
     ImageError,
     OptionError,
     OutputError,
+    SignalError,
     StrokewiseError,
 )
-from strokewise.loading import load
+from strokewise.functions.decomposition import Decomposition, Term
+from strokewise.loading import load, load_function
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BundleError",
     "Command",
+    "Decomposition",
     "Drawing",
     "DrawingError",
     "Engine",
     "ImageError",
     "OptionError",
     "OutputError",
+    "SignalError",
     "StrokewiseError",
+    "Term",
     "fit",
     "load",
+    "load_function",
 ]

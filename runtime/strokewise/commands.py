@@ -31,6 +31,9 @@ class CommandTable(NamedTuple):
             self.bases[rows], self.params[rows], self.colors[rows], self.alphas[rows]
         )
 
+    def equals(self, other: "CommandTable") -> bool:
+        return all(np.array_equal(getattr(self, n), getattr(other, n)) for n in self._fields)
+
     def commands(self) -> Iterator[Command]:
         for number, params, color, alpha in zip(*(a.tolist() for a in self), strict=True):
             basis = bases.BY_NUMBER[number]

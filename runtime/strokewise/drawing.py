@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self, overload
 
-import numpy as np
 from PIL import Image
 
 from strokewise import checks, export, render
@@ -73,7 +72,7 @@ class Drawing(Sequence[Command]):
         return (
             isinstance(other, Drawing)
             and self._canvas() == other._canvas()
-            and all(np.array_equal(a, b) for a, b in zip(self.table, other.table, strict=True))
+            and self.table.equals(other.table)
         )
 
     def __hash__(self) -> int:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 class Effort:
     passes: int
     windows_per_command: float
-    placing_trials: int
-    """Scores spent on polishing each shape before it is painted."""
-    placing_pixels: int
+    placing_trials: int = 0
+    """Scores spent on each of a shape's moves before it is painted."""
+    placing_pixels: int = 110
     """Pixels for each command while shapes are placed."""
-    work_pixels: int
+    work_pixels: int = 110
     """Pixels for each command in the last sweeps, where `size` is "auto"."""
-    sweep_trials: int
-    """Scores spent on polishing each shape in each sweep of the refit."""
-    sweeps: int
+    sweep_trials: int = 0
+    """Scores spent on each of them in each sweep."""
+    sweeps: int = 1
     exchanges: int = 0
     """Rounds in which new shapes take the places of the least useful."""
     annealed_sweeps: int = 0
@@ -25,8 +25,28 @@ class Effort:
 
 
 EFFORTS = {
-    "oneshot": Effort(8, 1.0, 0, 110, 110, 0, 1),
-    "fast": Effort(6, 0.6, 56, 110, 110, 0, 1),
-    "normal": Effort(12, 1.5, 60, 200, 450, 36, 2, 2, 0, 0.0),
-    "best": Effort(16, 2.0, 60, 450, 1000, 36, 4, 50, 3, 0.06),
+    "oneshot": Effort(passes=8, windows_per_command=1.0),
+    "fast": Effort(passes=6, windows_per_command=0.6, placing_trials=9),
+    "normal": Effort(
+        passes=10,
+        windows_per_command=1.0,
+        placing_trials=10,
+        placing_pixels=200,
+        work_pixels=450,
+        sweep_trials=6,
+        sweeps=2,
+        exchanges=2,
+    ),
+    "best": Effort(
+        passes=16,
+        windows_per_command=2.0,
+        placing_trials=10,
+        placing_pixels=450,
+        work_pixels=1000,
+        sweep_trials=6,
+        sweeps=4,
+        exchanges=60,
+        annealed_sweeps=3,
+        temperature=0.06,
+    ),
 }

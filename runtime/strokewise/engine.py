@@ -2,17 +2,21 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sized
-from typing import Unpack
+from typing import Any, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from strokewise import checks
 from strokewise.batching import map_batches
 from strokewise.drawing import Drawing
 from strokewise.errors import OptionError
 from strokewise.fitting import FitJob
+from strokewise.functions.decomposition import Decomposition
+from strokewise.functions.fitting import fit_functions, refit_functions
 from strokewise.images import ImageSource
-from strokewise.options import FitOptions, fit_options
+from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
+from strokewise.refit import refit_many
 from strokewise.threads import available_cores
 
 # More images in a batch make fewer calls of the controller, but no longer stay in the cache.
@@ -50,6 +54,41 @@ class Engine:
         if isinstance(images, Sized):
             size = max(min(size, len(images) // self.threads), 1)  # Leaves no thread idle.
         return map_batches(job, images, size, self.threads)
+
+    def fit_functions(
+        self, signals: ArrayLike, **options: Unpack[FunctionOptions]
+    ) -> list[Decomposition]:
+        """Fits each row of an (N, length) array with a sum of terms."""
+        return fit_functions(signals, function_options(options), self.threads)
+
+    @overload
+    def refit(
+        self,
+        drawings: Iterable[Drawing],
+        images: Iterable[ImageSource],
+        sparsity: float = ...,
+        colors: bool = ...,
+    ) -> list[Drawing]: ...
+    @overload
+    def refit(
+        self, drawings: Iterable[Decomposition], images: ArrayLike, sparsity: float = ...
+    ) -> list[Decomposition]: ...
+    def refit(
+        self, drawings: Iterable[Any], images: Any, sparsity: float = 0.0, colors: bool = False
+    ) -> list[Drawing] | list[Decomposition]:
+        """New drawings with least-squares alphas, and colours too if asked, at the images' sizes.
+
+        Given decompositions and signals, it solves their amplitudes.
+        """
+        sparsity = function_options({"sparsity": sparsity})["sparsity"]
+        if isinstance(drawings, Drawing | Decomposition) or not isinstance(drawings, Iterable):
+            raise OptionError("refit takes lists: refit([drawing], [image])")
+        drawings = list(drawings)
+        if drawings and all(isinstance(each, Decomposition) for each in drawings):
+            return refit_functions(drawings, images, sparsity, self.threads)
+        if not all(isinstance(each, Drawing) for each in drawings) or not _is_collection(images):
+            raise OptionError("refit takes a list of drawings and a list of their images")
+        return refit_many(drawings, images, sparsity, bool(colors), self.threads)
 
 
 def _is_collection(images: object) -> bool:

@@ -13,8 +13,12 @@ class ImageError(StrokewiseError, ValueError):
     """An image is missing, damaged, too large or of a kind that cannot be read."""
 
 
+class SignalError(StrokewiseError, ValueError):
+    """A signal is unreadable, has a gap or is too long."""
+
+
 class DrawingError(StrokewiseError, ValueError):
-    """A saved drawing is missing, damaged or from a later release."""
+    """A saved drawing or decomposition is missing, damaged or from a later release."""
 
 
 class BundleError(StrokewiseError, ValueError):

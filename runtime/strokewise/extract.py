@@ -29,7 +29,7 @@ def extract(batch: kernels.Batch, index: int, target: Target, blend: str) -> Dra
         numbers, _round_params(numbers, params, decimals), *round_paints(colors, alphas, blend)
     )
     red, green, blue = (round(level) for level in background)
-    return measured(Drawing(*target.size, blend, (red, green, blue), table), target)
+    return Drawing(*target.size, blend, (red, green, blue), table)
 
 
 def measured(drawing: Drawing, target: Target) -> Drawing:

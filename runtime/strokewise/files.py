@@ -1,14 +1,31 @@
-"""Writes files so that a failure leaves what was there."""
+"""Reads files within a limit, and writes them so that a failure leaves what was there."""
 
 import contextlib
 import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from strokewise.errors import OutputError, reason
+from strokewise.limits import MAX_FILE_BYTES
 
 FilePath = str | os.PathLike[str]
+
+
+def read_bytes(source: FilePath | IO[bytes]) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            data = b"" if too_large else file.read()
+    else:
+        data = source.read()
+        too_large = len(data) > MAX_FILE_BYTES
+    if too_large:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+    if not data.strip():
+        raise ValueError("it is empty")
+    return data
 
 
 def write_atomically(files: Mapping[FilePath, bytes]) -> None:

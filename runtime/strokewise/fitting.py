@@ -8,12 +8,13 @@ from typing import cast
 from strokewise.drawing import Drawing
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
-from strokewise.extract import extract
+from strokewise.extract import extract, measured
 from strokewise.images import WHITE, ImageSource, Size, Target, read_target, scaled
 from strokewise.limits import MAX_WORK_PIXELS
 from strokewise.options import FitOptions
-from strokewise.passes import pixel_budget, run_passes
+from strokewise.passes import pixel_budget, run_passes, run_raw_passes
 from strokewise.proposers import Proposer, load_controller
+from strokewise.refit import refit
 
 # However many commands there are, "auto" works at no more pixels than this.
 MOST_AUTO_PIXELS = 4_000_000
@@ -24,11 +25,12 @@ class FitJob:
 
     def __init__(self, options: FitOptions, proposers: Sequence[Proposer] = ()) -> None:
         self.options = options
-        self.effort = EFFORTS[options["effort"]]
+        self.effort = EFFORTS["oneshot" if options["effort"] == "raw" else options["effort"]]
         if options["passes"] is not None:
             self.effort = dataclasses.replace(self.effort, passes=options["passes"])
         names = cast(Sequence[str], options["bases"])
-        self.proposers = proposers or [load_controller(name) for name in names]
+        self.controllers = [load_controller(name) for name in names if not proposers]
+        self.proposers = proposers or self.controllers
         self.background = None if isinstance(options["background"], str) else options["background"]
 
     def work_size(self, size: Size) -> Size:
@@ -51,7 +53,18 @@ class FitJob:
 
     def fit(self, targets: Sequence[Target]) -> list[Drawing]:
         count, blend, seed = self.options["count"], self.options["blend"], self.options["seed"]
-        batch = run_passes(
-            targets, self.proposers, self.effort, count, blend, self.background, seed
-        )
-        return [extract(batch, index, target, blend) for index, target in enumerate(targets)]
+        if self.options["effort"] == "raw":
+            passes = self.effort.passes
+            batch = run_raw_passes(targets, self.controllers, count, passes, self.background, seed)
+        else:
+            batch = run_passes(
+                targets, self.proposers, self.effort, count, blend, self.background, seed
+            )
+        return [self._finish(extract(batch, i, t, blend), t) for i, t in enumerate(targets)]
+
+    def _finish(self, drawing: Drawing, target: Target) -> Drawing:
+        # With `over`, the sweeps have already done what a refit without sparsity would.
+        sparsity = self.options["sparsity"]
+        if sparsity or (drawing.blend == "add" and self.options["effort"] != "raw"):
+            return refit(drawing, target, sparsity, colors=True)
+        return measured(drawing, target)

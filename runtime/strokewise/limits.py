@@ -9,4 +9,10 @@ MAX_WORK_PIXELS = 40_000_000
 MAX_RENDER_PIXELS = 400_000_000
 MAX_NUMBER = 1e8
 """The largest magnitude of a parameter or an alpha."""
-MAX_DRAWING_BYTES = 500_000_000
+MAX_FILE_BYTES = 500_000_000
+"""Of a drawing or a signal."""
+MAX_SAMPLES = 4_000_000
+MAX_TERMS = 2_000
+MAX_TERM_SAMPLES = 250_000_000
+"""Terms times samples: each term of a signal is held as floats."""
+MAX_SIGNAL_VALUE = 1e300

@@ -1,25 +1,52 @@
-"""Reads saved drawings."""
+"""Reads saved drawings and decompositions."""
 
 import dataclasses
+import io
 import json
+import operator
 import os
-from collections.abc import Iterator
-from typing import IO, Any
+import reprlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import IO, Any, TypeVar
+
+import numpy as np
 
 from strokewise import checks
 from strokewise.commands import Command
 from strokewise.drawing import Drawing
 from strokewise.errors import DrawingError, reason
 from strokewise.export import json_format
-from strokewise.files import FilePath
-from strokewise.limits import MAX_DRAWING_BYTES, MAX_SIDE
+from strokewise.files import FilePath, read_bytes
+from strokewise.functions import decomposition
+from strokewise.functions.decomposition import WAVES, Decomposition, Term
+from strokewise.limits import MAX_NUMBER, MAX_SAMPLES, MAX_SIDE
+
+T = TypeVar("T")
 
 
-def load(source: FilePath | bytes | IO[bytes] | IO[str]) -> Drawing:
-    """Reads a drawing's JSON from a path, bytes or a file object."""
-    name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the drawing"
+def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
+    """Reads a drawing's JSON from a path, bytes or a binary file."""
+    return _load(source, json_format.FORMAT, json_format.VERSION, _drawing)
+
+
+def load_function(source: FilePath | bytes | IO[bytes]) -> Decomposition:
+    """Reads a decomposition's JSON from a path, bytes or a binary file."""
+    return _load(source, decomposition.FORMAT, decomposition.VERSION, _decomposition)
+
+
+def _load(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
+    name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the JSON"
     try:
-        return _drawing(_document(source))
+        document = _document(source)
+        found = document.get("format") if isinstance(document, dict) else None
+        if found != file_format:
+            raise ValueError(f"its format is {reprlib.repr(found)}, not {file_format}")
+        if (saved := document["version"]) != version:
+            raise ValueError(
+                f"it has version {reprlib.repr(saved)}, and this release reads {version}"
+            )
+        return build(document)
     except KeyError as error:
         raise DrawingError(f"cannot load {name}: it has no {error}") from None
     except (OSError, ValueError, RecursionError) as error:
@@ -27,32 +54,20 @@ def load(source: FilePath | bytes | IO[bytes] | IO[str]) -> Drawing:
 
 
 def _document(source: Any) -> Any:
-    if isinstance(source, str | os.PathLike):
-        if os.path.getsize(source) > MAX_DRAWING_BYTES:
-            raise ValueError(f"it is larger than {MAX_DRAWING_BYTES:,} bytes")
-        with open(source, "rb") as file:
-            source = file.read()
-    elif hasattr(source, "read"):
-        source = source.read()
-    if not isinstance(source, str | bytes | bytearray):
+    if isinstance(source, bytes | bytearray):
+        source = io.BytesIO(source)
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise ValueError(f"a {type(source).__name__} is not a path, bytes or a file")
-    if not source.strip():
-        raise ValueError("it is empty")
+    data = read_bytes(source)
     try:
-        return json.loads(source)
+        return json.loads(data)
     except ValueError as error:
         raise ValueError(f"it is not valid JSON ({reason(error)})") from error
 
 
 def _drawing(document: Any) -> Drawing:
-    if not isinstance(document, dict) or document.get("format") != json_format.FORMAT:
-        raise ValueError(f"its format is not {json_format.FORMAT}")
-    if document["version"] != json_format.VERSION:
-        raise ValueError(
-            f"it has version {document['version']!r}, and this release reads {json_format.VERSION}"
-        )
     drawing = Drawing.from_commands(
-        _commands(document["commands"]),
+        _entries(document, "commands", Command),
         document["width"],
         document["height"],
         document["background"],
@@ -70,11 +85,36 @@ def _drawing(document: Any) -> Drawing:
     return dataclasses.replace(drawing, error=error, work_size=size)
 
 
-def _commands(entries: Any) -> Iterator[Command]:
-    if not isinstance(entries, list):
-        raise ValueError("commands must be a list")
-    for index, entry in enumerate(entries):
+def _decomposition(document: Any) -> Decomposition:
+    def number(name: str, value: Any, low: float = -sys.float_info.max) -> float:
+        return checks.named(ValueError, name, checks.real, value, low, sys.float_info.max)
+
+    table = [
+        (
+            WAVES.index(
+                checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, WAVES)
+            ),
+            number(f"terms[{i}]: scale", scale, 1 / MAX_NUMBER),
+            number(f"terms[{i}]: shift", shift),
+            number(f"terms[{i}]: amplitude", amplitude),
+        )
+        for i, (basis, scale, shift, amplitude) in enumerate(_entries(document, "terms", Term))
+    ]
+    error = document.get("error")
+    return Decomposition(
+        checks.named(ValueError, "length", checks.whole, document["length"], 1, MAX_SAMPLES),
+        number("offset", document["offset"]),
+        np.array(table, np.float64).reshape(-1, 4),
+        None if error is None else number("error", error, 0),
+    )
+
+
+def _entries(document: Any, name: str, kind: type[Command | Term]) -> Iterator[Any]:
+    if not isinstance(document[name], list):
+        raise ValueError(f"{name} must be a list")
+    fields = operator.itemgetter(*kind._fields)
+    for index, entry in enumerate(document[name]):
         try:
-            yield Command(entry["basis"], entry["params"], entry["color"], entry["alpha"])
+            yield fields(entry)
         except (KeyError, TypeError):
-            raise ValueError(f"commands[{index}] must have {', '.join(Command._fields)}") from None
+            raise ValueError(f"{name}[{index}] must have {', '.join(kind._fields)}") from None

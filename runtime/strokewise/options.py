@@ -12,7 +12,7 @@ from strokewise import checks
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.files import FilePath
-from strokewise.limits import MAX_COMMANDS, MAX_PASSES, MAX_SIDE
+from strokewise.limits import MAX_COMMANDS, MAX_NUMBER, MAX_PASSES, MAX_SIDE, MAX_TERMS
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,49 @@ def _number_or_word(text: str) -> int | str:
         return text
 
 
-class FitOptions(TypedDict, total=False):
-    count: Annotated[
-        int,
+_EFFORTS = ("raw", *EFFORTS)
+
+
+class _SharedOptions(TypedDict, total=False):
+    effort: Annotated[
+        Literal["raw", "oneshot", "fast", "normal", "best"],
+        Option("normal", partial(checks.one_of, choices=_EFFORTS), ", ".join(_EFFORTS)),
+    ]
+    passes: Annotated[
+        int | None,
+        Option(None, _passes, "residual passes; the effort sets them otherwise", _number_or_word),
+    ]
+    sparsity: Annotated[
+        float,
         Option(
-            100,
-            partial(checks.whole, low=1, high=MAX_COMMANDS),
-            "the most commands to use",
-            _number_or_word,
-            "-n",
+            0,
+            partial(checks.real, low=0, high=MAX_NUMBER),
+            "drops commands of little use; 1 drops about a quarter",
+            float,
         ),
     ]
+    seed: Annotated[
+        int,
+        Option(
+            0,
+            partial(checks.whole, low=0, high=2**64 - 1),
+            "the same seed gives the same commands",
+            _number_or_word,
+        ),
+    ]
+
+
+def _count(default: int, most: int, things: str) -> Option:
+    check = partial(checks.whole, low=1, high=most)
+    return Option(default, check, f"the most {things} to use", _number_or_word, "-n")
+
+
+class FunctionOptions(_SharedOptions, total=False):
+    count: Annotated[int, _count(20, MAX_TERMS, "terms")]
+
+
+class FitOptions(_SharedOptions, total=False):
+    count: Annotated[int, _count(100, MAX_COMMANDS, "commands")]
     bases: Annotated[
         FilePath | Sequence[FilePath],
         Option(
@@ -89,10 +121,6 @@ class FitOptions(TypedDict, total=False):
             "-b",
         ),
     ]
-    effort: Annotated[
-        Literal["oneshot", "fast", "normal", "best"],
-        Option("normal", partial(checks.one_of, choices=EFFORTS), ", ".join(EFFORTS)),
-    ]
     blend: Annotated[
         Literal["over", "add"],
         Option(
@@ -101,22 +129,9 @@ class FitOptions(TypedDict, total=False):
             "over, as in SVG, or add, a signed sum",
         ),
     ]
-    passes: Annotated[
-        int | None,
-        Option(None, _passes, "residual passes; the effort sets them otherwise", _number_or_word),
-    ]
     size: Annotated[
         int | Literal["auto", "full"],
         Option("auto", _size, "the long side to work at: auto, full or pixels", _number_or_word),
-    ]
-    seed: Annotated[
-        int,
-        Option(
-            0,
-            partial(checks.whole, low=0, high=2**64 - 1),
-            "the same seed gives the same commands",
-            _number_or_word,
-        ),
     ]
     background: Annotated[
         str | tuple[int, int, int],
@@ -131,6 +146,7 @@ def describe(kind: type) -> dict[str, Option]:
 
 
 FIT_OPTIONS = describe(FitOptions)
+FUNCTION_OPTIONS = describe(FunctionOptions)
 
 
 def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
@@ -144,4 +160,11 @@ def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict
 
 
 def fit_options(given: Mapping[str, Any]) -> FitOptions:
-    return cast(FitOptions, check_options(given, FIT_OPTIONS))
+    options = cast(FitOptions, check_options(given, FIT_OPTIONS))
+    if options["effort"] == "raw" and options["blend"] != "add":
+        raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
+    return options
+
+
+def function_options(given: Mapping[str, Any]) -> FunctionOptions:
+    return cast(FunctionOptions, check_options(given, FUNCTION_OPTIONS))

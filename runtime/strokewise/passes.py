@@ -1,11 +1,12 @@
 """Step 3: the residual passes, and the sweeps of the refit around them."""
 
+import math
 from collections.abc import Sequence
 
 from strokewise.efforts import Effort
 from strokewise.images import Color, Target
 from strokewise.kernels import kernels
-from strokewise.proposers import Proposer, Windows
+from strokewise.proposers import Controller, Proposer, Windows
 
 # Early passes place few shapes, because each of those changes the residual a lot.
 QUOTA_GROWTH = 1.7
@@ -20,6 +21,8 @@ PLACING_STEP, SWEEP_STEP, ANNEALING_STEP = 0.3, 0.08, 3.0
 EXCHANGED_SHARE = 0.2
 # The last temperature, as a share of the first.
 COOLING = 1 / 15
+# A window has 16 proposals, but a few of them are empty.
+RAW_COMMANDS_PER_WINDOW = 12
 
 
 def pixel_budget(count: int, pixels_per_command: int) -> int:
@@ -36,12 +39,7 @@ def run_passes(
     seed: int = 0,
 ) -> kernels.Batch:
     """Fits all the targets in step, so that one call of a controller serves them all."""
-    batch = kernels.Batch()
-    pixels = pixel_budget(count, effort.placing_pixels)
-    for target in targets:
-        batch.add(
-            target.pixels, *target.size, kernels.Blend.__members__[blend], background, seed, pixels
-        )
+    batch = _new_batch(targets, blend, background, seed, pixel_budget(count, effort.placing_pixels))
 
     def place(total: int) -> bool:
         if not batch.pick_windows(total, effort.windows_per_command, LEAST_WINDOWS):
@@ -74,4 +72,36 @@ def run_passes(
     for _ in range(effort.sweeps):
         batch.sweep(effort.sweep_trials, SWEEP_STEP, 0)
     fill()  # A sweep drops commands that others have hidden.
+    return batch
+
+
+def run_raw_passes(
+    targets: Sequence[Target],
+    controllers: Sequence[Controller],
+    count: int,
+    passes: int,
+    background: Color | None = None,
+    seed: int = 0,
+) -> kernels.Batch:
+    """The paper's way: each pass adds the controllers' commands as they come, in equal shares."""
+    batch = _new_batch(targets, "add", background, seed, float("inf"))
+    passes, sources = min(passes, count), len(controllers)
+    for done in range(passes):
+        before, total = count * done // passes, count * (done + 1) // passes
+        each = math.ceil((total - before) / sources / RAW_COMMANDS_PER_WINDOW)
+        if not batch.pick_windows(total, 0, each * sources):
+            continue
+        features = batch.features()
+        for turn, controller in enumerate(controllers):
+            share = before + math.ceil((total - before) * (turn + 1) / sources)
+            batch.accept(controller.basis.number, *controller(features), turn, sources, share)
+    return batch
+
+
+def _new_batch(
+    targets: Sequence[Target], blend: str, background: Color | None, seed: int, pixels: float
+) -> kernels.Batch:
+    batch, mode = kernels.Batch(), kernels.Blend.__members__[blend]
+    for target in targets:
+        batch.add(target.pixels, *target.size, mode, background, seed, pixels)
     return batch

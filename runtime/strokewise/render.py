@@ -34,7 +34,7 @@ def render(
     canvas = background, kernels.Blend.__members__[drawing.blend], drawing.width, drawing.height
 
     def draw(part: int) -> None:
-        kernels.render(*drawing.table, *canvas, out, part, parts)
+        kernels.render(drawing.table, *canvas, out, part, parts)
 
     list(map_in_order(draw, range(parts), parts))
     return out

@@ -6,12 +6,15 @@ from typing import Annotated, TypedDict
 from strokewise import checks
 from strokewise.options import FIT_OPTIONS, Option, describe
 
-_steps = partial(checks.whole, low=1, high=10**9)
+
+def _steps(value: object) -> int | None:
+    """None stands for the task's own default."""
+    return None if value is None else checks.whole(value, 1, 10**9)
 
 
 class Settings(TypedDict, total=False):
-    generator_steps: Annotated[int, Option(5000, _steps, "steps for the generator", int)]
-    controller_steps: Annotated[int, Option(14000, _steps, "steps for the controller", int)]
+    generator_steps: Annotated[int, Option(None, _steps, "steps for the generator", int)]
+    controller_steps: Annotated[int, Option(None, _steps, "steps for the controller", int)]
     parsimony: Annotated[
         float,
         Option(

@@ -10,6 +10,10 @@ Examples = tuple[Tensor, ...]
 
 
 class Task(Protocol):
+    generator_steps: int
+    controller_steps: int
+    """How long each is trained by default."""
+
     @property
     def generator(self) -> nn.Module: ...
 

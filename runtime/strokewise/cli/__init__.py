@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from strokewise import __version__
-from strokewise.cli import fit, info, render
+from strokewise.cli import fit, function, info, render
 from strokewise.cli.parser import Parser, run
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(
-        prog="strokewise", description="Turns an image into a short list of drawing commands."
+        prog="strokewise",
+        description="Turns an image or a signal into a short list of drawing commands.",
     )
     parser.add_argument("--version", action="version", version=f"strokewise {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (fit, render, info):
+    for module in (fit, render, function, info):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

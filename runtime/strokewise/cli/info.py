@@ -4,6 +4,7 @@ import argparse
 
 import strokewise
 from strokewise import bases
+from strokewise.functions.controller import BUNDLE, shipped_controller
 from strokewise.kernels import INSTRUCTION_SET
 from strokewise.proposers import load_controller
 from strokewise.threads import available_cores
@@ -27,3 +28,5 @@ def run(arguments: argparse.Namespace) -> None:
     for name in arguments.bundles or bases.BY_NAME:
         controller = load_controller(name)
         print(f"  {controller.basis.name:<19}{controller.bundle.folder}")
+    if not arguments.bundles:
+        print(f"  {BUNDLE:<19}{shipped_controller().bundle.folder}")

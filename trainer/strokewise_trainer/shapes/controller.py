@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from strokewise.kernels import kernels
-from strokewise_trainer.quantise import quantise
+from strokewise_trainer.quantise import quantise, to_alphas
 from strokewise_trainer.shapes.black_box import BlackBox
 
 ANCHORS_ACROSS = 4
@@ -15,7 +15,6 @@ REACH = 0.3
 START_RADIUS = 0.35
 # Wider layers lower the error by less than the same time spent on polishing does.
 STEM_WIDTH, WIDTH, HEAD_WIDTH = 16, 32, 48
-LARGEST_ALPHA, ALPHA_STEP = 1.5, 1 / 64
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int, padding: int) -> nn.Module:
@@ -82,7 +81,7 @@ class Controller(nn.Module):
         shift, form, weight = raw.split(self.sizes, -1)
         params = self._params(self.anchors + REACH * shift.tanh(), form)
         params = quantise(params.flatten(1).clamp(self.low, self.high), self.steps, self.training)
-        alphas = quantise(LARGEST_ALPHA * weight.flatten(1).sigmoid(), ALPHA_STEP, self.training)
+        alphas = to_alphas(weight.flatten(1), self.training)
         return params.unflatten(1, (ANCHORS_ACROSS**2, len(self.kinds))), alphas
 
     def _params(self, centres: Tensor, form: Tensor) -> Tensor:

@@ -12,10 +12,6 @@ from strokewise_trainer.shapes.black_box import CELLS, PATCH_SIZE, RING_CELL
 
 # Added to a shape's area, in cells, so that a speck cannot claim a large gain.
 AREA_PRIOR = 0.3
-# The engine paints the best few proposals of a window, so they get most of the gradient.
-BEST_FEW, BEST_SHARE = 3, 0.85
-# Under 1, so that windows with small gains also count.
-GAIN_POWER = 0.8
 
 
 def cell_areas(device: torch.device) -> Tensor:
@@ -43,12 +39,6 @@ def gains(sums: Tensor) -> Tensor:
     flat = residual.square().sum(-1, keepdim=True) / (area + AREA_PRIOR)
     gain: Tensor = flat - alpha * (2 * covariance + alpha * variance)
     return gain[..., 0]
-
-
-def selection_loss(sums: Tensor, moments: Tensor) -> Tensor:
-    """For an engine that scores the proposals and paints the best."""
-    shares = (gains(sums).clamp(min=0) / window_error(moments)[:, None] + 0.003) ** GAIN_POWER
-    return -torch.lerp(shares.mean(), shares.topk(BEST_FEW).values.mean(), BEST_SHARE)
 
 
 def error_after_sum(coverage: Tensor, alphas: Tensor, sums: Tensor, moments: Tensor) -> Tensor:

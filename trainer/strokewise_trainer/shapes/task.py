@@ -8,6 +8,7 @@ from torch import Tensor
 
 from strokewise.bases import Basis
 from strokewise.proposers import WINDOW_LAYOUT
+from strokewise_trainer.losses import controller_loss
 from strokewise_trainer.shapes import losses
 from strokewise_trainer.shapes.black_box import CELLS, RANGES, STEPS, BlackBox
 from strokewise_trainer.shapes.controller import Controller
@@ -16,11 +17,10 @@ from strokewise_trainer.shapes.pictures import read_pictures
 from strokewise_trainer.shapes.windows import collect_windows
 from strokewise_trainer.task import Examples
 
-# The paper's loss keeps proposals apart, which helps. More of it weakens the best proposal.
-SUM_WEIGHT = 0.3
-
 
 class ShapeTask:
+    generator_steps, controller_steps = 5000, 14000
+
     def __init__(self, basis: Basis, images: Path, seed: int) -> None:
         self.black_box = BlackBox(basis)
         self.generator = Generator(basis.kinds)
@@ -59,11 +59,9 @@ class ShapeTask:
         params, alphas = self.controller(features)
         coverage = self.generator(params)
         sums = losses.covered_sums(coverage, moments)
-        left = losses.error_after_sum(coverage, alphas, sums, moments) / losses.window_error(
-            moments
-        )
-        paper: Tensor = left.mean() + parsimony * alphas.mean()
-        return losses.selection_loss(sums, moments) + SUM_WEIGHT * paper
+        after = losses.error_after_sum(coverage, alphas, sums, moments)
+        before = losses.window_error(moments)
+        return controller_loss(losses.gains(sums), after, before, alphas, parsimony)
 
     def compare(self, residuals: Examples) -> dict[str, float]:
         features, moments = residuals

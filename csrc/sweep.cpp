@@ -1,4 +1,4 @@
-#include "refit.hpp"
+#include "sweep.hpp"
 
 namespace strokewise {
 
@@ -7,9 +7,9 @@ constexpr float kWorstLoss = 6;
 
 // Finds the best shape and paint for a layer that has been lifted off the canvas.
 template <class SceneAt>
-void Refit::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-                    Random& random) {
-  Solution best = painting.solve_exactly(layer.coverage, scene_at);
+void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
+                      Random& random) {
+  Solution best = solve(painting.moments(layer.coverage, scene_at), painting.blend);
   Shape shape = layer.command.shape;
   if (polish.trials > 0) {
     table_.build_around(layer.coverage, painting.grid, painting.blend, scene_at);
@@ -18,7 +18,7 @@ void Refit::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Po
   if (std::memcmp(&shape, &layer.command.shape, sizeof shape) != 0) {
     // The table's gain is an estimate, so the exact coverage has the last word.
     painting.rasterizer.cover(shape, painting.grid, moved_);
-    const Solution moved = painting.solve_exactly(moved_, scene_at);
+    const Solution moved = solve(painting.moments(moved_, scene_at), painting.blend);
     if (moved.gain > max(best.gain - kWorstLoss * polish.temperature, 0)) {
       best = moved;
       layer.command.shape = shape;
@@ -30,60 +30,20 @@ void Refit::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Po
   layer.command.paint = best.paint;
 }
 
-void Refit::sweep_over(Painting& painting, const Polish& polish, Random& random) {
-  const Block* const canvas = painting.canvas.data();
-  Block* const remaining = remaining_.data();
-  F8* const through = through_.data();
-  const auto scene_at = [=](size_t at) {
-    const Block &r = remaining[at], &b = canvas[at];
-    const F8 t = through[at];
-    return Scene{{{r[0] - t * b[0], r[1] - t * b[1], r[2] - t * b[2]}}, b, t};
-  };
-  for (auto layer = painting.layers.rbegin(); layer != painting.layers.rend(); ++layer) {
-    painting.lift(*layer);
-    improve(painting, *layer, scene_at, polish, random);
-    const Paint paint = layer->command.paint;
-    const F8* coverage = layer->coverage.values.data();
-    layer->coverage.for_each_block(painting.grid.blocks_across(), [&](size_t i, size_t at) {
-      const F8 shown = through[at] * (paint.alpha * coverage[i]);
-      for (int c = 0; c < kChannels; ++c) remaining[at][c] -= shown * paint.color[c];
-      // Zero, not ever smaller, under many layers: subnormal numbers are slow.
-      through[at] = max(through[at] - shown - 1e-7f, 0.f);
-    });
-  }
-}
-
-void Refit::sweep_add(Painting& painting, const Polish& polish, Random& random) {
-  for (Layer& layer : painting.layers) {
-    painting.lift(layer);
-    improve(painting, layer, painting.top_scene(), polish, random);
-    painting.paint(layer);
-  }
-  for (size_t at = 0; at < remaining_.size(); ++at) {
-    for (int c = 0; c < kChannels; ++c) {
-      remaining_[at][c] -= painting.canvas[at][c] - painting.background.color[c];
-    }
-  }
-}
-
-void Refit::sweep(Painting& painting, Polish polish, Random& random) {
+void Sweeper::sweep(Painting& painting, Polish polish, Random& random) {
   if (painting.layers.empty()) return;
   if (polish.temperature > 0) {
     polish.temperature *= static_cast<float>(painting.squared_error()) / painting.layers.size();
   }
-  remaining_ = painting.target;
-  through_.assign(remaining_.size(), 1.f);
-  if (painting.blend == Blend::kAdd) {
-    sweep_add(painting, polish, random);
-  } else {
-    sweep_over(painting, polish, random);
-  }
+  descent_.walk(painting, [&](Layer& layer, auto scene_at) {
+    improve(painting, layer, scene_at, polish, random);
+  });
   std::erase_if(painting.layers, [](const Layer& layer) { return layer.gain == 0; });
-  if (painting.fits_background) fit_background(painting);
+  if (painting.fits_background) descent_.fit_background(painting);
   painting.repaint();
 }
 
-void Refit::fit_background(Painting& painting) const {
+void Descent::fit_background(Painting& painting) const {
   double wanted[kChannels] = {}, weight = 0;
   for (size_t at = 0; at < remaining_.size();) {
     F8 row[kChannels] = {0.f, 0.f, 0.f}, row_weight = 0.f;

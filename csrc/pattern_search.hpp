@@ -1,0 +1,39 @@
+// The local search that polishes shapes and the terms of signals.
+#pragma once
+
+#include "random.hpp"
+
+namespace strokewise {
+
+struct Polish {
+  int trials = 0;         // The scores to spend on each move.
+  float step = 0;         // The first step, as a fraction of the shape's size.
+  float temperature = 0;  // Above zero, worse shapes are sometimes accepted.
+};
+
+// Under 1, so that no move turns a length negative.
+constexpr float kLargestStep = 0.7f;
+
+// attempt(move, amount) makes the move if it is an improvement, and says whether it was. Each move
+// has its own step, which is tried both ways.
+template <int kMoves, class Attempt>
+SW_HD void pattern_search(const Polish& polish, Random& random, Attempt attempt) {
+  // What a success and a failure do to a step. Most tries fail, so steps soon become fine.
+  constexpr float kGrowth = 1.2f, kDecay = 0.45f;
+  float steps[kMoves];
+  for (float& step : steps) step = polish.step * random.between(0.6f, 1.4f);
+  int move = random.below(kMoves);
+  for (int trial = 0; trial < polish.trials * kMoves; ++trial) {
+    float& step = steps[move];
+    bool better = attempt(move, step);
+    if (!better) {
+      ++trial;
+      step = -step;
+      better = attempt(move, step);
+    }
+    step = clamp(step * (better ? kGrowth : kDecay), -kLargestStep, kLargestStep);
+    move = move + 1 == kMoves ? 0 : move + 1;
+  }
+}
+
+}  // namespace strokewise

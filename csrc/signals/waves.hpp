@@ -1,0 +1,115 @@
+// The bases of the function task. Each has a value at u = (t - shift) / scale, for a double or a
+// vector. A periodic one is given u from 0 to 1. The others are zero outside kFrom to kTo.
+// One that has kSmoothScale changes little over four samples, where its scale is at least that.
+#pragma once
+
+#include <numbers>
+
+#include "../bases/registry.hpp"
+#include "../simd.hpp"
+
+namespace strokewise {
+
+struct Term {
+  int basis;
+  double scale, shift;
+};
+
+inline double below(double a, double b) { return a < b; }
+
+inline double sine_of_turns(double u) { return std::sin(2 * std::numbers::pi * u); }
+inline F8 sine_of_turns(const F8& u) {
+  // A least-squares polynomial for sin(2 pi x) on -1/2 to 1/2, good to 1e-6.
+  const F8 x = 0.5f - u, s = x * x, s2 = s * s;
+  return x * ((6.28318279f - 41.3414193f * s) +
+              s2 * ((81.5961361f - 76.5796602f * s) + s2 * (41.2036209f - 12.2686635f * s)));
+}
+
+inline double bell(double u) { return std::exp(-u * u); }
+inline F8 bell(const F8& u) {
+  // exp(-s) is 1 / exp(s / 8)^8, and a short series gives that small power.
+  const F8 s = min(u * u, 40.f) * 0.125f, s2 = s * s;
+  F8 power = (1.f + s) + s2 * ((1.f / 2 + s * (1.f / 6)) +
+                               s2 * ((1.f / 24 + s * (1.f / 120)) + s2 * (1.f / 650)));
+  for (int i = 0; i < 3; ++i) power = power * power;
+  return 1.f / power;
+}
+
+struct Periodic {
+  static constexpr bool kPeriodic = true;
+  static constexpr int kMoves = 2;
+
+  // Move 0 slides it. Move 1 stretches it about the middle of the signal, so that its ends slide.
+  static void move(Term& term, int move, double amount, int length) {
+    const double slide = 0.25 * amount * std::min<double>(term.scale, length),
+                 middle = 0.5 * length;
+    if (move == 0) {
+      term.shift += slide;
+    } else {
+      const double stretch = 1 + 1.5 * slide / middle;
+      term.scale *= stretch;
+      term.shift = middle + (term.shift - middle) * stretch;
+    }
+  }
+};
+
+struct Sine : Periodic {
+  static constexpr char kName[] = "sine";
+  static constexpr double kSmoothScale = 24;
+  static auto at(auto u) { return sine_of_turns(u); }
+};
+
+struct Square : Periodic {
+  static constexpr char kName[] = "square";
+  static auto at(auto u) { return 2.f * below(u, 0.5f) - 1.f; }
+};
+
+struct Sawtooth : Periodic {
+  static constexpr char kName[] = "sawtooth";
+  static auto at(auto u) { return 2.f * u - 1.f; }
+};
+
+struct Bump {
+  static constexpr char kName[] = "bump";
+  static constexpr double kSmoothScale = 10;
+  static constexpr bool kPeriodic = false;
+  static constexpr int kMoves = 2;
+  static constexpr double kFrom = -3.8, kTo = 3.8;  // Past here it is under 1e-6.
+  static auto at(auto u) { return bell(u); }
+  static void move(Term& term, int move, double amount, int) {
+    (move == 0 ? term.shift : term.scale) += amount * term.scale;
+  }
+};
+
+struct Pulse {
+  static constexpr char kName[] = "pulse";
+  static constexpr bool kPeriodic = false;
+  static constexpr double kFrom = 0, kTo = 1;
+  static auto at(auto u) { return below(u, 1.f) - below(u, 0.f); }
+};
+
+using Waves = BasisList<Sine, Square, Sawtooth, Bump, Pulse>;
+
+// Calls `offer` with the terms of other bases that have most in common with this one.
+template <class Offer>
+void for_each_lookalike(const Term& term, Offer offer) {
+  enum { kSine, kSquare, kSawtooth, kBump, kPulse };
+  const auto [basis, scale, shift] = term;
+  constexpr double kBumpsWide = 2;  // The width of the pulse that is most like a bump of scale 1.
+  if (basis == kBump) return offer({kPulse, kBumpsWide * scale, shift - kBumpsWide * scale / 2});
+  if (basis == kPulse) return offer({kBump, scale / kBumpsWide, shift + scale / 2});
+  for (const int other : {kSine, kSquare, kSawtooth}) {
+    if (other == basis) continue;
+    offer({other, scale, shift});
+    if (other == kSawtooth) offer({other, scale, shift + scale / 2});
+  }
+}
+
+// The argument of Wave::at for sample t, exactly as the function format defines it.
+template <class Wave>
+double argument(const Term& term, double t) {
+  const double u = (t - term.shift) / term.scale;
+  return Wave::kPeriodic ? u - std::floor(u) : u;
+}
+
+}  // namespace strokewise

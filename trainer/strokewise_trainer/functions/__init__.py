@@ -1,0 +1,1 @@
+"""The function task: terms of a 1-D signal."""
