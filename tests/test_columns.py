@@ -25,6 +25,7 @@ def npy(array):
     ("text", "column"),
     [
         ("1.5\n-2.25\n3\n1200.5", None),
+        ("t,v\nabout 0,1.5\n1,-2.25\n2,3\n3,1200.5", "v"),
         ("\ufeffvalue\r\n1.5\r\n-2.25\r\n3\r\n1.2005e3\r\n", None),
         ("value\r1.5\r-2.25\r3\r1200.5\r", None),
         ("Run 7, March 2024\n\nvalue\n1.5\n\n-2.25\n 3 \n1200.5\n\n\n", None),
@@ -61,6 +62,7 @@ def test_files_as_people_save_them(text, column):
         ("day,v\nMon,1\nTue,2\nTotal,3\n", None, "row 4: 'Total' is a summary"),
         ("t,v\n0,1.5\n1,2,5\n2,3\n3,4\n", "v", "row 3 has 3 cells"),
         ("t;v\n0;1,5\n1;2.5\n", "v", "row 3: '2.5' does not have the decimal mark"),
+        ("v\nabout 3.5\n1\n", None, "row 2"),
         ("v\n1\n1e999\n", None, "row 3"),
         ("name\nAda\n", None, "no column of numbers"),
     ],

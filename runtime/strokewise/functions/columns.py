@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from strokewise.functions.cells import MISSING, decimal_mark, looks_numeric, to_
 # Where several split the rows equally well, the first is meant: commas may be decimal marks.
 DELIMITERS = "\t;|, "
 SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average)\b:?", re.IGNORECASE)
+LONE_NUMBER = re.compile(r"\b\d+\b")
 # The layout is judged from this many rows.
 SAMPLE_ROWS = 2000
 
@@ -119,14 +121,14 @@ def _split_header(
     fullest = max(fills, default=0)
     full = [i for i in range(first) if fills[i] == fullest and not has_number(rows[i])]
     if not full:
-        return [], rows[first:]
-    named = [i for i in full if name in rows[i].cells]
-    adjacent = [i for i in full if rows[full[-1]].line - rows[i].line == full[-1] - i]
-    header = named[0] if named else full[-1] if fullest == 1 else adjacent[0]
+        return [], list(itertools.dropwhile(lambda row: not has_number(row), rows))
+    # Lines next to each other, with no blank row between.
+    block = [i for i in full if rows[full[-1]].line - rows[i].line == full[-1] - i]
+    if fullest == 1:  # "about 3.5" under a name is a faulty sample, not a second name.
+        block = [i for i in block if not LONE_NUMBER.search(rows[i].cell(0))][-1:] or block[-1:]
+    header = next((i for i in full if name in rows[i].cells), block[0])
     # Words under every number are units, but only where there are several numbers to a row.
-    units = (
-        len(numeric) > 1 and header + 2 == first and all(rows[first - 1].cell(i) for i in numeric)
-    )
+    units = len(numeric) > 1 and header + 1 in full
     return rows[header].cells, rows[header + 1 + units :]
 
 
