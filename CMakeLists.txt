@@ -7,6 +7,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 set(SOURCES
+    csrc/edges.cpp
     csrc/features.cpp
     csrc/fitter.cpp
     csrc/image.cpp

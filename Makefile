@@ -5,7 +5,7 @@ export STROKEWISE_DATA
 
 BIN = $(VENV)/bin
 MODELS = runtime/strokewise/models
-BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse
+BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse stroke crayon
 KERNELS = $(shell find csrc -name '*.?pp')
 BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
 # The version that trained the shipped bundles.

@@ -87,8 +87,7 @@ def error_at_equal_time(basis, tuning, images):
     counts = [per_window * factor for factor in (0.3, 0.6, 1, 1.6, 2.5)]
     curve = sorted(run(sampler_job(options, choice, n), images, seeds=8)[::-1] for n in counts)
     rival = np.interp(seconds, *zip(*curve, strict=True))
-    # Time aside. Where a basis has few parameters, this is close to the best possible proposals.
-    ceiling, _ = run(sampler_job(options, {"keep": 40}, MOST_PER_WINDOW // 2), images, seeds=2)
+    ceiling, _ = run(sampler_job(options, choice, 16 * per_window), images, seeds=3)
     return [f"{error:.2f}", f"{rival:.2f}", *(f"{1 - e / rival:.1%}" for e in (error, ceiling))]
 
 
@@ -119,7 +118,7 @@ def main():
             "`fast` RMSE",
             "Sampler's, in the same time",
             "Controller lower by",
-            "4,096 random proposals a window lower by",
+            "Sampler with 16 times the proposals lower by",
             "`oneshot` RMSE",
             "Sampler's time to reach it, as a multiple",
         ],

@@ -9,16 +9,20 @@ namespace {
 // In window units, or degrees.
 constexpr float kFarthest = 360;
 
+// A fixed width grows with the pyramid level up to this cell. Wider marks look like paint.
+constexpr float kWidestCell = 2.5f;
+
 // Where a window lies in the drawing.
 struct Placement {
   Point centre, radius;
-  float length;
+  float length, fixed_width;
 
   Placement(const Window& window, const Grid& grid) {
     const float half = 0.5f * kWindowCells * window.cell;
     centre = {(window.x + half) / grid.scale_x, (window.y + half) / grid.scale_y};
     radius = {half / grid.scale_x, half / grid.scale_y};
     length = max(radius.x, radius.y);
+    fixed_width = kFixedWidth * length * min(1, kWidestCell / window.cell);
   }
 
   template <class Basis>
@@ -29,7 +33,9 @@ struct Placement {
       if (Basis::kKinds[i] == 'x') params[i] = centre.x + radius.x * params[i];
       if (Basis::kKinds[i] == 'y') params[i] = centre.y + radius.y * params[i];
       if (Basis::kKinds[i] == 'r') params[i] = length * std::abs(params[i]);
+      if (Basis::kKinds[i] == 'w') params[i] = fixed_width;
     }
+    if constexpr (requires { Basis::settle(params); }) Basis::settle(params);
     return params;
   }
 };

@@ -64,13 +64,16 @@ void shrink(const uint8_t* rgb, int width, int height, uint8_t* out, int out_wid
   }
 }
 
-uint64_t squared_error(const uint8_t* a, const uint8_t* b, size_t count) {
-  constexpr size_t kRun = 1 << 15;  // The most that a 32-bit sum holds.
+uint64_t squared_error(const uint8_t* rgba, const uint8_t* rgb, size_t count) {
+  constexpr size_t kRun = 1 << 13;  // The most that a 32-bit sum holds.
   uint64_t total = 0;
   for (size_t begin = 0; begin < count; begin += kRun) {
     int32_t run = 0;
     for (size_t i = begin; i < std::min(count, begin + kRun); ++i) {
-      run += (a[i] - b[i]) * (a[i] - b[i]);
+      for (int c = 0; c < kChannels; ++c) {
+        const int difference = rgba[4 * i + c] - rgb[kChannels * i + c];
+        run += difference * difference;
+      }
     }
     total += run;
   }

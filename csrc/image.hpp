@@ -35,6 +35,15 @@ struct Grid {
   size_t block_count() const { return static_cast<size_t>(blocks_across()) * height; }
   Rect whole() const { return {0, 0, width, height}; }
 
+  // Calls action(from, to) for `per_row` slices of each row of `area` between top and bottom.
+  template <class Action>
+  void for_each_slice(const Rect& area, int per_row, float top, float bottom, Action action) const {
+    const float scale = scale_y * per_row;
+    const int first = static_cast<int>(clamp(top * scale, area.y0 * per_row, area.y1 * per_row));
+    const int end = static_cast<int>(clamp(bottom * scale + 1, first, area.y1 * per_row));
+    for (int i = first; i < end; ++i) action(max(i / scale, top), min((i + 1) / scale, bottom));
+  }
+
   // The pixels that `box` touches, with a margin in pixels, from the start of a block.
   Rect pixels(const Box& box, float margin_x = 0, float margin_y = 0) const {
     const auto within = [](float v, int end) { return static_cast<int>(clamp(v, 0, end)); };
@@ -54,7 +63,7 @@ std::vector<Block> to_blocks(const uint8_t* rgb, const Grid& grid);
 // Shrinks interleaved RGB bytes by exact area averaging.
 void shrink(const uint8_t* rgb, int width, int height, uint8_t* out, int out_width, int out_height);
 
-// The sum of the squared differences of two byte arrays.
-uint64_t squared_error(const uint8_t* a, const uint8_t* b, size_t count);
+// The sum of the squared differences of the colours of `count` pixels.
+uint64_t squared_error(const uint8_t* rgba, const uint8_t* rgb, size_t count);
 
 }  // namespace strokewise

@@ -1,10 +1,9 @@
-// Turns a shape into antialiased coverage.
+// Turns a shape into antialiased coverage, in the blocks that fitting works on.
 #pragma once
 
 #include <vector>
 
-#include "bases/registry.hpp"
-#include "image.hpp"
+#include "edges.hpp"
 
 namespace strokewise {
 
@@ -29,8 +28,6 @@ struct Coverage {
   }
 };
 
-// Each edge adds to the pixels that it passes through the area that lies to its right, as a
-// difference from the pixel before. A prefix sum along the row then gives coverage.
 class Rasterizer {
  public:
   // Covers rows `top` to `bottom` only, and counts them from `top`.
@@ -39,20 +36,12 @@ class Rasterizer {
     cover(shape, grid, 0, grid.height, out);
   }
 
-  template <class XAt>
-  void edge(float top, float bottom, float coverage, XAt x_at);
-
  private:
-  struct Extent {
-    int first, last;
+  struct Square {
+    F8 blocks[kLanes];
   };
-  void add_segment(int row, float xa, float xb, float weight);
-
-  Grid grid_{};
-  Rect area_{};
-  size_t stride_ = 0;
-  std::vector<float> differences_;  // All zero between calls.
-  std::vector<Extent> extents_;
+  Edges edges_;
+  std::vector<Square> squares_;
 };
 
 inline void paint_over(Block& canvas, const F8& coverage, const Paint& paint) {

@@ -6,6 +6,8 @@
 namespace strokewise {
 namespace {
 
+constexpr int kBandRows = 64;
+
 // Red, green, blue and a spare lane. The sums along a row cancel too much for floats.
 struct Rgb {
   using Lanes = double __attribute__((vector_size(32)));
@@ -40,16 +42,17 @@ class ShapeSystem {
     Rasterizer rasterizer;
     Coverage coverage;
     std::vector<Change> rows[kBandRows];
-    for_each_band(commands, grid, [&](int top, int bottom, std::span<const uint32_t> present) {
-      for (const uint32_t k : present) {
-        rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
-        find_changes(coverage, k, rows);
-      }
-      for (int y = top; y < bottom; ++y) {
-        add_row(rows[y - top], rgb + static_cast<size_t>(y) * grid.width * kChannels, grid.width,
-                background);
-      }
-    });
+    for_each_band(commands, grid, kBandRows,
+                  [&](int top, int bottom, std::span<const Reach> present) {
+                    for (const auto& [k, area] : present) {
+                      rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
+                      find_changes(coverage, k, rows);
+                    }
+                    for (int y = top; y < bottom; ++y) {
+                      add_row(rows[y - top], rgb + static_cast<size_t>(y) * grid.width * kChannels,
+                              grid.width, background);
+                    }
+                  });
     // A sliver that hardly shows would get a wild alpha, which would show at a larger size.
     for (double& norm : norms) norm = norm > 1e-3 ? norm : 0;
   }

@@ -1,6 +1,8 @@
 // Random proposals, for a basis that has no controller yet. They also teach its generator.
 #pragma once
 
+#include <algorithm>
+
 #include "bases/registry.hpp"
 #include "random.hpp"
 
@@ -16,8 +18,7 @@ struct Sampler {
 
 template <class Basis>
 SW_HD Params sample(const Sampler& sampler, Random& random) {
-  int points = 0;
-  for (int i = 0; i < kParamCount<Basis>; ++i) points += Basis::kKinds[i] == 'x';
+  constexpr int points = std::count(Basis::kKinds, Basis::kKinds + kParamCount<Basis>, 'x');
   const float cx = random.between(-sampler.spread, sampler.spread);
   const float cy = random.between(-sampler.spread, sampler.spread);
   const float size = random.unit();  // Squared, since small shapes need more tries to be hit.
@@ -29,6 +30,14 @@ SW_HD Params sample(const Sampler& sampler, Random& random) {
     const bool wide = random.unit() < 0.5f;
     const float rx = wide ? longer : shorter, ry = wide ? shorter : longer;
     return {{cx - rx, cy - ry, cx + rx, cy + ry}};
+  }
+  if constexpr (points == 3 && kParamCount<Basis> > 2 * points) {  // A curve, and its width.
+    const Turn tilt(random.between(0, 180));
+    const Point u{longer * tilt.cos, longer * tilt.sin};
+    const float bend = random.between(-0.8f, 0.8f), slide = random.between(-0.3f, 0.3f);
+    const Point control{slide * u.x - bend * u.y, slide * u.y + bend * u.x};
+    const float width = Basis::kKinds[2 * points] == 'w' ? kFixedWidth : shorter;
+    return {{cx - u.x, cy - u.y, cx + control.x, cy + control.y, cx + u.x, cy + u.y, width}};
   }
   // Corners go in order around an ellipse, so that most polygons are convex.
   const Turn tilt(random.between(0, 180)), step(360.f / points), first(random.between(0, 360));

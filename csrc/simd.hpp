@@ -2,12 +2,15 @@
 // arithmetic in the same order, so their results are equal to the bit.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
+
+#include "scalar.hpp"
 
 namespace strokewise {
 
@@ -131,6 +134,38 @@ inline void store_index(const F8& row, int32_t stride, const F8& column, int32_t
 
 inline float sum(const F8& a) {
   return ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]));
+}
+
+template <class Op>
+inline float across_lanes(const F8& a, Op op) {
+#ifdef __AVX2__
+  const auto shuffled = [](__m256 value) { return each_part([&](int) { return value; }); };
+  F8 x = op(a, shuffled(_mm256_permute2f128_ps(a.part[0], a.part[0], 1)));
+  x = op(x, shuffled(_mm256_permute_ps(x.part[0], 0x4e)));
+  return op(x, shuffled(_mm256_permute_ps(x.part[0], 0xb1)))[0];
+#else
+  return op(op(op(a[0], a[4]), op(a[2], a[6])), op(op(a[1], a[5]), op(a[3], a[7])));
+#endif
+}
+inline float smallest(const F8& a) {
+  return across_lanes(a, [](auto x, auto y) { return min(x, y); });
+}
+inline float largest(const F8& a) {
+  return across_lanes(a, [](auto x, auto y) { return max(x, y); });
+}
+
+// Rounds four levels to the four bytes of each lane. The result holds those bits, and is no number.
+inline F8 pack_bytes(const F8 (&levels)[4]) {
+  static_assert(std::endian::native == std::endian::little);
+  F8 out = 0.f;
+  for (int byte = 0; byte < 4; ++byte) {
+    const F8 level = clamp(levels[byte], 0.f, 255.f) + 0.5f;
+    out = each_part([&](int i) {
+      return FloatPart(IntPart(out.part[i]) | __builtin_convertvector(level.part[i], IntPart)
+                                                  << 8 * byte);
+    });
+  }
+  return out;
 }
 
 inline F8 prefix_sum(const F8& a) {

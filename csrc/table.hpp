@@ -190,6 +190,12 @@ class Table {
       (kLocal ? outside_ : covered_) = tally;
     }
 
+    float tolerance() const { return 0.3f / max(table_.grid_.scale_x, table_.grid_.scale_y); }
+    template <class Action>
+    void for_each_slice(float top, float bottom, Action action) const {
+      table_.grid_.for_each_slice(table_.grid_.whole(), 2, top, bottom, action);
+    }
+
     // Whether the shape has left a local table's room.
     bool escaped() const { return kLocal && sum(outside_) > 0.1f; }
 

@@ -1,12 +1,22 @@
 """Slow, plain NumPy versions of what the kernels compute."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 SAMPLES = 24
 
 
 def inside(basis, params, x, y):
     """Whether each point is in the shape."""
+    if basis in ("stroke", "crayon"):
+        t = np.linspace(0, 1, 600)[:, None]
+        start, control, end = np.reshape(params[:6], (3, 2))
+        curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
+        points = np.stack(np.broadcast_arrays(x, y), -1)
+        return (
+            KDTree(curve, compact_nodes=False).query(points, distance_upper_bound=params[6] / 2)[0]
+            < params[6] / 2
+        )
     if basis in ("triangle", "quad"):
         corners = np.reshape(params, (-1, 2))
         winding = np.zeros(np.broadcast(x, y).shape, int)
@@ -29,10 +39,17 @@ def inside(basis, params, x, y):
 
 
 def coverage(basis, params, width, height):
-    x = (np.arange(width * SAMPLES) + 0.5) / SAMPLES
-    y = (np.arange(height * SAMPLES) + 0.5) / SAMPLES
-    points = inside(basis, params, x[None], y[:, None])
-    return points.reshape(height, SAMPLES, width, SAMPLES).mean((1, 3))
+    """The share of a grid of points in each pixel. Only pixels near the outline are sampled."""
+    y, x = np.mgrid[:height, :width] + 0.5
+    near, mask = np.ones((height, width), bool), np.zeros((height, width))
+    if basis in ("stroke", "crayon"):
+        grown, shrunk = ([*params[:6], max(params[6] + change, 0)] for change in (1.5, -1.5))
+        mask[:] = inside(basis, shrunk, x, y)
+        near = inside(basis, grown, x, y) & (mask == 0)
+    offsets = (np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5
+    xs, ys = x[near][:, None, None] + offsets, y[near][:, None, None] + offsets[:, None]
+    mask[near] = inside(basis, params, xs, ys).mean((1, 2))
+    return mask
 
 
 def paint(canvas, mask, color, alpha, blend="over"):
@@ -75,7 +92,7 @@ def random_params(kinds, rng, width, height):
             rng.uniform(-360, 360)
             if kind == "a"
             else rng.uniform(0, size)
-            if kind == "r"
+            if kind in "rw"
             else centre[kind] + rng.uniform(-size, size)
             for kind in kinds
         ]

@@ -125,7 +125,7 @@ def test_shrinking_averages_areas(width, height, out_width, out_height):
 
 def test_squared_error_does_not_overflow():
     white = np.asarray(Image.new("RGB", (700, 700), "white"))
-    assert kernels.squared_error(white, np.zeros_like(white)) == white.size * 255**2
+    assert kernels.squared_error(np.zeros((700, 700, 4), np.uint8), white) == white.size * 255**2
 
 
 def test_arrays_of_the_wrong_shape_are_refused(photo):

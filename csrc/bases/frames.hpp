@@ -49,9 +49,9 @@ SW_HD void ellipse_outline(Point centre, float half_width, float half_height, fl
                            Sink& sink) {
   for (float side = -1; side <= 1; side += 2) {
     const float reach = 2 * side * half_width;
-    sink.edge(centre.y - half_height, centre.y + half_height, -side, [=](auto t) {
-      return (centre.x - lean) + t * (2 * lean) + reach * sqrt(max(t - t * t, 0.f));
-    });
+    sink.edge(centre.y - half_height, centre.y + half_height, -side, Curved{[=](auto t) {
+                return (centre.x - lean) + t * (2 * lean) + reach * sqrt(max(t - t * t, 0.f));
+              }});
   }
 }
 

@@ -12,16 +12,20 @@ SW_HD inline float orientation(Point a, Point b, Point c) {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
+// A straight edge. `coverage` is what it adds if it runs downwards.
+template <class Sink>
+SW_HD void line(Point from, Point to, float coverage, Sink& sink) {
+  const float down = std::copysign(1.f, to.y - from.y);
+  const float run = down * (to.x - from.x), start = down > 0 ? from.x : to.x;
+  sink.edge(min(from.y, to.y), max(from.y, to.y), down * coverage,
+            [=](auto t) { return start + t * run; });
+}
+
 // The edges of a polygon that does not cross itself. `area` need only have the right sign.
 template <int kCorners, class Sink>
 SW_HD void polygon_outline(const Point (&corners)[kCorners], float area, Sink& sink) {
   for (int i = 0; i < kCorners; ++i) {
-    const int next = i + 1 == kCorners ? 0 : i + 1;
-    const bool down = corners[i].y < corners[next].y;
-    const Point top = corners[down ? i : next], bottom = corners[down ? next : i];
-    const float run = bottom.x - top.x;
-    sink.edge(top.y, bottom.y, down == (area < 0) ? 1.f : -1.f,
-              [=](auto t) { return top.x + t * run; });
+    line(corners[i], corners[i + 1 == kCorners ? 0 : i + 1], area < 0 ? 1.f : -1.f, sink);
   }
 }
 

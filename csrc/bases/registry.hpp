@@ -7,6 +7,7 @@
 #include "rectangle.hpp"
 #include "rotated_ellipse.hpp"
 #include "rotated_rectangle.hpp"
+#include "stroke.hpp"
 #include "triangle.hpp"
 
 namespace strokewise {
@@ -23,8 +24,8 @@ struct BasisList {
   }
 };
 
-using Bases =
-    BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRectangle, RotatedEllipse>;
+using Bases = BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRectangle,
+                        RotatedEllipse, Stroke, Crayon>;
 
 template <class Basis>
 constexpr int kParamCount = sizeof(Basis::kKinds) - 1;

@@ -35,20 +35,21 @@ Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) 
   return out;
 }
 
-uint64_t image_error(const Array<uint8_t>& a, const Array<uint8_t>& b) {
-  require(a.size() == b.size(), "the images differ in size");
+uint64_t image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target) {
+  require_shape(picture, {-1, -1, kChannels + 1}, "picture");
+  require_shape(target, {picture.shape(0), picture.shape(1), kChannels}, "target");
   py::gil_scoped_release release;
-  return squared_error(a.data(), b.data(), a.size());
+  return squared_error(picture.data(), target.data(), target.size() / kChannels);
 }
 
 void render_commands(const CommandArrays& arrays, const std::optional<Levels>& background,
                      Blend blend, double width, double height,
                      py::array_t<uint8_t, py::array::c_style> out, int part, int part_count) {
-  require_shape(out, {-1, -1, kChannels + !background}, "out");
+  require_shape(out, {-1, -1, kChannels + 1}, "out");
   require(part >= 0 && part < part_count, "part is out of range");
   const Grid grid = make_grid(out.shape(1), out.shape(0), width, height);
   const std::vector<Command> commands = to_commands(arrays, blend);
-  uint8_t* to = out.mutable_data();
+  auto* to = reinterpret_cast<uint32_t*>(out.mutable_data());
   py::gil_scoped_release release;
   render(commands, to_background(background), blend, grid, part, part_count, to);
 }
@@ -103,6 +104,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.attr("MAX_PARAMS") = kMaxParams;
   module.attr("WINDOW_CELLS") = kWindowCells;
   module.attr("FEATURE_PLANES") = kFeaturePlanes;
+  module.attr("FIXED_WIDTH") = kFixedWidth;
   module.attr("LEAST_ALPHA") = kLeastAlpha;
   py::enum_<Blend>(module, "Blend", py::module_local())
       .value("over", Blend::kOver)

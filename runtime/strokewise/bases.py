@@ -10,7 +10,7 @@ class Basis(NamedTuple):
     number: int
     """Its place in the kernels' list. Files store the name."""
     kinds: str
-    """A letter for each parameter: x, y, r (a length) or a (an angle in degrees)."""
+    """A letter for each parameter: x, y, r or w (a length), or a (an angle in degrees)."""
 
 
 BY_NUMBER = [Basis(name, number, kinds) for number, (name, kinds) in enumerate(kernels.bases())]

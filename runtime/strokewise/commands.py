@@ -72,7 +72,7 @@ def _check_params(values: Any, basis: bases.Basis) -> list[float]:
     if not isinstance(values, list | tuple | np.ndarray) or len(values) != count:
         raise ValueError(f"must be {count} numbers for {basis.name}, not {reprlib.repr(values)}")
     checked = [
-        checks.real(value, 0 if kind == "r" else -MAX_NUMBER, MAX_NUMBER)
+        checks.real(value, 0 if kind in "rw" else -MAX_NUMBER, MAX_NUMBER)
         for value, kind in zip(values, basis.kinds, strict=True)
     ]
     return checked + [0.0] * (kernels.MAX_PARAMS - count)

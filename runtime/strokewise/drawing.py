@@ -94,7 +94,7 @@ class Drawing(Sequence[Command]):
     def render(self, scale: float = 1) -> Image.Image:
         """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""
         scale = checks.named(OptionError, "scale", checks.real, scale, 1 / MAX_NUMBER, MAX_NUMBER)
-        return Image.fromarray(render.render(self, scaled((self.width, self.height), scale)))
+        return render.picture(self, scaled((self.width, self.height), scale))
 
     def error_against(self, image: ImageSource) -> float:
         """The RMSE from `image` in 0-255 levels, at that image's size."""

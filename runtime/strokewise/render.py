@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from strokewise.errors import OptionError
 from strokewise.images import WHITE, Color, Pixels, Size
@@ -21,7 +22,7 @@ PIXELS_PER_THREAD = 250_000
 def render(
     drawing: "Drawing", size: Size, matte: Color | None = None, threads: int | None = None
 ) -> Pixels:
-    """RGB, or RGBA where there is neither a background nor a `matte` to stand in for one."""
+    """RGBA. `matte` stands in for the background of a drawing that has none."""
     width, height = size
     if max(size) > MAX_SIDE or width * height > MAX_RENDER_PIXELS:
         raise OptionError(
@@ -29,7 +30,7 @@ def render(
             f"all and {MAX_SIDE:,} a side"
         )
     background = drawing.background or matte
-    out = np.empty((height, width, 3 if background else 4), np.uint8)
+    out = np.empty((height, width, 4), np.uint8)
     parts = min(threads or available_cores(), 1 + width * height // PIXELS_PER_THREAD)
     canvas = background, kernels.Blend.__members__[drawing.blend], drawing.width, drawing.height
 
@@ -44,3 +45,13 @@ def error(drawing: "Drawing", target: Pixels, threads: int | None = None) -> flo
     height, width, _ = target.shape
     picture = render(drawing, (width, height), WHITE, threads)
     return math.sqrt(kernels.squared_error(picture, target) / target.size)
+
+
+def picture(drawing: "Drawing", size: Size, threads: int | None = None) -> Image.Image:
+    pixels = render(drawing, size, threads=threads)
+    if drawing.background is None:
+        return Image.fromarray(pixels)
+    import nanoarrow  # Late, since a fit does not need it.
+
+    # Arrow is the one way to hand Pillow RGB pixels without a copy, which would double the time.
+    return Image.fromarrow(nanoarrow.c_array(pixels.view(np.uint32).ravel()), "RGB", size)

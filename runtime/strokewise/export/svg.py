@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from strokewise import bases
 from strokewise.errors import OptionError
 from strokewise.export.numbers import plain
 
@@ -43,6 +44,11 @@ def _rotated(upright: Callable[..., str]) -> Callable[..., str]:
     return element
 
 
+def _stroke(*params: float) -> str:
+    x0, y0, *others, width = map(plain, params)
+    return f'path d="M{x0} {y0}Q{" ".join(others)}" stroke-width="{width}"'
+
+
 _GEOMETRY: dict[str, Callable[..., str]] = {
     "triangle": _polygon,
     "quad": _polygon,
@@ -51,6 +57,8 @@ _GEOMETRY: dict[str, Callable[..., str]] = {
     "circle": _circle,
     "rotated-rectangle": _rotated(_rectangle),
     "rotated-ellipse": _rotated(_ellipse),
+    "stroke": _stroke,
+    "crayon": _stroke,
 }
 
 
@@ -65,14 +73,20 @@ def require_svg_blend(blend: str) -> None:
 def to_svg(drawing: "Drawing") -> str:
     require_svg_blend(drawing.blend)
     size = f'width="{drawing.width}" height="{drawing.height}"'
+    stroked = any(
+        _GEOMETRY[bases.BY_NUMBER[n].name] is _stroke for n in set(drawing.table.bases.tolist())
+    )
+    pen = ' fill="none" stroke-linecap="round" stroke-linejoin="round"' if stroked else ""
     # Without preserveAspectRatio, a box of another shape would show what overhangs the canvas.
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
-        f'viewBox="0 0 {drawing.width} {drawing.height}" preserveAspectRatio="none">'
+        f'viewBox="0 0 {drawing.width} {drawing.height}" preserveAspectRatio="none"{pen}>'
     ]
     if drawing.background:
         lines.append(f'<rect {size} fill="#{bytes(drawing.background).hex()}"/>')
     for basis, params, color, alpha in drawing:
-        opacity = "" if alpha == 1 else f' fill-opacity="{plain(alpha)}"'
-        lines.append(f'<{_GEOMETRY[basis](*params)} fill="#{bytes(color).hex()}"{opacity}/>')
+        geometry = _GEOMETRY[basis]
+        paint = "stroke" if geometry is _stroke else "fill"
+        opacity = "" if alpha == 1 else f' {paint}-opacity="{plain(alpha)}"'
+        lines.append(f'<{geometry(*params)} {paint}="#{bytes(color).hex()}"{opacity}/>')
     return "\n".join([*lines, "</svg>\n"])

@@ -12,9 +12,15 @@ from strokewise.kernels import kernels
 
 CELLS = kernels.WINDOW_CELLS
 # A window runs from -1 to 1. Shapes may reach past it, and are judged on what they cover there.
-RANGES = {"x": (-1.5, 1.5), "y": (-1.5, 1.5), "r": (1 / 64, 1.25), "a": (-90.0, 90.0)}
+RANGES = {
+    "x": (-1.5, 1.5),
+    "y": (-1.5, 1.5),
+    "r": (1 / 64, 1.25),
+    "w": (kernels.FIXED_WIDTH, kernels.FIXED_WIDTH),
+    "a": (-90.0, 90.0),
+}
 # An eighth of a cell, which is finer than the generator can tell apart.
-STEPS = {"x": 1 / 64, "y": 1 / 64, "r": 1 / 128, "a": 0.5}
+STEPS = {"x": 1 / 64, "y": 1 / 64, "r": 1 / 128, "w": 1 / 128, "a": 0.5}
 
 # The surroundings of a window, out to 2, are a ring of coarse cells.
 RING_CELL = 4

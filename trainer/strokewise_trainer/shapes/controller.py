@@ -13,6 +13,8 @@ ANCHORS_ACROSS = 4
 # How far a shape's centre may leave its anchor: a little past the patch. More makes duplicates.
 REACH = 0.3
 START_RADIUS = 0.35
+# How far a stroke's middle may leave its chord, as a share of half its length.
+LARGEST_BEND = 0.5
 # Wider layers lower the error by less than the same time spent on polishing does.
 STEM_WIDTH, WIDTH, HEAD_WIDTH = 16, 32, 48
 
@@ -35,7 +37,8 @@ class Controller(nn.Module):
         super().__init__()
         self.kinds = black_box.basis.kinds
         self.points = self.kinds.count("x")
-        self.sizes = [2, len(self.kinds) - (2 if self.points == 1 else 0), 1]
+        self.is_polygon = len(self.kinds) == 2 * self.points
+        self.sizes = [2, len(self.kinds) - (0 if self.is_polygon else 2), 1]
         self.stem = nn.Sequential(
             _convolution(kernels.FEATURE_PLANES, STEM_WIDTH, 4, 2, 1),
             _convolution(STEM_WIDTH, WIDTH, 2, 2, 0),
@@ -85,18 +88,25 @@ class Controller(nn.Module):
         return params.unflatten(1, (ANCHORS_ACROSS**2, len(self.kinds))), alphas
 
     def _params(self, centres: Tensor, form: Tensor) -> Tensor:
-        if self.points > 1:
+        if self.is_polygon:
             # The corners are offsets from their own mean, which is put at the centre.
             repeat = torch.eye(2, device=form.device).repeat(1, self.points)
             recentre = (
                 torch.eye(2 * self.points, device=form.device) - repeat.T @ repeat / self.points
             )
             return form @ recentre + centres @ repeat + self.start
-        if "a" not in self.kinds:
+        if self.kinds == "xyr":
             return torch.cat([centres, START_RADIUS * form.exp()], -1)
         # One vector gives the elongation and twice the angle, so a half turn is not a jump.
-        size, across, down = form.split(1, -1)
+        size, across, down = form[..., :3].split(1, -1)
         elongation = (across * across + down * down + 1e-4).sqrt()
-        radii = START_RADIUS * torch.cat([size + elongation, size - elongation], -1).exp()
-        degrees = (down / (elongation + across)).atan() * (180 / math.pi)
-        return torch.cat([centres, radii, degrees], -1)
+        longer, shorter = (START_RADIUS * (size + e).exp() for e in (elongation, -elongation))
+        radians = (down / (elongation + across)).atan()
+        if self.points == 1:
+            return torch.cat([centres, longer, shorter, radians * (180 / math.pi)], -1)
+        # A stroke. Its middle is at the centre, and it bends towards its control point.
+        reach = longer * torch.cat([radians.cos(), radians.sin()], -1)
+        bend = LARGEST_BEND * longer * form[..., 3:].tanh()
+        return torch.cat(
+            [centres - bend - reach, centres + bend, centres - bend + reach, shorter], -1
+        )

@@ -1,0 +1,102 @@
+#include "edges.hpp"
+
+#include <climits>
+
+namespace strokewise {
+namespace {
+
+// A row of a curve that strays further than this from its chord, in square pixels, is cut up.
+constexpr float kFlatness = 0.09f;
+
+}  // namespace
+
+// Adds a straight piece of an edge to each row of a strip.
+inline void Edges::add_segments(int strip_number, const F8& xa, const F8& xb, const F8& weights) {
+  const float width = static_cast<float>(area_.width());
+  const F8 low = min(xa, xb), high = max(xa, xb);
+  const F8 run = max(high - low, 1e-4f);
+  // A piece that is wholly left of the area acts the same from just outside it.
+  const F8 left = max(low, -1.f - run);
+  const F8 from = clamp(low, 0.f, width - 1), to = clamp(high, 0.f, width - 1);
+  const int first = static_cast<int>(smallest(from));
+  const int end = std::min(static_cast<int>(largest(to)) + 2, static_cast<int>(squares_) * kLanes);
+
+  // The area right of the piece and left of x is w m (u - m / 2) / run, where u = x - left and m is
+  // u held within the run. Coverage is its first difference, and the second is stored.
+  const F8 slope = weights / run;
+  F8 u = static_cast<float>(first) - left;
+  const auto area = [&] {
+    const F8 m = clamp(u, 0.f, run);
+    return (slope * m) * (u - 0.5f * m);
+  };
+  F8 area_before = area(), coverage_before = 0.f;
+  const size_t origin = strip_number * squares_;
+  F8* const differences = &differences_[origin * kLanes];
+  for (int x = first; x < end; ++x) {
+    u += 1.f;
+    const F8 area_now = area(), coverage = area_now - area_before;
+    differences[x] += coverage - coverage_before;
+    area_before = area_now;
+    coverage_before = coverage;
+  }
+
+  const int first_square = first / kLanes, last_square = (end - 1) / kLanes;
+  marks_[origin + first_square] = marks_[origin + last_square] = true;
+  for (int square = first_square + 1; square < last_square; ++square)
+    marks_[origin + square] = true;
+  Strip& strip = strips_[strip_number];
+  const F8 absent = below(weights * weights, 1e-20f) * (2 * width);
+  strip = {min(from + absent, strip.left), max(to - absent, strip.right),
+           std::min(first_square, strip.first), std::max(last_square + 1, strip.end)};
+}
+
+template <class XAt>
+void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
+  top = top * grid_.scale_y - area_.y0;
+  bottom = bottom * grid_.scale_y - area_.y0;
+  const float begin = max(top, 0), end = min(bottom, area_.height());
+  if (!(end > begin && bottom - top > 1e-6f)) return;
+  const float per_row = 1 / (bottom - top), scale = grid_.scale_x, origin = area_.x0;
+  const auto x_of = [&](const F8& y) {
+    return x_at(min((y - top) * per_row, 1.f)) * F8(scale) - origin;
+  };
+
+  const int last_strip = (static_cast<int>(std::ceil(end)) - 1) / kLanes;
+  for (int strip = static_cast<int>(begin) / kLanes; strip <= last_strip; ++strip) {
+    const F8 rows = F8::iota() + strip * kLanes;
+    F8 ya = clamp(rows, begin, end), height = clamp(rows + 1.f, begin, end) - ya;
+    F8 xa = x_of(ya), xb = x_of(ya + height);
+    if constexpr (!kIsCurved<XAt>) {
+      add_segments(strip, xa, xb, height * coverage);
+    } else {
+      // Moving a chord by two thirds of the bulge gives the row the curve's area.
+      const auto bulge = [&] { return (x_of(ya + 0.5f * height) - 0.5f * (xa + xb)) * (2.f / 3); };
+      F8 shift = bulge();
+      const float worst = largest(max(shift, 0.f - shift) * height);
+      const int pieces = worst < kFlatness ? 1 : worst < 4 * kFlatness ? 2 : 4;
+      height = height * (1.f / pieces);
+      for (int piece = 0; piece < pieces; ++piece, ya += height, xa = xb) {
+        if (pieces > 1) {
+          xb = x_of(ya + height);
+          shift = bulge();
+        }
+        add_segments(strip, xa + shift, xb + shift, height * coverage);
+      }
+    }
+  }
+}
+
+[[gnu::flatten]] void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
+  grid_ = grid;
+  area_ = area;
+  squares_ = (area.width() + kLanes - 1) / kLanes;
+  strips_.assign((area.height() + kLanes - 1) / kLanes,
+                 {static_cast<float>(area.width()), -1.f, INT_MAX, 0});
+  if (const size_t size = squares_ * strips_.size(); size > marks_.size()) {
+    marks_.resize(size);
+    differences_.resize(size * kLanes, 0.f);
+  }
+  Bases::visit(shape.basis, [&](auto basis) { basis.outline(shape.params, *this); });
+}
+
+}  // namespace strokewise
