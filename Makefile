@@ -11,7 +11,7 @@ BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
 # The version that trained the shipped bundles.
 TORCH = torch==2.13.0
 
-.PHONY: demo test lint benchmark models
+.PHONY: demo test lint benchmark pictures models
 
 demo: $(VENV)/.demo
 	mkdir -p out
@@ -34,6 +34,11 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.paper
 	$(BIN)/python -m benchmarks.refit
+	$(BIN)/python -m benchmarks.rasterizer
+	$(BIN)/python -m benchmarks.large
+
+pictures: $(VENV)/.dev
+	$(BIN)/python docs/pictures.py
 
 models: $(BASES:%=model-%) model-functions
 

@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import platform
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -100,3 +101,20 @@ def run_parts(description, parts):
     with threadpool_limits(1):
         for name in parser.parse_args().parts:
             parts[name]()
+
+
+# A child starts with its parent's peak memory, so a small process has to launch the command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def run_command(*arguments):
+    """Wall seconds and peak megabytes of a new `strokewise` process."""
+    command = [Path(sys.executable).with_name("strokewise"), *arguments]
+    output = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command])
+    seconds, peak = map(float, output.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)

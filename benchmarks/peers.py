@@ -12,10 +12,11 @@ from strokewise.efforts import EFFORTS
 COUNT = 100
 # `best` is also shown with fewer shapes, to find how few match primitive's hundred.
 RUNS = [*((effort, COUNT) for effort in EFFORTS), ("best", 55), ("best", 45)]
+STROKES = "strokewise normal, strokes"
 
 
-def ours(images, effort, count):
-    fit = partial(strokewise.Engine(threads=1).fit, effort=effort, count=count)
+def ours(images, effort, count, basis="triangle"):
+    fit = partial(strokewise.Engine(threads=1).fit, effort=effort, count=count, bases=basis)
     drawings, seconds = measure.fit_all(fit, images, repeats=1 if effort == "best" else 5)
     return np.mean(list(map(measure.svg_error, drawings, images))), seconds
 
@@ -25,6 +26,8 @@ def plot(results):
     line = [results[f"strokewise {effort}", COUNT] for effort in EFFORTS]
     axes.plot([seconds for _, seconds in line], [error for error, _ in line], color="tab:blue")
     for (name, count), (error, seconds) in results.items():
+        if name == STROKES:
+            continue
         axes.plot(seconds, error, "o", color="tab:blue" if "strokewise" in name else "tab:red")
         label = name.removeprefix("strokewise ") + ("" if count == COUNT else f", {count} shapes")
         axes.annotate(label, (seconds, error), (6, 5), textcoords="offset points")
@@ -49,10 +52,12 @@ def main():
     for effort, count in RUNS:
         results[f"strokewise {effort}", count] = ours(images, effort, count)
 
+    results[STROKES, COUNT] = ours(images, "normal", COUNT, "stroke")
+
     base_error, base_seconds = results["primitive", COUNT]
     measure.print_table(
         f"{arguments.images}, {len(images)} images, one thread",
-        ["Tool", "Triangles", "RMSE", "Against primitive", "CPU ms", "Times as fast"],
+        ["Tool", "Commands", "RMSE", "Against primitive", "CPU ms", "Times as fast"],
         (
             [
                 *run,

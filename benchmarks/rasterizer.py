@@ -4,7 +4,6 @@ from functools import partial
 
 import blend2d
 import numpy as np
-from PIL import Image
 
 from benchmarks import measure
 from strokewise import Command, Drawing, render

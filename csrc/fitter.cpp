@@ -9,20 +9,21 @@ namespace {
 // In window units, or degrees.
 constexpr float kFarthest = 360;
 
-// A fixed width grows with the pyramid level up to this cell. Wider marks look like paint.
-constexpr float kWidestCell = 2.5f;
+// A fixed width grows with the pyramid level up to this share of the spacing of the commands. Wider
+// marks would merge like paint, and thinner ones could not colour the picture in.
+constexpr float kWidest = 0.3f;
 
 // Where a window lies in the drawing.
 struct Placement {
   Point centre, radius;
   float length, fixed_width;
 
-  Placement(const Window& window, const Grid& grid) {
+  Placement(const Window& window, const Grid& grid, float spacing) {
     const float half = 0.5f * kWindowCells * window.cell;
     centre = {(window.x + half) / grid.scale_x, (window.y + half) / grid.scale_y};
     radius = {half / grid.scale_x, half / grid.scale_y};
     length = max(radius.x, radius.y);
-    fixed_width = kFixedWidth * length * min(1, kWidestCell / window.cell);
+    fixed_width = min(kFixedWidth * length, kWidest * spacing);
   }
 
   template <class Basis>
@@ -52,14 +53,20 @@ Grid shrunk(const Grid& grid, double pixels) {
 
 }  // namespace
 
-Fitter::Fitter(const uint8_t* rgb, const Grid& grid, Blend blend,
-               const std::optional<Paint>& background, uint64_t seed, double pixels)
+Fitter::Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels, const std::optional<Surroundings>& surroundings)
     : target_(rgb, rgb + static_cast<size_t>(grid.width) * grid.height * kChannels),
       grid_(grid),
-      blend_(blend),
-      background_(background),
-      random_(seed) {
+      settings_(settings),
+      random_(settings.seed) {
+  // Shapes may reach past the image, but not drift away without end where no pixel holds them back.
+  const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
+  const float beyond = 2 * max(width, height);
+  core_ = allowed_ = {-beyond, -beyond, width + beyond, height + beyond};
   resize(pixels);
+  if (!surroundings) return;
+  core_ = surroundings->core;
+  allowed_ = surroundings->allowed;
+  painting_->restore(surroundings->entries, painting_->background);
 }
 
 void Fitter::resize(double pixels) {
@@ -74,8 +81,8 @@ void Fitter::resize(double pixels) {
   }
   const uint8_t* rgb = smaller.empty() ? target_.data() : smaller.data();
   const auto before =
-      std::exchange(painting_, std::make_unique<Painting>(rgb, grid, blend_, background_));
-  if (before) painting_->restore(before->commands(), before->background);
+      std::exchange(painting_, std::make_unique<Painting>(rgb, grid, settings_.blend, settings_.background));
+  if (before) painting_->restore(before->entries(), before->background);
   picker_.reset();
   windows_.clear();
   ++revision_;
@@ -84,7 +91,13 @@ void Fitter::resize(double pixels) {
 void Fitter::pick_windows(int count) {
   if (count == 0) return windows_.clear();
   if (!picker_) picker_.emplace(painting_->grid);
-  picker_->pick(painting_->table(), count, random_, windows_);
+  picker_->pick(painting_->table(), core_, count, random_, windows_);
+}
+
+template <class Basis>
+bool Fitter::belongs(const Params& params) const {
+  const Box box = Basis::bounds(params);
+  return allowed_.holds(box) && core_.holds_centre_of(box);
 }
 
 template <class Basis, class Next>
@@ -93,13 +106,13 @@ void Fitter::score_proposals(int basis, int per_window, int keep, Next next) {
   std::vector<Candidate> kept;  // A heap with the worst on top.
   for (const Window& window : windows_) {
     const Table<false>& table = painting_->table();
-    const Placement placement(window, painting_->grid);
+    const Placement placement(window, painting_->grid, settings_.spacing);
     kept.clear();
     float to_beat = 0;
     for (int i = 0; i < per_window; ++i) {
       const Params params = placement.apply<Basis>(next());
       const float gain = table.score<Basis>(params, to_beat).gain;
-      if (!(gain > to_beat)) continue;
+      if (!(gain > to_beat) || !belongs<Basis>(params)) continue;
       kept.push_back({gain, revision_, {basis, params}});
       if (keep >= per_window) continue;
       std::push_heap(kept.begin(), kept.end(), better);
@@ -133,7 +146,7 @@ void Fitter::propose_random(int basis, const Sampler& sampler, int per_window, i
 }
 
 void Fitter::place(size_t count, const Polish& polish) {
-  while (painting_->layers.size() < count && !candidates_.empty()) {
+  while (painting_->count() < count && !candidates_.empty()) {
     const Table<false>& table = painting_->table();
     std::pop_heap(candidates_.begin(), candidates_.end());
     Candidate& top = candidates_.back();
@@ -142,7 +155,7 @@ void Fitter::place(size_t count, const Polish& polish) {
       top.priority = table.score(top.shape).gain;
       top.scored_at = revision_;
     } else {
-      if (polish.trials > 0) polish_shape(table, top.shape, polish, random_);
+      if (polish.trials > 0) polish_shape(table, top.shape, polish, allowed_, random_);
       if (painting_->add(top.shape)) note_new_layer();
       top.priority = 0;
     }
@@ -164,12 +177,13 @@ void Fitter::accept(int basis, const float* proposals, const float* alphas, int 
     // As in training, all of a window's colours come from the residual before any is painted.
     std::vector<Layer> layers;
     for (const size_t i : order) {
-      if (!(alphas[i] > 0) || painting.layers.size() + layers.size() >= count) break;
-      Layer layer{{{basis, {}}, {}}, 0, {}, {}};
+      if (!(alphas[i] > 0) || painting.count() + layers.size() >= count) break;
+      Layer layer{};
+      layer.command.shape.basis = basis;
       Bases::visit(basis, [&]<class Basis>(Basis) {
         Params params{};
         std::copy_n(proposals + i * kParamCount<Basis>, kParamCount<Basis>, params.values);
-        layer.command.shape.params = Placement(windows_[w], painting.grid).apply<Basis>(params);
+        layer.command.shape.params = Placement(windows_[w], painting.grid, settings_.spacing).apply<Basis>(params);
       });
       const Solution alone = painting.table().score(layer.command.shape);
       if (!(alone.gain > 0)) continue;
@@ -194,8 +208,20 @@ void Fitter::note_new_layer() {
   picker_->touch(painting_->grid.pixels(bounds(layer.command.shape)), sum(area));
 }
 
+void Fitter::interleave(double from, double to) {
+  std::vector<Layer>& layers = painting_->layers;
+  const auto fresh = std::ranges::find_if(layers, [](const Layer& l) { return std::isnan(l.order); });
+  if (fresh == layers.end()) return;
+  const double step = (to - from) / (layers.end() - fresh);
+  double order = from - step * random_.unit();
+  for (auto layer = fresh; layer != layers.end(); ++layer) layer->order = order += step;
+  std::ranges::stable_sort(layers, {}, &Layer::order);
+  painting_->repaint();
+  ++revision_;
+}
+
 void Fitter::sweep(const Polish& polish) {
-  sweeper_.sweep(*painting_, polish, random_);
+  sweeper_.sweep(*painting_, polish, allowed_, random_);
   ++revision_;
 }
 

@@ -7,11 +7,24 @@
 
 namespace strokewise {
 
+// A fit of one tile starts from the commands that touch it.
+struct Surroundings {
+  std::vector<Entry> entries;
+  Box core;     // Where the centres of new shapes go.
+  Box allowed;  // Where the whole of every shape stays.
+};
+
+struct FitSettings {
+  Blend blend;
+  std::optional<Paint> background;  // With none, it is fitted.
+  uint64_t seed;
+  float spacing;  // The side of one command's share of the drawing.
+};
+
 class Fitter {
  public:
   // It starts on a copy of the target that is shrunk to `pixels`, if the target has more.
-  Fitter(const uint8_t* rgb, const Grid& grid, Blend blend, const std::optional<Paint>& background,
-         uint64_t seed, double pixels);
+  Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels, const std::optional<Surroundings>& surroundings);
 
   // Goes on at another size, chosen in the same way.
   void resize(double pixels);
@@ -33,6 +46,9 @@ class Fitter {
   void accept(int basis, const float* proposals, const float* alphas, int per_window, size_t first,
               size_t stride, size_t count);
 
+  // Spreads the new commands evenly over the orders `from` to `to`, among those of other tiles.
+  void interleave(double from, double to);
+
   void sweep(const Polish& polish);
   void prune(size_t count);
 
@@ -45,13 +61,15 @@ class Fitter {
   };
 
   void note_new_layer();
+  template <class Basis>
+  bool belongs(const Params& params) const;
   template <class Basis, class Next>
   void score_proposals(int basis, int per_window, int keep, Next next);
 
   const std::vector<uint8_t> target_;
   const Grid grid_;
-  const Blend blend_;
-  const std::optional<Paint> background_;
+  const FitSettings settings_;
+  Box core_, allowed_;
   std::unique_ptr<Painting> painting_;
   Random random_;
   std::optional<WindowPicker> picker_;

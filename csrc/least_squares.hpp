@@ -21,8 +21,8 @@ inline double dot(double a, double b) { return a * b; }
 
 // What one command costs in the L1 penalty at its least-squares strength. It is then dropped
 // where it removes less than `sparsity` times the error that is left for each command.
-inline double command_cost(double sparsity, double squared_error, size_t commands) {
-  return 2 * sparsity * squared_error / commands;
+inline double command_cost(double sparsity, double error_per_command) {
+  return 2 * sparsity * error_per_command;
 }
 
 template <class System>
@@ -38,7 +38,7 @@ class LeastSquares {
   std::vector<bool> solve(double sparsity) {
     const double error = descend(kTolerance);
     if (sparsity > 0 && !x_.empty()) {
-      drop_by_l1(command_cost(sparsity, error, x_.size()));
+      drop_by_l1(command_cost(sparsity, error / x_.size()));
       descend(kTolerance);
     }
     return kept_;

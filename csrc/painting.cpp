@@ -60,12 +60,16 @@ void Painting::lift(const Layer& layer) {
 }
 
 void Painting::repaint() {
-  const int across = grid.blocks_across();
-  for (int block = 0; block < across; ++block) {
-    for (int c = 0; c < kChannels; ++c) canvas[block][c] = background.color[c] * inside(block);
-  }
-  for (size_t at = across; at < canvas.size(); at += across) {
-    std::copy_n(canvas.begin(), across, canvas.begin() + at);
+  if (flat_canvas_.empty()) {
+    const int across = grid.blocks_across();
+    for (int block = 0; block < across; ++block) {
+      for (int c = 0; c < kChannels; ++c) canvas[block][c] = background.color[c] * inside(block);
+    }
+    for (size_t at = across; at < canvas.size(); at += across) {
+      std::copy_n(canvas.begin(), across, canvas.begin() + at);
+    }
+  } else {
+    canvas = flat_canvas_;
   }
   for (Layer& layer : layers) paint(layer);
   table_is_current_ = false;
@@ -92,20 +96,28 @@ void Painting::add(Layer layer) {
   layers.push_back(std::move(layer));
 }
 
-std::vector<Command> Painting::commands() const {
-  std::vector<Command> commands;
-  for (const Layer& layer : layers) commands.push_back(layer.command);
-  return commands;
+std::vector<Entry> Painting::entries() const {
+  std::vector<Entry> entries = flattened_;
+  entries.insert(entries.end(), layers.begin(), layers.end());
+  return entries;
 }
 
-void Painting::restore(std::span<const Command> commands, const Paint& ground) {
+void Painting::restore(std::span<const Entry> entries, const Paint& ground) {
   background = ground;
-  layers.resize(commands.size());
-  for (size_t i = 0; i < commands.size(); ++i) {
-    layers[i].command = commands[i];
-    rasterizer.cover(commands[i].shape, grid, layers[i].coverage);
-  }
   repaint();
+  Coverage coverage;
+  for (; !entries.empty() && entries[0].frozen; entries = entries.subspan(1)) {
+    const auto& [shape, paint] = flattened_.emplace_back(entries[0]).command;
+    rasterizer.cover(shape, grid, coverage);
+    paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, blend);
+  }
+  if (!flattened_.empty()) flat_canvas_ = canvas;
+  for (const Entry& entry : entries) {
+    Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}});
+    rasterizer.cover(entry.command.shape, grid, layer.coverage);
+    paint(layer);
+    frozen_layers_ += entry.frozen;
+  }
 }
 
 const Table<false>& Painting::table() {

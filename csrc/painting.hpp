@@ -7,9 +7,15 @@
 
 namespace strokewise {
 
-struct Layer {
+// A command in a fit. A tile of a large image also holds its neighbours' commands, frozen.
+struct Entry {
   Command command;
-  float gain;  // The error that it removed when it was last solved.
+  bool frozen = false;
+  double order = NAN;  // Its place among the commands of all tiles, once it has one.
+};
+
+struct Layer : Entry {
+  float gain = INFINITY;  // The error that it removed when it was last solved.
   Coverage coverage;
   std::vector<Block> under;  // With `over`, the canvas before it, for each block of its coverage.
 };
@@ -30,9 +36,12 @@ class Painting {
   bool add(const Shape& shape);
   // Adds a layer on top as it is.
   void add(Layer layer);
-  std::vector<Command> commands() const;
-  // Replaces all layers.
-  void restore(std::span<const Command> commands, const Paint& ground);
+  // From the lowest up, with the frozen ones.
+  std::vector<Entry> entries() const;
+  // Gives an empty painting its layers.
+  void restore(std::span<const Entry> entries, const Paint& ground);
+  // Of the commands that are not frozen.
+  size_t count() const { return layers.size() - frozen_layers_; }
 
   // The scene for a shape on top of all others.
   auto top_scene() const {
@@ -80,6 +89,10 @@ class Painting {
   Rasterizer rasterizer;
 
  private:
+  // Frozen commands under all others never change, so they are painted once and kept as pixels.
+  std::vector<Entry> flattened_;
+  std::vector<Block> flat_canvas_;
+  size_t frozen_layers_ = 0;
   Table<false> table_;
   bool table_is_current_ = false;
 };

@@ -6,19 +6,12 @@
 
 namespace strokewise {
 
-// Shapes may reach past the image, but not drift away without end where no pixel holds them back.
-inline Box allowed_box(const Grid& grid) {
-  const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
-  const float beyond = 2 * max(width, height);
-  return {-beyond, -beyond, width + beyond, height + beyond};
-}
-
 template <class Basis, class Table>
 class Polisher {
  public:
-  Polisher(const Table& table, Params& params)
+  Polisher(const Table& table, const Box& allowed, Params& params)
       : table_(table),
-        allowed_(allowed_box(table.grid())),
+        allowed_(allowed),
         params_(params),
         gain_(table.template score<Basis>(params).gain) {}
 
@@ -46,11 +39,7 @@ class Polisher {
     Basis::move(moved, move, amount);
     const float gain = table_.template score<Basis>(moved, to_beat).gain;
     if (!(gain > to_beat)) return false;
-    const Box box = Basis::bounds(moved);
-    if (!(box.x0 >= allowed_.x0 && box.y0 >= allowed_.y0 && box.x1 <= allowed_.x1 &&
-          box.y1 <= allowed_.y1)) {
-      return false;
-    }
+    if (!allowed_.holds(Basis::bounds(moved))) return false;
     params_ = moved;
     gain_ = gain;
     return true;
@@ -62,12 +51,12 @@ class Polisher {
   float gain_;
 };
 
-// Moves `shape`, and returns the gain that the table gives it there.
+// Moves `shape` within `allowed`, and returns the gain that the table gives it there.
 template <class Table>
-float polish_shape(const Table& table, Shape& shape, const Polish& polish, Random& random) {
+float polish_shape(const Table& table, Shape& shape, const Polish& polish, const Box& allowed, Random& random) {
   float gain = 0;
   Bases::visit(shape.basis, [&](auto basis) {
-    Polisher<decltype(basis), Table> polisher(table, shape.params);
+    Polisher<decltype(basis), Table> polisher(table, allowed, shape.params);
     gain =
         polish.temperature > 0 ? polisher.anneal(polish, random) : polisher.climb(polish, random);
   });

@@ -32,9 +32,9 @@ class ShapeSystem {
   static constexpr double kRidge = 1e-9, kTolerance = 1e-4;
 
   ShapeSystem(std::span<const Command> commands, const Paint& background, const uint8_t* rgb,
-              const Grid& grid, bool colors)
-      : correlations(commands.size()), norms(commands.size()) {
-    for (size_t k = 0; k < commands.size() && !colors; ++k) {
+              const Grid& grid, const RefitGoal& goal)
+      : correlations(commands.size()), norms(commands.size()), poll_(goal.poll) {
+    for (size_t k = 0; k < commands.size() && !goal.colors; ++k) {
       const Rgb color = to_rgb(commands[k].paint);
       const double length = std::sqrt(dot(color, color));
       hues_.push_back(color * (length > 0 ? 1 / length : 0));
@@ -44,7 +44,8 @@ class ShapeSystem {
     std::vector<Change> rows[kBandRows];
     for_each_band(commands, grid, kBandRows,
                   [&](int top, int bottom, std::span<const Reach> present) {
-                    for (const auto& [k, area] : present) {
+                    poll_();
+for (const auto& [k, area] : present) {
                       rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
                       find_changes(coverage, k, rows);
                     }
@@ -58,6 +59,7 @@ class ShapeSystem {
   }
 
   void apply(const std::vector<Rgb>& x, std::vector<Rgb>& out) const {
+    poll_();
     std::fill(out.begin(), out.end(), Rgb{});
     const Rgb* in = x.data();
     Rgb* to = out.data();
@@ -146,6 +148,7 @@ class ShapeSystem {
     energy += dot(squares, Rgb{Rgb::Lanes{1, 1, 1, 0}});
   }
 
+  const std::function<void()>& poll_;
   std::vector<Rgb> hues_;  // Where colours are fixed, each one's direction.
   std::vector<Change> changes_;
   std::vector<size_t> row_ends_;
@@ -156,7 +159,7 @@ class ShapeSystem {
 
 std::vector<bool> refit_add(std::span<Command> commands, const Paint& background,
                             const uint8_t* rgb, const Grid& grid, const RefitGoal& goal) {
-  const ShapeSystem system(commands, background, rgb, grid, goal.colors);
+  const ShapeSystem system(commands, background, rgb, grid, goal);
   std::vector<Rgb> x;
   for (const Command& command : commands) {
     // Alphas far past any use would cost the sums their precision.

@@ -13,16 +13,21 @@ constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;
 
 }  // namespace
 
-std::vector<bool> refit_over(std::span<Command> commands, const Paint& background,
+std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen, const Paint& background,
                              const uint8_t* rgb, const Grid& grid, const RefitGoal& goal) {
   Painting painting(rgb, grid, Blend::kOver, background);
-  painting.restore(commands, background);
-  std::vector<bool> kept(commands.size(), true);
-  std::vector<float> penalties(commands.size());
+  std::vector<Entry> entries;
+  for (size_t k = 0; k < commands.size(); ++k) entries.push_back({commands[k], frozen[k]});
+  painting.restore(entries, background);
+  std::vector<Layer>& layers = painting.layers;
+  const size_t flattened = commands.size() - layers.size();
+  std::vector<bool> kept(layers.size(), true);
+  std::vector<float> penalties(layers.size());
   Descent descent;
   const auto sweep = [&] {
+    goal.poll();
     descent.walk(painting, [&](Layer& layer, auto scene_at) {
-      const size_t k = &layer - painting.layers.data();
+      const size_t k = &layer - layers.data();
       if (!kept[k]) return;
       const Moments moments = painting.moments(layer.coverage, scene_at);
       Paint& paint = layer.command.paint;
@@ -46,20 +51,20 @@ std::vector<bool> refit_over(std::span<Command> commands, const Paint& backgroun
 
   const double error = converge();
   if (goal.sparsity > 0 && !commands.empty()) {
-    const double cost = max(command_cost(goal.sparsity, error, commands.size()), 1e-12f);
+    const double cost = max(command_cost(goal.sparsity, goal.error_per_command.value_or(error / commands.size())), 1e-12f);
     for (int i = 0; i < kPenalisedSweeps; ++i) {
-      for (size_t k = 0; k < commands.size(); ++k) {
-        penalties[k] = cost / max(painting.layers[k].command.paint.alpha, 1e-6f);
+      for (size_t k = 0; k < layers.size(); ++k) {
+        penalties[k] = cost / max(layers[k].command.paint.alpha, 1e-6f);
       }
       sweep();
-      for (size_t k = 0; k < commands.size(); ++k)
-        kept[k] = painting.layers[k].command.paint.alpha > 0;
+      for (size_t k = 0; k < layers.size(); ++k) kept[k] = layers[k].frozen || layers[k].command.paint.alpha > 0;
       std::fill(penalties.begin(), penalties.end(), 0.f);
       sweep();
     }
     converge();
   }
-  std::ranges::copy(painting.commands(), commands.begin());
+  for (size_t k = 0; k < layers.size(); ++k) commands[flattened + k] = layers[k].command;
+  kept.insert(kept.begin(), flattened, true);
   return kept;
 }
 

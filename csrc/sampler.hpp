@@ -32,7 +32,7 @@ SW_HD Params sample(const Sampler& sampler, Random& random) {
     return {{cx - rx, cy - ry, cx + rx, cy + ry}};
   }
   if constexpr (points == 3 && kParamCount<Basis> > 2 * points) {  // A curve, and its width.
-    const Turn tilt(random.between(0, 180));
+    const Turn tilt(random.between(-90, 90));  // From left to right, as the controller's are.
     const Point u{longer * tilt.cos, longer * tilt.sin};
     const float bend = random.between(-0.8f, 0.8f), slide = random.between(-0.3f, 0.3f);
     const Point control{slide * u.x - bend * u.y, slide * u.y + bend * u.x};

@@ -7,13 +7,12 @@ constexpr float kWorstLoss = 6;
 
 // Finds the best shape and paint for a layer that has been lifted off the canvas.
 template <class SceneAt>
-void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-                      Random& random) {
+void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish, const Box& allowed, Random& random) {
   Solution best = solve(painting.moments(layer.coverage, scene_at), painting.blend);
   Shape shape = layer.command.shape;
   if (polish.trials > 0) {
     table_.build_around(layer.coverage, painting.grid, painting.blend, scene_at);
-    polish_shape(table_, shape, polish, random);
+    polish_shape(table_, shape, polish, allowed, random);
   }
   if (std::memcmp(&shape, &layer.command.shape, sizeof shape) != 0) {
     // The table's gain is an estimate, so the exact coverage has the last word.
@@ -30,13 +29,13 @@ void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const 
   layer.command.paint = best.paint;
 }
 
-void Sweeper::sweep(Painting& painting, Polish polish, Random& random) {
-  if (painting.layers.empty()) return;
+void Sweeper::sweep(Painting& painting, Polish polish, const Box& allowed, Random& random) {
+  if (painting.count() == 0) return;
   if (polish.temperature > 0) {
     polish.temperature *= static_cast<float>(painting.squared_error()) / painting.layers.size();
   }
   descent_.walk(painting, [&](Layer& layer, auto scene_at) {
-    improve(painting, layer, scene_at, polish, random);
+    improve(painting, layer, scene_at, polish, allowed, random);
   });
   std::erase_if(painting.layers, [](const Layer& layer) { return layer.gain == 0; });
   if (painting.fits_background) descent_.fit_background(painting);
@@ -63,12 +62,12 @@ void Descent::fit_background(Painting& painting) const {
 
 void prune(Painting& painting, size_t count) {
   auto& layers = painting.layers;
-  if (layers.size() <= count) return;
+  if (painting.count() <= count) return;
   std::vector<std::pair<float, size_t>> ranks;
   for (size_t i = 0; i < layers.size(); ++i) {
     ranks.emplace_back(layers[i].gain, i);
   }
-  const auto cut = ranks.end() - count;
+  const auto cut = ranks.begin() + (painting.count() - count);  // Frozen ones have no end of gain.
   std::nth_element(ranks.begin(), cut, ranks.end());
   for (auto rank = ranks.begin(); rank != cut; ++rank) layers[rank->second].gain = -1;
   std::erase_if(layers, [](const Layer& layer) { return layer.gain < 0; });

@@ -11,7 +11,7 @@ namespace strokewise {
 // date. With `add`, order does not matter, and A is all the other commands.
 class Descent {
  public:
-  // Calls change(layer, scene_at) with each layer lifted off. The canvas then needs repainting.
+  // Calls change(layer, scene_at) with each layer that is not frozen lifted off. The canvas then needs repainting.
   template <class Change>
   void walk(Painting& painting, Change change) {
     remaining_ = painting.target;
@@ -28,7 +28,7 @@ class Descent {
     };
     for (auto layer = painting.layers.rbegin(); layer != painting.layers.rend(); ++layer) {
       painting.lift(*layer);
-      change(*layer, scene_at);
+      if (!layer->frozen) change(*layer, scene_at);
       const Paint paint = layer->command.paint;
       const F8* coverage = layer->coverage.values.data();
       layer->coverage.for_each_block(painting.grid.blocks_across(), [&](size_t i, size_t at) {
@@ -47,6 +47,7 @@ class Descent {
   template <class Change>
   void walk_add(Painting& painting, Change change) {
     for (Layer& layer : painting.layers) {
+      if (layer.frozen) continue;
       painting.lift(layer);
       change(layer, painting.top_scene());
       painting.paint(layer);
@@ -66,19 +67,18 @@ class Sweeper {
  public:
   // Solves every paint and the background, and drops the commands that no longer help. With trials,
   // it also polishes every shape. The temperature is relative to the error left for each command.
-  void sweep(Painting& painting, Polish polish, Random& random);
+  void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random);
 
  private:
   template <class SceneAt>
-  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-               Random& random);
+  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish, const Box& allowed, Random& random);
 
   Descent descent_;
   Table<true> table_;
   Coverage moved_;
 };
 
-// Removes the least useful commands until `count` are left.
+// Removes the least useful commands until `count` are left, besides the frozen ones.
 void prune(Painting& painting, size_t count);
 
 }  // namespace strokewise

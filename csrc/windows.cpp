@@ -78,7 +78,7 @@ float WindowPicker::priority(const Choice& choice) const {
   return total;
 }
 
-void WindowPicker::pick(const Table<false>& table, int count, Random& random,
+void WindowPicker::pick(const Table<false>& table, const Box& core, int count, Random& random,
                         std::vector<Window>& out) {
   measure_error(table);
   choices_.clear();
@@ -89,10 +89,13 @@ void WindowPicker::pick(const Table<false>& table, int count, Random& random,
       level.novelty[i] += kRecovery * (1 - level.novelty[i]);
       level.worth[i] = level.error[i] * level.novelty[i];
     }
+    const float across = table.grid().scale_x / (kPatchCells << l), down = table.grid().scale_y / (kPatchCells << l);
+    const Box near{core.x0 * across - 1, core.y0 * down - 1, core.x1 * across + 1, core.y1 * down + 1};
     const int stride = std::min(level.across, level.down) > kDensePatches ? 2 : 1;
     const int first_x = 1 + random.below(stride), first_y = 1 + random.below(stride);
     for (int y = first_y; y < std::max(level.down, 2); y += stride) {
       for (int x = first_x; x < std::max(level.across, 2); x += stride) {
+        if (x < near.x0 || y < near.y0 || x > near.x1 || y > near.y1) continue;
         Choice choice{0, l, x, y};
         choice.priority = priority(choice);
         if (choice.priority > 0) choices_.push_back(choice);

@@ -19,7 +19,9 @@ def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
 
 def new_batch(target):
     batch = kernels.Batch()
-    batch.add(target, target.shape[1], target.shape[0], kernels.Blend.over, None, 0, np.inf)
+    batch.add(
+        target, target.shape[1], target.shape[0], kernels.Blend.over, None, 0, 10, np.inf, None
+    )
     return batch
 
 
@@ -30,7 +32,7 @@ def place_random(batch, basis, count):
 
 
 def canvas_of(batch, width, height):
-    numbers, params, colors, alphas, background = batch.commands(0)
+    (numbers, params, colors, alphas), _, background = batch.commands(0)
     canvas = np.full((height, width, 3), background)
     for number, values, color, alpha in zip(numbers, params, colors, alphas, strict=True):
         values = values[None, : len(bases.BY_NUMBER[number].kinds)]
@@ -47,7 +49,8 @@ def test_coverage_agrees_with_the_oracle(name):
     assert 30 < sum(mask.any() for mask in masks) < len(masks)
     for params, mask in zip(shapes, masks, strict=True):
         expected = oracle.coverage(name, params, WIDTH, HEIGHT)
-        assert abs(mask - expected).max() < 0.05, params
+        # A stroke's sides are approximated, as well as sampled.
+        assert abs(mask - expected).max() < (0.1 if len(params) == 7 else 0.05), params
         assert abs(mask - expected).mean() < 0.003, params
 
 

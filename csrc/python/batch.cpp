@@ -5,15 +5,47 @@
 namespace strokewise {
 namespace {
 
+using Corners4 = std::array<float, 4>;
+// Commands, their orders, which are frozen, the core and the allowed box.
+using SurroundingArrays = std::tuple<CommandArrays, Array<double>, Array<bool>, Corners4, Corners4>;
+
+Surroundings to_surroundings(const SurroundingArrays& arrays, Blend blend) {
+  const auto& [table, orders, frozen, core, allowed] = arrays;
+  const std::vector<Command> commands = to_commands(table, blend);
+  require_shape(orders, {static_cast<py::ssize_t>(commands.size())}, "orders");
+  require_shape(frozen, {orders.size()}, "frozen");
+  Surroundings out{{}, std::bit_cast<Box>(core), std::bit_cast<Box>(allowed)};
+  for (size_t k = 0; k < commands.size(); ++k) {
+    require(std::isfinite(orders.data()[k]), "an order is not finite");
+    out.entries.push_back({commands[k], frozen.data()[k], orders.data()[k]});
+  }
+  return out;
+}
+
 class Batch {
  public:
   void add(const Array<uint8_t>& target, double width, double height, Blend blend,
-           const std::optional<Levels>& background, uint64_t seed, double pixels) {
+           const std::optional<Levels>& background, uint64_t seed, float spacing, double pixels,
+           const std::optional<SurroundingArrays>& arrays) {
     require_shape(target, {-1, -1, kChannels}, "target");
+    require(!arrays || background, "a tile needs its background");
     const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
+    std::optional<Surroundings> surroundings;
+    if (arrays) surroundings = to_surroundings(*arrays, blend);
+    const FitSettings settings{blend, to_background(background), seed, spacing};
     py::gil_scoped_release release;
-    fitters_.push_back(std::make_unique<Fitter>(target.data(), grid, blend,
-                                                to_background(background), seed, pixels));
+    fitters_.push_back(std::make_unique<Fitter>(target.data(), grid, settings, pixels, surroundings));
+  }
+
+  void interleave(double from, double to) {
+    require(std::isfinite(to - from), "an order is not finite");
+    for_each([&](Fitter& fitter) { fitter.interleave(from, to); });
+  }
+
+  // Frees the images' memory now, and without the GIL.
+  void clear() {
+    py::gil_scoped_release release;
+    fitters_.clear();
   }
 
   void resize(double pixels) {
@@ -25,7 +57,7 @@ class Batch {
     require(per_command >= 0 && least >= 0, "a count of windows is negative");
     py::gil_scoped_release release;
     for (auto& fitter : fitters_) {
-      const size_t have = fitter->painting().layers.size();
+      const size_t have = fitter->painting().count();
       const float wanted = have < count ? max(per_command * (count - have), least) : 0;
       fitter->pick_windows(static_cast<int>(min(wanted, kMostPixels)));
     }
@@ -107,12 +139,21 @@ class Batch {
     return out;
   }
 
+  // The commands that are not frozen, their orders, and the background.
   py::tuple commands(size_t image) {
     const Painting& painting = fitters_.at(image)->painting();
-    const auto [bases, params, colors, alphas] = to_arrays(painting.commands(), painting.blend);
+    std::vector<Command> commands;
+    std::vector<double> orders;
+    double order = 0;
+    for (const Entry& entry : painting.entries()) {
+      order = std::isnan(entry.order) ? order + 1e-6 : entry.order;
+      if (entry.frozen) continue;
+      commands.push_back(entry.command);
+      orders.push_back(order);
+    }
     Levels background;
     std::ranges::transform(painting.background.color, background.begin(), to_level);
-    return py::make_tuple(bases, params, colors, alphas, background);
+    return py::make_tuple(to_arrays(commands, painting.blend), Array<double>(orders.size(), orders.data()), background);
   }
 
  private:
@@ -167,6 +208,8 @@ void bind_fitter(py::module_& module) {
   py::class_<Batch>(module, "Batch", py::module_local())
       .def(py::init<>())
       .def("add", &Batch::add)
+      .def("interleave", &Batch::interleave)
+      .def("clear", &Batch::clear)
       .def("resize", &Batch::resize)
       .def("pick_windows", &Batch::pick_windows)
       .def("features", &Batch::features)

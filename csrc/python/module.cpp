@@ -1,4 +1,6 @@
 // The extension's entry point, and its functions on images and drawings.
+#include <chrono>
+
 #include "../features.hpp"
 #include "../rasterizer.hpp"
 #include "../refit.hpp"
@@ -54,21 +56,43 @@ void render_commands(const CommandArrays& arrays, const std::optional<Levels>& b
   render(commands, to_background(background), blend, grid, part, part_count, to);
 }
 
-// Returns the new colours and alphas, and which commands are kept.
-py::tuple refit_commands(const CommandArrays& arrays, const Levels& background, Blend blend,
+// Returns the new colours and alphas, and which commands are kept. `check` may raise to stop it.
+py::tuple refit_commands(const CommandArrays& arrays, const Array<bool>& frozen, const Levels& background, Blend blend,
                          double width, double height, const Array<uint8_t>& target, bool colors,
-                         float sparsity) {
+                         float sparsity, std::optional<double> error_per_command, const py::function& check) {
   require_shape(target, {-1, -1, kChannels}, "target");
   const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
   std::vector<Command> commands = to_commands(arrays, blend);
+  require_shape(frozen, {static_cast<py::ssize_t>(commands.size())}, "frozen");
+  if (error_per_command) *error_per_command /= 255 * 255;
+  auto checked = std::chrono::steady_clock::now();
+  const RefitGoal goal{colors, sparsity, error_per_command, [&] {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - checked < std::chrono::milliseconds(50)) return;
+    checked = now;
+    py::gil_scoped_acquire acquire;
+    check();
+  }};
   std::vector<bool> kept;
   {
     py::gil_scoped_release release;
-    const auto refit = blend == Blend::kAdd ? refit_add : refit_over;
-    kept = refit(commands, *to_background(background), target.data(), grid, {colors, sparsity});
+    const Paint ground = *to_background(background);
+    kept = blend == Blend::kAdd ? refit_add(commands, ground, target.data(), grid, goal)
+                                : refit_over(commands, frozen.data(), ground, target.data(), grid, goal);
   }
   const CommandArrays refitted = to_arrays(commands, blend);
   return py::make_tuple(std::get<2>(refitted), std::get<3>(refitted), to_mask(kept));
+}
+
+Array<float> command_bounds(const CommandArrays& arrays) {
+  const std::vector<Command> commands = to_commands(arrays, Blend::kOver);
+  Array<float> boxes({static_cast<int>(commands.size()), 4});
+  float* to = boxes.mutable_data();
+  for (const Command& command : commands) {
+    const Box box = bounds(command.shape);
+    for (const float value : {box.x0, box.y0, box.x1, box.y1}) *to++ = value;
+  }
+  return boxes;
 }
 
 Array<float> coverage_masks(int basis, const Array<float>& params, int width, int height) {
@@ -114,6 +138,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("shrink", shrink_image);
   module.def("squared_error", image_error);
   module.def("coverage", coverage_masks);
+  module.def("bounds", command_bounds);
   module.def("refit", refit_commands);
   module.def("render", render_commands, py::arg("commands"), py::arg("background"),
              py::arg("blend"), py::arg("width"), py::arg("height"), py::arg("out").noconvert(),

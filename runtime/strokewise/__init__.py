@@ -5,6 +5,7 @@ from strokewise.drawing import Drawing
 from strokewise.engine import Engine, fit
 from strokewise.errors import (
     BundleError,
+    Cancelled,
     DrawingError,
     ImageError,
     OptionError,
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BundleError",
+    "Cancelled",
     "Command",
     "Decomposition",
     "Drawing",

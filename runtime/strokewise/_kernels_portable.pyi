@@ -1,7 +1,7 @@
 """The C++ kernels. The AVX2 build has the same interface."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]
 _Bytes = NDArray[np.uint8]
 _Array = NDArray[Any]
+_Commands = tuple[_Array, _Array, _Array, _Array]
 
 MAX_PARAMS: int
 WINDOW_CELLS: int
@@ -28,10 +29,10 @@ class Blend(enum.Enum):
 def cpu_has_avx2() -> bool: ...
 def bases() -> list[tuple[str, str]]: ...
 def shrink(image: _Bytes, width: int, height: int, /) -> _Bytes: ...
-def squared_error(a: _Bytes, b: _Bytes, /) -> int: ...
+def squared_error(picture: _Bytes, target: _Bytes, /) -> int: ...
 def coverage(basis: int, params: _Array, width: int, height: int, /) -> _Floats: ...
 def render(
-    commands: tuple[_Array, _Array, _Array, _Array],
+    commands: _Commands,
     background: Sequence[float] | None,
     blend: Blend,
     width: float,
@@ -41,7 +42,8 @@ def render(
     part_count: int,
 ) -> None: ...
 def refit(
-    commands: tuple[_Array, _Array, _Array, _Array],
+    commands: _Commands,
+    frozen: _Array,
     background: Sequence[float],
     blend: Blend,
     width: float,
@@ -49,8 +51,11 @@ def refit(
     target: _Bytes,
     colors: bool,
     sparsity: float,
+    error_per_command: float | None,
+    check: Callable[[], object],
     /,
 ) -> tuple[_Floats, _Floats, NDArray[np.bool_]]: ...
+def bounds(commands: _Commands, /) -> _Floats: ...
 def waves() -> list[tuple[str, bool]]: ...
 def evaluate(terms: _Array, length: int, /) -> _Doubles: ...
 
@@ -90,9 +95,13 @@ class Batch:
         blend: Blend,
         background: Sequence[float] | None,
         seed: int,
+        spacing: float,
         pixels: float,
+        surroundings: tuple[_Commands, _Array, _Array, Sequence[float], Sequence[float]] | None,
         /,
     ) -> None: ...
+    def interleave(self, first: float, last: float, /) -> None: ...
+    def clear(self) -> None: ...
     def resize(self, pixels: float, /) -> None: ...
     def pick_windows(self, count: int, per_command: float, least: int, /) -> int: ...
     def features(self) -> _Floats: ...
@@ -108,6 +117,4 @@ class Batch:
     def sweep(self, trials: int, step: float, temperature: float, /) -> None: ...
     def prune(self, count: int, /) -> None: ...
     def score(self, image: int, basis: int, params: _Array, /) -> _Floats: ...
-    def commands(
-        self, image: int, /
-    ) -> tuple[NDArray[np.int32], _Floats, _Floats, _Floats, list[float]]: ...
+    def commands(self, image: int, /) -> tuple[_Commands, _Doubles, list[float]]: ...

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from strokewise.kernels import kernels
 
 
@@ -15,3 +17,4 @@ class Basis(NamedTuple):
 
 BY_NUMBER = [Basis(name, number, kinds) for number, (name, kinds) in enumerate(kernels.bases())]
 BY_NAME = {basis.name: basis for basis in BY_NUMBER}
+KINDS = np.array([list(basis.kinds.ljust(kernels.MAX_PARAMS)) for basis in BY_NUMBER])  # [bases, 8]

@@ -40,10 +40,13 @@ def map_batches(
                 targets = []
         return _Run(drawings + job.fit(targets), failure)
 
-    for drawings, failure in map_in_order(fit, _batches(images, size), threads):
-        yield from drawings
-        if failure:
-            raise failure
+    try:
+        for drawings, failure in map_in_order(fit, _batches(images, size), threads):
+            yield from drawings
+            if failure:
+                raise failure
+    finally:
+        job.monitor.stop()  # Other threads may still be at work.
 
 
 def _batches(images: Iterable[ImageSource], size: int) -> Iterator[_Run[ImageSource]]:

@@ -21,15 +21,21 @@ class Command(NamedTuple):
 
 
 class CommandTable(NamedTuple):
+    """A drawing holds doubles and bytes. While a fit goes on, all are unrounded floats."""
+
     bases: NDArray[np.int32]  # [N], the bases' numbers
-    params: NDArray[np.float64]  # [N, MAX_PARAMS], padded with zeros
-    colors: NDArray[np.uint8]  # [N, 3]
-    alphas: NDArray[np.float64]  # [N]
+    params: NDArray[Any]  # [N, MAX_PARAMS], padded with zeros
+    colors: NDArray[Any]  # [N, 3]
+    alphas: NDArray[Any]  # [N]
 
     def take(self, rows: slice | NDArray[Any]) -> "CommandTable":
         return CommandTable(
             self.bases[rows], self.params[rows], self.colors[rows], self.alphas[rows]
         )
+
+    def moved(self, offset: NDArray[np.float64]) -> "CommandTable":
+        shifts = offset[0] * (bases.KINDS == "x") + offset[1] * (bases.KINDS == "y")
+        return self._replace(params=self.params + shifts[self.bases])
 
     def equals(self, other: "CommandTable") -> bool:
         return all(np.array_equal(getattr(self, n), getattr(other, n)) for n in self._fields)

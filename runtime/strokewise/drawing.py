@@ -9,10 +9,10 @@ from PIL import Image
 
 from strokewise import checks, export, render
 from strokewise.commands import Command, CommandTable, check_commands
-from strokewise.errors import DrawingError, OptionError
+from strokewise.errors import DrawingError
 from strokewise.files import FilePath, write_atomically
 from strokewise.images import Color, ImageSource, Size, read_target, scaled
-from strokewise.limits import MAX_NUMBER, MAX_SIDE
+from strokewise.limits import MAX_SIDE
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +93,30 @@ class Drawing(Sequence[Command]):
 
     def render(self, scale: float = 1) -> Image.Image:
         """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""
-        scale = checks.named(OptionError, "scale", checks.real, scale, 1 / MAX_NUMBER, MAX_NUMBER)
-        return render.picture(self, scaled((self.width, self.height), scale))
+        return render.picture(self, render.checked_size((self.width, self.height), scale))
 
     def error_against(self, image: ImageSource) -> float:
         """The RMSE from `image` in 0-255 levels, at that image's size."""
         return render.error(self, read_target(image).pixels)
 
-    def save(self, path: FilePath, scale: float = 1) -> None:
-        """Writes the format that the suffix names. `scale` applies to PNG, JPEG and WebP."""
+    def stages(self, original: ImageSource | None = None) -> Image.Image:
+        """A sheet that shows the drawing at stages of its making, after `original` if given."""
+        if original is None:
+            return export.to_stages(self)
+        target = read_target(original, lambda size: scaled(size, min(1, 1024 / max(size))))
+        return export.to_stages(self, Image.fromarray(target.pixels))
+
+    def save(self, path: FilePath, scale: float | None = None) -> None:
+        """Writes the format that the suffix names. A GIF is an animation.
+
+        `scale` is for raster formats. Without it, a still is at the drawing's size.
+        """
         write_atomically({path: export.encode(self, export.format_of(path), scale)})
+
+    def save_animation(self, path: FilePath, scale: float | None = None) -> None:
+        """Writes a GIF or a WebP of the drawing being made, by default at most 800 pixels long."""
+        file_format = export.format_of(path, export.ANIMATION_FORMATS)
+        write_atomically({path: export.to_animation(self, file_format, scale)})
 
     def _repr_svg_(self) -> str | None:
         return self.to_svg() if self.blend == "over" else None

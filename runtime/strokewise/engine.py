@@ -37,8 +37,11 @@ class Engine:
 
     def fit(self, image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
         """Fits one image: a path, bytes, a binary file, a PIL image or a NumPy array."""
-        job = FitJob(fit_options(options))
-        return job.fit([job.read(image)])[0]
+        job = FitJob(fit_options(options), threads=self.threads)
+        try:
+            return job.fit([job.read(image)])[0]
+        finally:
+            job.monitor.stop()  # After Ctrl-C, other threads may still be at work.
 
     def fit_many(
         self, images: Iterable[ImageSource], **options: Unpack[FitOptions]
@@ -53,6 +56,7 @@ class Engine:
         size = min(max(BATCH_COMMANDS // job.options["count"], 1), BATCH_IMAGES)
         if isinstance(images, Sized):
             size = max(min(size, len(images) // self.threads), 1)  # Leaves no thread idle.
+            job.threads = max(self.threads // max(len(images), 1), 1)
         return map_batches(job, images, size, self.threads)
 
     def fit_functions(

@@ -29,6 +29,10 @@ class OutputError(StrokewiseError, OSError):
     """A file could not be written. Whatever was at its path is unchanged."""
 
 
+class Cancelled(StrokewiseError):
+    """The `progress` callback returned False."""
+
+
 def reason(error: BaseException) -> str:
     """Another library's exception as one line, without the path that the caller already gives."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__

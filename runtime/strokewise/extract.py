@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +11,19 @@ from strokewise import bases, render
 from strokewise.commands import CommandTable
 from strokewise.drawing import Drawing
 from strokewise.images import Target
-from strokewise.kernels import kernels
 
 # Coordinates keep a twentieth of a work pixel, and angles a tenth of a degree.
 STEPS_PER_PIXEL = 20
 ALPHA_DECIMALS = {"over": 3, "add": 4}
 
-_KINDS = np.array([list(basis.kinds.ljust(kernels.MAX_PARAMS)) for basis in bases.BY_NUMBER])
-_IS_ANGLE = _KINDS == "a"
+_IS_ANGLE = bases.KINDS == "a"
 _IS_BOX = np.array([basis.kinds == "xyxy" for basis in bases.BY_NUMBER])
 
 
-def extract(batch: kernels.Batch, index: int, target: Target, blend: str) -> Drawing:
-    numbers, params, colors, alphas, background = batch.commands(index)
+def extract(
+    fitted: CommandTable, background: Sequence[float], target: Target, blend: str
+) -> Drawing:
+    numbers, params, colors, alphas = fitted
     scale = max(target.pixels.shape[:2]) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
     table = CommandTable(
@@ -32,10 +33,10 @@ def extract(batch: kernels.Batch, index: int, target: Target, blend: str) -> Dra
     return Drawing(*target.size, blend, (red, green, blue), table)
 
 
-def measured(drawing: Drawing, target: Target) -> Drawing:
+def measured(drawing: Drawing, target: Target, threads: int = 1) -> Drawing:
     """The drawing with its error from `target`."""
     height, width, _ = target.pixels.shape
-    error = render.error(drawing, target.pixels, threads=1)
+    error = render.error(drawing, target.pixels, threads)
     return dataclasses.replace(drawing, error=error, work_size=(width, height))
 
 

@@ -5,27 +5,34 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
+from strokewise.commands import CommandTable
 from strokewise.drawing import Drawing
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.extract import extract, measured
 from strokewise.images import WHITE, ImageSource, Size, Target, read_target, scaled
-from strokewise.limits import MAX_WORK_PIXELS
+from strokewise.large.fit import WHOLE_COMMANDS, WHOLE_PIXELS, fit_large, is_large
+from strokewise.monitor import Monitor
 from strokewise.options import FitOptions
-from strokewise.passes import pixel_budget, run_passes, run_raw_passes
+from strokewise.passes import Plan, pixel_budget, run_passes, run_raw_passes
 from strokewise.proposers import Proposer, load_controller
 from strokewise.refit import refit
 
 # However many commands there are, "auto" works at no more pixels than this.
-MOST_AUTO_PIXELS = 4_000_000
+MOST_AUTO_PIXELS = 50_000_000
 
 
 class FitJob:
     """`options` are checked and complete. `proposers` replace the bases' controllers."""
 
-    def __init__(self, options: FitOptions, proposers: Sequence[Proposer] = ()) -> None:
+    def __init__(
+        self, options: FitOptions, proposers: Sequence[Proposer] = (), threads: int = 1
+    ) -> None:
         self.options = options
-        self.effort = EFFORTS["oneshot" if options["effort"] == "raw" else options["effort"]]
+        self.threads = threads
+        self.monitor = Monitor(options["progress"])
+        self.raw = options["effort"] == "raw"
+        self.effort = EFFORTS["oneshot" if self.raw else options["effort"]]
         if options["passes"] is not None:
             self.effort = dataclasses.replace(self.effort, passes=options["passes"])
         names = cast(Sequence[str], options["bases"])
@@ -40,31 +47,54 @@ class FitJob:
             scale = max(math.sqrt(min(budget, MOST_AUTO_PIXELS) / pixels), 1 / min(size))
         else:
             scale = 1 if wanted == "full" else wanted / max(size)
-        width, height = scaled(size, min(scale, 1))
-        if width * height > MAX_WORK_PIXELS:
-            raise OptionError(
-                f"cannot work at {width} by {height} pixels; choose a size with at most "
-                f"{MAX_WORK_PIXELS:,}"
-            )
-        return width, height
+        return scaled(size, min(scale, 1))
 
     def read(self, image: ImageSource) -> Target:
-        return read_target(image, self.work_size, self.background or WHITE)
+        target = read_target(image, self.work_size, self.background or WHITE)
+        if self.raw and is_large(target.area, self.options["count"]):
+            raise OptionError(
+                f"effort 'raw' works on whole images, with at most {WHOLE_COMMANDS:,} commands and "
+                f"{WHOLE_PIXELS:,} pixels"
+            )
+        return target
 
     def fit(self, targets: Sequence[Target]) -> list[Drawing]:
-        count, blend, seed = self.options["count"], self.options["blend"], self.options["seed"]
-        if self.options["effort"] == "raw":
-            passes = self.effort.passes
-            batch = run_raw_passes(targets, self.controllers, count, passes, self.background, seed)
+        options = self.options
+        plan = Plan(
+            self.proposers,
+            self.effort,
+            options["count"],
+            options["blend"],
+            self.background,
+            options["seed"],
+        )
+        small = [target for target in targets if not is_large(target.area, plan.count)]
+        fitted = iter(self._fit_whole(small, plan) if small else [])
+        drawings = []
+        for target in targets:
+            if is_large(target.area, plan.count):
+                table, background = fit_large(target, plan, self.threads, self.monitor)
+            else:
+                table, background = next(fitted)
+            drawings.append(self._finish(extract(table, background, target, plan.blend), target))
+        if drawings:
+            self.monitor.report(1)
+        return drawings
+
+    def _fit_whole(
+        self, targets: Sequence[Target], plan: Plan
+    ) -> list[tuple[CommandTable, Sequence[float]]]:
+        if self.raw:
+            batch = run_raw_passes(targets, plan, self.controllers, self.monitor.report)
         else:
-            batch = run_passes(
-                targets, self.proposers, self.effort, count, blend, self.background, seed
-            )
-        return [self._finish(extract(batch, i, t, blend), t) for i, t in enumerate(targets)]
+            batch = run_passes(targets, plan, self.monitor.report)
+        results = [batch.commands(index) for index in range(len(targets))]
+        batch.clear()
+        return [(CommandTable(*arrays), background) for arrays, _, background in results]
 
     def _finish(self, drawing: Drawing, target: Target) -> Drawing:
         # With `over`, the sweeps have already done what a refit without sparsity would.
         sparsity = self.options["sparsity"]
-        if sparsity or (drawing.blend == "add" and self.options["effort"] != "raw"):
-            return refit(drawing, target, sparsity, colors=True)
-        return measured(drawing, target)
+        if sparsity or (drawing.blend == "add" and not self.raw):
+            return refit(drawing, target, sparsity, True, self.threads, self.monitor)
+        return measured(drawing, target, self.threads)

@@ -34,6 +34,10 @@ class Target:
     pixels: Pixels  # [height, width, 3], at the work size
     size: Size  # Of the input, as a viewer shows it.
 
+    @property
+    def area(self) -> int:
+        return self.pixels.size // 3
+
 
 def scaled(size: Size, scale: float) -> Size:
     return max(1, int(size[0] * scale + 0.5)), max(1, int(size[1] * scale + 0.5))

@@ -5,8 +5,8 @@ MAX_PASSES = 10_000
 MAX_SIDE = 1_000_000
 MAX_INPUT_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses an image."""
-MAX_WORK_PIXELS = 40_000_000
 MAX_RENDER_PIXELS = 400_000_000
+MAX_FRAME_PIXELS = 4_200_000
 MAX_NUMBER = 1e8
 """The largest magnitude of a parameter or an alpha."""
 MAX_FILE_BYTES = 500_000_000

@@ -13,6 +13,7 @@ from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.files import FilePath
 from strokewise.limits import MAX_COMMANDS, MAX_NUMBER, MAX_PASSES, MAX_SIDE, MAX_TERMS
+from strokewise.monitor import ProgressCallback
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Option:
     default: Any
     check: Callable[[Any], Any]
     help: str
-    from_text: Callable[[str], Any] = str
+    from_text: Callable[[str], Any] | None = str
+    """None where the command has no such flag."""
     short_flag: str | None = None
 
 
@@ -59,6 +61,12 @@ def _background(value: Any) -> str | tuple[int, int, int]:
 
 def _passes(value: Any) -> int | None:
     return None if value is None else checks.whole(value, 1, MAX_PASSES)
+
+
+def _progress(value: Any) -> Any:
+    if value is not None and not callable(value):
+        raise ValueError("must be a function")
+    return value
 
 
 def _number_or_word(text: str) -> int | str:
@@ -136,6 +144,10 @@ class FitOptions(_SharedOptions, total=False):
     background: Annotated[
         str | tuple[int, int, int],
         Option("auto", _background, "auto, which fits it, or a CSS colour"),
+    ]
+    progress: Annotated[
+        ProgressCallback | None,
+        Option(None, _progress, "is told the share that is done; returns False to cancel", None),
     ]
 
 

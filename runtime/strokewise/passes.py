@@ -1,10 +1,12 @@
 """Step 3: the residual passes, and the sweeps of the refit around them."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from strokewise.efforts import Effort
-from strokewise.images import Color, Target
+from strokewise.images import Target
 from strokewise.kernels import kernels
 from strokewise.proposers import Controller, Proposer, Windows
 
@@ -25,29 +27,52 @@ COOLING = 1 / 15
 RAW_COMMANDS_PER_WINDOW = 12
 
 
+@dataclass(frozen=True)
+class Plan:
+    proposers: Sequence[Proposer]
+    effort: Effort
+    count: int
+    blend: str = "over"
+    background: Sequence[float] | None = None
+    seed: int = 0
+
+
+Tick = Callable[[float], None]
+"""Is told the share of the work that is done. It may raise to stop the work."""
+
+
 def pixel_budget(count: int, pixels_per_command: int) -> int:
     return max(count, LEAST_COMMANDS) * pixels_per_command
 
 
-def run_passes(
-    targets: Sequence[Target],
-    proposers: Sequence[Proposer],
-    effort: Effort,
-    count: int,
-    blend: str = "over",
-    background: Color | None = None,
-    seed: int = 0,
-) -> kernels.Batch:
+def run_passes(targets: Sequence[Target], plan: Plan, tick: Tick = lambda _: None) -> kernels.Batch:
     """Fits all the targets in step, so that one call of a controller serves them all."""
-    batch = _new_batch(targets, blend, background, seed, pixel_budget(count, effort.placing_pixels))
+    batch = _new_batch(targets, plan, pixel_budget(plan.count, plan.effort.placing_pixels))
+    run_plan(batch, plan, tick)
+    return batch
+
+
+def run_plan(
+    batch: kernels.Batch,
+    plan: Plan,
+    tick: Tick,
+    existing: int = 0,
+    orders: tuple[float, float] | None = None,
+) -> None:
+    """A tile has `existing` commands already, and its new ones get `orders` in that range."""
+    effort, count = plan.effort, plan.count
+    passes = min(effort.passes, count - existing)
+    steps = passes + effort.exchanges * (effort.annealed_sweeps + 2) + effort.sweeps + 1
+    taken = itertools.count(1)
 
     def place(total: int) -> bool:
         if not batch.pick_windows(total, effort.windows_per_command, LEAST_WINDOWS):
             return False
         windows = Windows(batch)
-        for proposer in proposers:
+        for proposer in plan.proposers:
             proposer.propose(windows)
         batch.place(total, effort.placing_trials, PLACING_STEP)
+        tick(min(next(taken) / steps, 0.99))
         return True
 
     def fill() -> None:
@@ -55,42 +80,44 @@ def run_passes(
             if not place(count):
                 break
 
-    passes = min(effort.passes, count)
+    def sweep(step: float = SWEEP_STEP, temperature: float = 0) -> None:
+        batch.sweep(effort.sweep_trials, step, temperature)
+        tick(min(next(taken) / steps, 0.99))
+
     for done in range(1, passes + 1):
-        place(done + round((count - passes) * (done / passes) ** QUOTA_GROWTH))
+        place(
+            existing + done + round((count - existing - passes) * (done / passes) ** QUOTA_GROWTH)
+        )
     fill()
+    if orders:
+        batch.interleave(*orders)
 
     for exchange in range(effort.exchanges):
         progress = exchange / effort.exchanges
         for _ in range(effort.annealed_sweeps):
-            batch.sweep(effort.sweep_trials, ANNEALING_STEP, effort.temperature * COOLING**progress)
+            sweep(ANNEALING_STEP, effort.temperature * COOLING**progress)
         place(count + max(1, round(count * EXCHANGED_SHARE * (1 - progress))))
-        batch.sweep(effort.sweep_trials, SWEEP_STEP, 0)
+        sweep()
         batch.prune(count)
 
-    batch.resize(float("inf"))
+    batch.resize(math.inf)
     for _ in range(effort.sweeps):
-        batch.sweep(effort.sweep_trials, SWEEP_STEP, 0)
+        sweep()
     fill()  # A sweep drops commands that others have hidden.
-    return batch
 
 
 def run_raw_passes(
-    targets: Sequence[Target],
-    controllers: Sequence[Controller],
-    count: int,
-    passes: int,
-    background: Color | None = None,
-    seed: int = 0,
+    targets: Sequence[Target], plan: Plan, controllers: Sequence[Controller], tick: Tick
 ) -> kernels.Batch:
     """The paper's way: each pass adds the controllers' commands as they come, in equal shares."""
-    batch = _new_batch(targets, "add", background, seed, float("inf"))
-    passes, sources = min(passes, count), len(controllers)
+    batch, count = _new_batch(targets, plan, math.inf), plan.count
+    passes, sources = min(plan.effort.passes, count), len(controllers)
     for done in range(passes):
         before, total = count * done // passes, count * (done + 1) // passes
         each = math.ceil((total - before) / sources / RAW_COMMANDS_PER_WINDOW)
         if not batch.pick_windows(total, 0, each * sources):
             continue
+        tick(done / passes)
         features = batch.features()
         for turn, controller in enumerate(controllers):
             share = before + math.ceil((total - before) * (turn + 1) / sources)
@@ -98,10 +125,11 @@ def run_raw_passes(
     return batch
 
 
-def _new_batch(
-    targets: Sequence[Target], blend: str, background: Color | None, seed: int, pixels: float
-) -> kernels.Batch:
-    batch, mode = kernels.Batch(), kernels.Blend.__members__[blend]
+def _new_batch(targets: Sequence[Target], plan: Plan, pixels: float) -> kernels.Batch:
+    batch, blend = kernels.Batch(), kernels.Blend.__members__[plan.blend]
     for target in targets:
-        batch.add(target.pixels, *target.size, mode, background, seed, pixels)
+        spacing = math.sqrt(target.size[0] * target.size[1] / plan.count)
+        batch.add(
+            target.pixels, *target.size, blend, plan.background, plan.seed, spacing, pixels, None
+        )
     return batch

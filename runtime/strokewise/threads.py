@@ -16,8 +16,10 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def map_in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """Like `map`, on threads, with at most two items a thread taken ahead of the results."""
+def map_in_order(
+    work: Callable[[T], R], items: Iterable[T], threads: int, ahead: int = 0
+) -> Iterator[R]:
+    """Like `map`, on threads, with `ahead` items, or two a thread, taken ahead of the results."""
     if threads == 1:
         yield from map(work, items)
         return
@@ -26,7 +28,7 @@ def map_in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> It
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) == 2 * threads:
+            if len(pending) == (ahead or 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

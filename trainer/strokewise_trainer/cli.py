@@ -37,7 +37,7 @@ def _train(arguments: argparse.Namespace) -> None:
     if (arguments.images is None) != (name == FUNCTIONS):
         raise OptionError("shapes need --images, and functions are trained without")
     settings = cast(Settings, check_options(given_options(arguments, SETTINGS), SETTINGS))
-    for package in ("torch", "onnxscript", "tqdm"):
+    for package in ("torch", "onnxscript"):
         if importlib.util.find_spec(package) is None:
             raise StrokewiseError(f'{package} is missing; run pip install ".[train]" in the source')
 

@@ -4,7 +4,9 @@ import argparse
 
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, given_options
+from strokewise.cli.progress import progress_bar
 from strokewise.engine import Engine
+from strokewise.images import snapshot
 from strokewise.options import FIT_OPTIONS
 
 
@@ -20,4 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     outputs = streams.DrawingOutputs(arguments, arguments.blend)
     engine = Engine(arguments.device, arguments.threads)
     options = given_options(arguments, FIT_OPTIONS)
-    outputs.write(engine.fit(streams.source(arguments.input), **options))
+    image, _ = snapshot(streams.source(arguments.input))
+    with progress_bar("fitting") as progress:
+        drawing = engine.fit(image, progress=progress, **options)
+    outputs.write(drawing, image)

@@ -6,9 +6,9 @@ from strokewise.cli import streams
 from strokewise.cli.parser import add_options, given_options
 from strokewise.engine import Engine
 from strokewise.errors import OptionError, SignalError, reason
+from strokewise.export import format_of
 from strokewise.files import read_bytes
 from strokewise.functions.columns import read_column
-from strokewise.functions.decomposition import require_suffix
 from strokewise.functions.plot import plot_svg
 from strokewise.options import FUNCTION_OPTIONS
 
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for name, suffix in ((arguments.output, ".json"), (arguments.plot, ".svg")):
+    for name, suffix in ((arguments.output, "json"), (arguments.plot, "svg")):
         if name not in (None, "-"):
-            require_suffix(name, suffix)
+            format_of(name, [suffix])
             streams.protect_input(arguments.input, [name])
     if arguments.plot == arguments.output:
         raise OptionError("the terms and the plot cannot both go to stdout; give -o")

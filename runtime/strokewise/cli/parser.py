@@ -24,6 +24,8 @@ class Parser(argparse.ArgumentParser):
 
 def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) -> None:
     for name, option in options.items():
+        if option.from_text is None:
+            continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
         default = "" if option.default is None else f" (default: {option.default})"
         parser.add_argument(
@@ -32,7 +34,7 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
 
 
 def given_options(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in options}
+    return {name: getattr(arguments, name) for name in options if options[name].from_text}
 
 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:

@@ -10,6 +10,8 @@ from strokewise import export
 from strokewise.drawing import Drawing
 from strokewise.errors import OptionError, OutputError, reason
 from strokewise.files import write_atomically
+from strokewise.images import ImageSource
+from strokewise.render import checked_size
 
 
 def source(name: str) -> str | IO[bytes]:
@@ -50,25 +52,48 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
         help="the format for stdout (default: svg, or json with the add blend)",
     )
     parser.add_argument(
-        "--scale", type=float, default=1.0, help="enlarges PNG, JPEG and WebP (default: 1)"
+        "--animation", metavar="FILE", help="a .gif or .webp of the drawing being made"
     )
+    parser.add_argument(
+        "--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages"
+    )
+    parser.add_argument("--scale", type=float, help="the size of raster outputs, as a multiple")
 
 
 class DrawingOutputs:
     """Checks the outputs before the work, and encodes all of them before it writes any."""
 
     def __init__(self, arguments: argparse.Namespace, blend: str) -> None:
-        names = arguments.output or ["-"]
+        self._animation, self._stages = arguments.animation, arguments.stages
+        extras = [name for name in (self._animation, self._stages) if name]
+        names = arguments.output or ([] if extras else ["-"])
         for_stdout = arguments.format or ("svg" if blend == "over" else "json")
         self._formats = {
             name: for_stdout if name == "-" else export.format_of(name) for name in names
         }
-        self._scale = arguments.scale
-        protect_input(arguments.input, names)
-        if arguments.format and "-" not in names:
-            raise OptionError("--format is for stdout; a file's suffix sets its format")
+        if len({*names, *extras}) < len(self._formats) + len(extras):
+            raise OptionError("two outputs have the same name")
         if "svg" in self._formats.values():
             export.require_svg_blend(blend)
+        if self._animation:
+            self._formats[self._animation] = export.format_of(
+                self._animation, export.ANIMATION_FORMATS
+            )
+        if self._stages:
+            self._formats[self._stages] = export.format_of(self._stages, export.RASTER_FORMATS)
+        self._scale = arguments.scale
+        if self._scale is not None:
+            checked_size((1, 1), self._scale)
+        protect_input(arguments.input, self._formats)
+        if arguments.format and "-" not in names:
+            raise OptionError("--format is for stdout; a file's suffix sets its format")
 
-    def write(self, drawing: Drawing) -> None:
-        write({name: export.encode(drawing, f, self._scale) for name, f in self._formats.items()})
+    def write(self, drawing: Drawing, original: ImageSource | None = None) -> None:
+        def encode(name: str, file_format: str) -> bytes:
+            if name == self._animation:
+                return export.to_animation(drawing, file_format, self._scale)
+            if name == self._stages:
+                return export.to_raster(drawing.stages(original), file_format)
+            return export.encode(drawing, file_format, self._scale)
+
+        write({name: encode(name, file_format) for name, file_format in self._formats.items()})

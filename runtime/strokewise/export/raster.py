@@ -26,12 +26,18 @@ RASTER_FORMATS = {
 }
 
 
+def on_white(picture: Image.Image) -> Image.Image:
+    if picture.mode == "RGB":
+        return picture
+    return Image.composite(picture, Image.new("RGB", picture.size, WHITE), picture)
+
+
 def to_raster(picture: Image.Image, file_format: str) -> bytes:
     name, longest_side, settings = RASTER_FORMATS[file_format]
     if max(picture.size) > longest_side:
         raise OptionError(f"{name} holds at most {longest_side:,} pixels a side; use PNG")
-    if name == "JPEG" and picture.mode == "RGBA":
-        picture = Image.composite(picture, Image.new("RGB", picture.size, WHITE), picture)
+    if name == "JPEG":
+        picture = on_white(picture)
     data = io.BytesIO()
     picture.save(data, name, **settings)
     return data.getvalue()

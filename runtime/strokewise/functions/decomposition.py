@@ -2,7 +2,6 @@
 
 import json
 import operator
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, overload
@@ -10,7 +9,7 @@ from typing import NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.errors import OptionError
+from strokewise.export import format_of
 from strokewise.files import FilePath, write_atomically
 from strokewise.kernels import kernels
 
@@ -86,10 +85,5 @@ class Decomposition(Sequence[Term]):
         return f'{json.dumps(header)[:-1]},\n "terms": [{terms}]}}\n'
 
     def save(self, path: FilePath) -> None:
-        require_suffix(path, ".json")
+        format_of(path, ["json"])
         write_atomically({path: self.to_json().encode()})
-
-
-def require_suffix(path: FilePath, suffix: str) -> None:
-    if not os.fspath(path).lower().endswith(suffix):
-        raise OptionError(f"cannot save {os.fspath(path)!r}: its name must end in {suffix}")

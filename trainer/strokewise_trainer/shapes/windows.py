@@ -10,7 +10,7 @@ from torch import Tensor
 from strokewise.bases import Basis
 from strokewise.efforts import EFFORTS
 from strokewise.errors import ImageError
-from strokewise.passes import run_passes
+from strokewise.passes import Plan, run_passes
 from strokewise.proposers import RandomProposer, Windows
 from strokewise_trainer.shapes.black_box import join_patch
 from strokewise_trainer.shapes.controller import Controller
@@ -65,7 +65,9 @@ def collect_windows(
         effort = EFFORTS["oneshot" if rng.random() < UNPOLISHED_SHARE else "fast"]
         effort = dataclasses.replace(effort, placing_pixels=pixels, sweeps=0)
         targets = [random_view(pictures, commands * pixels, rng) for _ in range(IMAGES_AT_ONCE)]
-        run_passes(targets, [recorder], effort, commands, blend, seed=int(rng.integers(2**63)))
+        run_passes(
+            targets, Plan([recorder], effort, commands, blend, seed=int(rng.integers(2**63)))
+        )
         fruitless = fruitless + 1 if sum(map(len, recorder.features)) == before else 0
         if fruitless == 20:
             raise ImageError("the images are of one colour, so there is nothing to learn from them")

@@ -1,0 +1,107 @@
+"""Makes every picture in the README and docs, from scikit-image's public-domain photos."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image, ImageOps
+from skimage import data
+
+import strokewise
+from strokewise import bases, bundle
+from strokewise.functions.plot import plot_svg
+from strokewise.kernels import kernels
+from strokewise.proposers import load_controller
+from strokewise_trainer.functions.signals import random_signals
+from strokewise_trainer.shapes.black_box import CELLS, BlackBox
+
+FOLDER = Path(__file__).parent / "images"
+PANEL = (480, 360)
+
+
+def save_grid(name, panels, across):
+    width, height = (side + 6 for side in PANEL)
+    sheet = Image.new("RGB", (across * width - 6, len(panels) // across * height - 6), "white")
+    for index, panel in enumerate(panels):
+        sheet.paste(panel, (index % across * width, index // across * height))
+    sheet.save(FOLDER / name, quality=88)
+
+
+def drawn(pixels, **options):
+    photo = ImageOps.fit(Image.fromarray(pixels), PANEL, centering=(0.5, 0))
+    return strokewise.fit(photo, **options).render() if options else photo
+
+
+def gallery():
+    face = data.astronaut()
+    panels = [drawn(face), drawn(face, count=200), drawn(face, count=1200, bases="crayon")]
+    save_grid("headline.jpg", panels, 3)
+    styles = [
+        {"bases": "rotated-ellipse", "count": 150},
+        {"bases": "stroke", "count": 300},
+        {"bases": "crayon", "count": 800},
+    ]
+    photos = (data.coffee(), data.chelsea())
+    save_grid("gallery.jpg", [drawn(photo, **style) for photo in photos for style in styles], 3)
+    drawing = strokewise.fit(data.coffee(), count=1500, bases="crayon")
+    drawing.stages(data.coffee()).save(FOLDER / "stages.jpg", quality=85)
+
+
+def show(axes, picture, title="", **settings):
+    axes.imshow(picture, **settings)
+    axes.set(title=title, xticks=[], yticks=[])
+
+
+def generator():
+    box = BlackBox(bases.BY_NAME["triangle"])
+    params = box.sample(200, np.random.default_rng(0))
+    params = params[box.draw(params).sum(1).argsort()[-60::8]]
+    network = load_controller("triangle").bundle.network(bundle.GENERATOR)
+    figure = Figure((9, 2.5), layout="constrained")
+    rows = {"black box": box.draw(params).numpy(), "generator": network(params.numpy())[0]}
+    for row, (name, patches) in zip(figure.subplots(2, len(params)), rows.items(), strict=True):
+        for axes, patch in zip(row, patches, strict=True):
+            show(axes, patch[: CELLS**2].reshape(CELLS, CELLS), cmap="gray_r", vmin=0, vmax=1)
+        row[0].set_ylabel(name)
+    figure.savefig(FOLDER / "generator.png", dpi=90)
+
+
+def controller():
+    photo, batch = kernels.shrink(data.astronaut(), 96, 96), kernels.Batch()
+    batch.add(photo, 96, 96, kernels.Blend.over, None, 0, 10, np.inf, None)
+    batch.pick_windows(5, 1, 5)
+    windows = batch.features()
+    figure = Figure((9, 2), layout="constrained")
+    proposals, _ = load_controller("triangle")(windows)
+    for axes, window, params in zip(figure.subplots(1, 5), windows, proposals, strict=True):
+        show(axes, window[0], cmap="gray", extent=(-1, 1, 1, -1))
+        for corners in params:
+            axes.fill(corners[::2], corners[1::2], fill=False, color="tab:orange", linewidth=0.7)
+        axes.set(xlim=(-1, 1), ylim=(1, -1))
+    figure.savefig(FOLDER / "controller.png", dpi=90)
+
+
+def passes():
+    photo = kernels.shrink(data.astronaut(), 64, 64)
+    options = {"bases": ["rectangle", "ellipse"], "blend": "add", "effort": "raw"}
+    drawing = strokewise.fit(photo, count=500, passes=10, **options)
+    stages = {f"pass {n}": drawing[: 50 * n] for n in (1, 3, 10)}
+    (stages["refitted"],) = strokewise.Engine().refit([drawing], [photo], colors=True)
+    figure = Figure((9, 2.1), layout="constrained")
+    first, *others = figure.subplots(1, 5)
+    show(first, photo, "target")
+    for axes, (name, stage) in zip(others, stages.items(), strict=True):
+        show(axes, stage.render(3), f"{name}: {stage.error_against(photo):.1f}")
+    figure.savefig(FOLDER / "passes.png", dpi=90)
+
+
+def function():
+    (signal,) = random_signals(1, np.random.default_rng(4))
+    (terms,) = strokewise.Engine().fit_functions(signal, count=5)
+    (FOLDER / "function.svg").write_text(plot_svg(signal, terms))
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for make in (gallery, generator, controller, passes, function):
+        make()

@@ -1,0 +1,1 @@
+"""Large images: a coarse-to-fine pyramid, each level in overlapping tiles."""
