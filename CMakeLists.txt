@@ -9,6 +9,7 @@ find_package(pybind11 CONFIG REQUIRED)
 set(SOURCES
     csrc/edges.cpp
     csrc/features.cpp
+    csrc/figure.cpp
     csrc/fitter.cpp
     csrc/image.cpp
     csrc/painting.cpp
@@ -22,6 +23,7 @@ set(SOURCES
     csrc/signals/anchors.cpp
     csrc/signals/fitter.cpp
     csrc/python/batch.cpp
+    csrc/python/figures.cpp
     csrc/python/module.cpp
     csrc/python/signals.cpp)
 

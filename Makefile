@@ -5,7 +5,8 @@ export STROKEWISE_DATA
 
 BIN = $(VENV)/bin
 MODELS = runtime/strokewise/models
-BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse stroke crayon
+BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse stroke crayon \
+	hatch blob glyph
 KERNELS = $(shell find csrc -name '*.?pp')
 BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
 # The version that trained the shipped bundles.
@@ -36,6 +37,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.refit
 	$(BIN)/python -m benchmarks.rasterizer
 	$(BIN)/python -m benchmarks.large
+	$(BIN)/python -m benchmarks.own_bases
 
 pictures: $(VENV)/.dev
 	$(BIN)/python docs/pictures.py

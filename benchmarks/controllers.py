@@ -41,12 +41,9 @@ def run(job, images, seeds=1):
 
 
 def sampler_job(options, choice, per_window):
-    proposer = RandomProposer(
-        bases.BY_NAME[options["bases"][0]],
-        max(1, round(per_window)),
-        **{name: value for name, value in choice.items() if name in SAMPLER_CHOICES},
-    )
-    job = FitJob(dict(options), [proposer])
+    job = FitJob(dict(options))
+    settings = {name: value for name, value in choice.items() if name in SAMPLER_CHOICES}
+    job.proposers = [RandomProposer(job.proposers[0].basis, max(1, round(per_window)), **settings)]
     job.effort = dataclasses.replace(
         job.effort,
         windows_per_command=job.effort.windows_per_command * choice.get("windows_per_command", 1),
@@ -103,14 +100,16 @@ def time_to_equal_error(basis, tuning, images):
     return [f"{error:.2f}", ("over " if curve[0][0] > error else "") + f"{needed / seconds:.1f}"]
 
 
+def tuning_images():
+    photos = [path for path in measure.image_paths("train") if path.suffix == ".jpg"][::14]
+    return [np.asarray(ImageOps.fit(Image.fromarray(measure.read(p)), (256, 171))) for p in photos]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bases", nargs="*", default=list(bases.BY_NAME))
     images = [measure.read(path) for path in measure.image_paths("kodak256")]
-    photos = [path for path in measure.image_paths("train") if path.suffix == ".jpg"][::14]
-    tuning = [
-        np.asarray(ImageOps.fit(Image.fromarray(measure.read(p)), (256, 171))) for p in photos
-    ]
+    tuning = tuning_images()
     measure.print_table(
         "kodak256, 100 shapes, one thread",
         [

@@ -45,7 +45,7 @@ def squared_errors(drawing, photo):
 def crop_excess(drawing, photo, errors, fit):
     """On the middle of the photo: our error over that of the crop fitted alone."""
     x, y = (drawing.width - CROP) // 2, (drawing.height - CROP) // 2
-    centres = kernels.bounds(drawing.table).reshape(-1, 2, 2).mean(axis=1) - (x, y)
+    centres = kernels.bounds(drawing.table.native).reshape(-1, 2, 2).mean(axis=1) - (x, y)
     count = int(((centres >= 0) & (centres < CROP)).all(axis=1).sum())
     window = np.s_[y : y + CROP, x : x + CROP]
     return np.sqrt(errors[window].mean()) / fit(photo[window], count=count).error - 1

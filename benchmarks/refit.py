@@ -22,7 +22,7 @@ def linear_system(drawing, image):
     height, width, _ = image.shape
     scale = np.tile([width / drawing.width, height / drawing.height], 2)
     rows, values = [], []
-    for number, params, color, _ in zip(*drawing.table, strict=True):
+    for number, params, color, _ in zip(*drawing.table.arrays, strict=True):
         box = params[:4] * scale
         x0, y0 = np.clip(box[:2], 0, [width - 1, height - 1]).astype(int)
         x1, y1 = np.clip(box[2:], 0, [width - 1, height - 1]).astype(int) + 1

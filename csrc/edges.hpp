@@ -7,8 +7,7 @@
 
 #include <vector>
 
-#include "bases/registry.hpp"
-#include "image.hpp"
+#include "figure.hpp"
 
 namespace strokewise {
 
@@ -50,6 +49,7 @@ class Edges {
   }
 
  private:
+  void trace_figure(const Figure& figure, const Params& params);
   void add_segments(int strip, const F8& xa, const F8& xb, const F8& weights);
 
   Grid grid_{};

@@ -26,6 +26,15 @@ struct Placement {
     fixed_width = min(kFixedWidth * length, kWidest * spacing);
   }
 
+  Shape apply(Shape shape, const Params& params) const {
+    visit_basis(shape, [&]<class Basis>(Basis) { shape.params = apply<Basis>(params); });
+    if (shape.family) {
+      shape.params[4] = static_cast<float>(shape.family->variant(params));
+      if (!shape.family->rotates) shape.params[3] = 0;
+    }
+    return shape;
+  }
+
   template <class Basis>
   Params apply(Params params) const {
     for (int i = 0; i < kParamCount<Basis>; ++i) {
@@ -41,6 +50,14 @@ struct Placement {
   }
 };
 
+Params read_params(const Shape& basis, const float* rows, size_t row) {
+  Params params{};
+  visit_basis(basis, [&]<class Basis>(Basis) {
+    std::copy_n(rows + row * kParamCount<Basis>, kParamCount<Basis>, params.values);
+  });
+  return params;
+}
+
 // The sides keep their ratio, and the shorter keeps at least one pixel.
 Grid shrunk(const Grid& grid, double pixels) {
   const double scale = std::max(std::sqrt(pixels / grid.width / grid.height),
@@ -53,7 +70,8 @@ Grid shrunk(const Grid& grid, double pixels) {
 
 }  // namespace
 
-Fitter::Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels, const std::optional<Surroundings>& surroundings)
+Fitter::Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels,
+               const std::optional<Surroundings>& surroundings)
     : target_(rgb, rgb + static_cast<size_t>(grid.width) * grid.height * kChannels),
       grid_(grid),
       settings_(settings),
@@ -80,8 +98,8 @@ void Fitter::resize(double pixels) {
     shrink(target_.data(), grid_.width, grid_.height, smaller.data(), grid.width, grid.height);
   }
   const uint8_t* rgb = smaller.empty() ? target_.data() : smaller.data();
-  const auto before =
-      std::exchange(painting_, std::make_unique<Painting>(rgb, grid, settings_.blend, settings_.background));
+  const auto before = std::exchange(
+      painting_, std::make_unique<Painting>(rgb, grid, settings_.blend, settings_.background));
   if (before) painting_->restore(before->entries(), before->background);
   picker_.reset();
   windows_.clear();
@@ -94,26 +112,21 @@ void Fitter::pick_windows(int count) {
   picker_->pick(painting_->table(), core_, count, random_, windows_);
 }
 
-template <class Basis>
-bool Fitter::belongs(const Params& params) const {
-  const Box box = Basis::bounds(params);
-  return allowed_.holds(box) && core_.holds_centre_of(box);
-}
-
-template <class Basis, class Next>
-void Fitter::score_proposals(int basis, int per_window, int keep, Next next) {
+template <class Next>
+void Fitter::score_proposals(const Shape& basis, int per_window, int keep, Next next) {
   const auto better = [](const Candidate& a, const Candidate& b) { return b < a; };
   std::vector<Candidate> kept;  // A heap with the worst on top.
   for (const Window& window : windows_) {
-    const Table<false>& table = painting_->table();
     const Placement placement(window, painting_->grid, settings_.spacing);
     kept.clear();
     float to_beat = 0;
     for (int i = 0; i < per_window; ++i) {
-      const Params params = placement.apply<Basis>(next());
-      const float gain = table.score<Basis>(params, to_beat).gain;
-      if (!(gain > to_beat) || !belongs<Basis>(params)) continue;
-      kept.push_back({gain, revision_, {basis, params}});
+      const Shape shape = placement.apply(basis, next());
+      const float gain = painting_->score(shape, to_beat).gain;
+      if (!(gain > to_beat)) continue;
+      const Box box = bounds(shape);
+      if (!allowed_.holds(box) || !core_.holds_centre_of(box)) continue;
+      kept.push_back({gain, revision_, shape});
       if (keep >= per_window) continue;
       std::push_heap(kept.begin(), kept.end(), better);
       if (static_cast<int>(kept.size()) <= keep) continue;
@@ -128,34 +141,30 @@ void Fitter::score_proposals(int basis, int per_window, int keep, Next next) {
   }
 }
 
-void Fitter::propose(int basis, const float* proposals, int per_window) {
-  Bases::visit(basis, [&]<class Basis>(Basis) {
-    score_proposals<Basis>(basis, per_window, per_window, [&] {
-      Params params{};
-      for (int i = 0; i < kParamCount<Basis>; ++i) params[i] = *proposals++;
-      return params;
-    });
-  });
+void Fitter::propose(const Shape& basis, const float* proposals, int per_window) {
+  size_t row = 0;
+  score_proposals(basis, per_window, per_window,
+                  [&] { return read_params(basis, proposals, row++); });
 }
 
-void Fitter::propose_random(int basis, const Sampler& sampler, int per_window, int keep) {
-  Bases::visit(basis, [&]<class Basis>(Basis) {
-    score_proposals<Basis>(basis, per_window, keep,
-                           [&] { return sample<Basis>(sampler, random_); });
-  });
+void Fitter::propose_random(const Shape& basis, const Sampler& sampler, int per_window, int keep) {
+  score_proposals(basis, per_window, keep, [&] { return sample(basis, sampler, random_); });
 }
 
 void Fitter::place(size_t count, const Polish& polish) {
   while (painting_->count() < count && !candidates_.empty()) {
-    const Table<false>& table = painting_->table();
     std::pop_heap(candidates_.begin(), candidates_.end());
     Candidate& top = candidates_.back();
     if (top.scored_at != revision_) {
       // Gains mostly fall as the canvas fills, so only the top one needs scoring again.
-      top.priority = table.score(top.shape).gain;
+      top.priority = painting_->score(top.shape).gain;
       top.scored_at = revision_;
     } else {
-      if (polish.trials > 0) polish_shape(table, top.shape, polish, allowed_, random_);
+      if (polish.trials > 0 && top.shape.family) {
+        polish_figure(painting_->scorer(*top.shape.family), top.shape, polish, allowed_, random_);
+      } else if (polish.trials > 0) {
+        polish_shape(painting_->table(), top.shape, polish, allowed_, random_);
+      }
       if (painting_->add(top.shape)) note_new_layer();
       top.priority = 0;
     }
@@ -167,7 +176,7 @@ void Fitter::place(size_t count, const Polish& polish) {
   }
 }
 
-void Fitter::accept(int basis, const float* proposals, const float* alphas, int per_window,
+void Fitter::accept(const Shape& basis, const float* proposals, const float* alphas, int per_window,
                     size_t first, size_t stride, size_t count) {
   Painting& painting = *painting_;
   std::vector<size_t> order(per_window);
@@ -179,13 +188,9 @@ void Fitter::accept(int basis, const float* proposals, const float* alphas, int 
     for (const size_t i : order) {
       if (!(alphas[i] > 0) || painting.count() + layers.size() >= count) break;
       Layer layer{};
-      layer.command.shape.basis = basis;
-      Bases::visit(basis, [&]<class Basis>(Basis) {
-        Params params{};
-        std::copy_n(proposals + i * kParamCount<Basis>, kParamCount<Basis>, params.values);
-        layer.command.shape.params = Placement(windows_[w], painting.grid, settings_.spacing).apply<Basis>(params);
-      });
-      const Solution alone = painting.table().score(layer.command.shape);
+      const Placement placement(windows_[w], painting.grid, settings_.spacing);
+      layer.command.shape = placement.apply(basis, read_params(basis, proposals, i));
+      const Solution alone = painting.score(layer.command.shape);
       if (!(alone.gain > 0)) continue;
       layer.command.paint = alone.paint;
       layer.command.paint.alpha *= min(alphas[i], 2);
@@ -210,7 +215,8 @@ void Fitter::note_new_layer() {
 
 void Fitter::interleave(double from, double to) {
   std::vector<Layer>& layers = painting_->layers;
-  const auto fresh = std::ranges::find_if(layers, [](const Layer& l) { return std::isnan(l.order); });
+  const auto fresh =
+      std::ranges::find_if(layers, [](const Layer& l) { return std::isnan(l.order); });
   if (fresh == layers.end()) return;
   const double step = (to - from) / (layers.end() - fresh);
   double order = from - step * random_.unit();

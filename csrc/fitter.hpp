@@ -24,7 +24,8 @@ struct FitSettings {
 class Fitter {
  public:
   // It starts on a copy of the target that is shrunk to `pixels`, if the target has more.
-  Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels, const std::optional<Surroundings>& surroundings);
+  Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels,
+         const std::optional<Surroundings>& surroundings);
 
   // Goes on at another size, chosen in the same way.
   void resize(double pixels);
@@ -34,17 +35,18 @@ class Fitter {
 
   // Chooses the windows for the next proposals.
   void pick_windows(int count);
+  // In these three, `basis` is any shape of the basis.
   // Scores `per_window` proposals for each window. They are in window units, from -1 to 1.
-  void propose(int basis, const float* proposals, int per_window);
+  void propose(const Shape& basis, const float* proposals, int per_window);
   // Scores `per_window` random proposals for each window, and keeps the `keep` best.
-  void propose_random(int basis, const Sampler& sampler, int per_window, int keep);
+  void propose_random(const Shape& basis, const Sampler& sampler, int per_window, int keep);
   // Paints the best proposals, until there are `count` commands or none of them helps.
   void place(size_t count, const Polish& polish);
 
   // Paints proposals as they come, with the controller's alphas, until there are `count` commands.
   // It takes every `stride`th window from `first`, and a window's largest alphas first.
-  void accept(int basis, const float* proposals, const float* alphas, int per_window, size_t first,
-              size_t stride, size_t count);
+  void accept(const Shape& basis, const float* proposals, const float* alphas, int per_window,
+              size_t first, size_t stride, size_t count);
 
   // Spreads the new commands evenly over the orders `from` to `to`, among those of other tiles.
   void interleave(double from, double to);
@@ -61,10 +63,8 @@ class Fitter {
   };
 
   void note_new_layer();
-  template <class Basis>
-  bool belongs(const Params& params) const;
-  template <class Basis, class Next>
-  void score_proposals(int basis, int per_window, int keep, Next next);
+  template <class Next>
+  void score_proposals(const Shape& basis, int per_window, int keep, Next next);
 
   const std::vector<uint8_t> target_;
   const Grid grid_;

@@ -54,6 +54,13 @@ class Painting {
     };
   }
 
+  auto scorer(const Family& family) const { return FigureScorer(family, grid, blend, top_scene()); }
+  // The estimated gain and paint of a shape on top of all others.
+  Solution score(const Shape& shape, float to_beat = 0) {
+    if (shape.family) return scorer(*shape.family).score<Stamp>(shape.params, to_beat);
+    return table().score(shape, to_beat);
+  }
+
   // The table of the whole image, for shapes on top of all others.
   const Table<false>& table();
   double squared_error() const;
@@ -61,19 +68,11 @@ class Painting {
   // The sums over exact coverage. scene_at takes a block's place in the image.
   template <class SceneAt>
   Moments moments(const Coverage& coverage, SceneAt scene_at) const {
-    F8 sums[kLanes], area = 0.f;
-    for (F8& s : sums) s = 0.f;
+    MomentSums sums;
     coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-      const Scene scene = scene_at(at);
-      const F8 weight = coverage.values[i] * scene.weight;
-      F8 terms[kLanes];
-      moment_terms(scene, weight, terms);
-      for (int k = 0; k < kLanes; ++k) sums[k] += terms[k];
-      area += weight * weight;
+      sums.add(scene_at(at), coverage.values[i]);
     });
-    transpose(sums);
-    for (int k = 1; k < kLanes; ++k) sums[0] += sums[k];
-    return to_moments(sums[0], sum(area));
+    return sums.total();
   }
 
   // 1 for the lanes of a block that lie in the image, given its place in a row.

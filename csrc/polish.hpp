@@ -33,10 +33,24 @@ class Polisher {
     return gain_;
   }
 
+  float run(const Polish& polish, Random& random) {
+    return polish.temperature > 0 ? anneal(polish, random) : climb(polish, random);
+  }
+
+  void try_variant(int variant) {
+    Params other = params_;
+    other[4] = static_cast<float>(variant);
+    attempt(other, gain_);
+  }
+
  private:
   bool attempt(int move, float amount, float to_beat) {
     Params moved = params_;
     Basis::move(moved, move, amount);
+    return attempt(moved, to_beat);
+  }
+
+  bool attempt(const Params& moved, float to_beat) {
     const float gain = table_.template score<Basis>(moved, to_beat).gain;
     if (!(gain > to_beat)) return false;
     if (!allowed_.holds(Basis::bounds(moved))) return false;
@@ -51,16 +65,26 @@ class Polisher {
   float gain_;
 };
 
-// Moves `shape` within `allowed`, and returns the gain that the table gives it there.
+// Moves `shape` within `allowed`.
 template <class Table>
-float polish_shape(const Table& table, Shape& shape, const Polish& polish, const Box& allowed, Random& random) {
-  float gain = 0;
-  Bases::visit(shape.basis, [&](auto basis) {
-    Polisher<decltype(basis), Table> polisher(table, allowed, shape.params);
-    gain =
-        polish.temperature > 0 ? polisher.anneal(polish, random) : polisher.climb(polish, random);
+void polish_shape(const Table& table, Shape& shape, const Polish& polish, const Box& allowed,
+                  Random& random) {
+  Bases::visit(shape.basis, [&]<class Basis>(Basis) {
+    Polisher<Basis, Table>(table, allowed, shape.params).run(polish, random);
   });
-  return gain;
+}
+
+// The same for a figure, which may also become another variant.
+template <class SceneAt>
+void polish_figure(FigureScorer<SceneAt> scorer, Shape& shape, const Polish& polish,
+                   const Box& allowed, Random& random) {
+  scorer.hold_rows(shape.params);
+  Polisher<Stamp, FigureScorer<SceneAt>> polisher(scorer, allowed, shape.params);
+  for (int trial = 0; trial < polish.trials && shape.family->size() > 1; ++trial) {
+    const std::vector<int>& others = shape.family->neighbours[shape.family->variant(shape.params)];
+    if (!others.empty()) polisher.try_variant(others[random.below(others.size())]);
+  }
+  polisher.run(polish, random);
 }
 
 }  // namespace strokewise

@@ -22,7 +22,8 @@ std::vector<bool> refit_add(std::span<Command> commands, const Paint& background
                             const uint8_t* rgb, const Grid& grid, const RefitGoal& goal);
 
 // One command at a time, within the bounds of alpha and colour. No step raises the error.
-std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen, const Paint& background,
-                             const uint8_t* rgb, const Grid& grid, const RefitGoal& goal);
+std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen,
+                             const Paint& background, const uint8_t* rgb, const Grid& grid,
+                             const RefitGoal& goal);
 
 }  // namespace strokewise

@@ -45,7 +45,7 @@ class ShapeSystem {
     for_each_band(commands, grid, kBandRows,
                   [&](int top, int bottom, std::span<const Reach> present) {
                     poll_();
-for (const auto& [k, area] : present) {
+                    for (const auto& [k, area] : present) {
                       rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
                       find_changes(coverage, k, rows);
                     }

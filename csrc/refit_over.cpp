@@ -13,8 +13,9 @@ constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;
 
 }  // namespace
 
-std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen, const Paint& background,
-                             const uint8_t* rgb, const Grid& grid, const RefitGoal& goal) {
+std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen,
+                             const Paint& background, const uint8_t* rgb, const Grid& grid,
+                             const RefitGoal& goal) {
   Painting painting(rgb, grid, Blend::kOver, background);
   std::vector<Entry> entries;
   for (size_t k = 0; k < commands.size(); ++k) entries.push_back({commands[k], frozen[k]});
@@ -51,13 +52,16 @@ std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen, co
 
   const double error = converge();
   if (goal.sparsity > 0 && !commands.empty()) {
-    const double cost = max(command_cost(goal.sparsity, goal.error_per_command.value_or(error / commands.size())), 1e-12f);
+    const double cost =
+        max(command_cost(goal.sparsity, goal.error_per_command.value_or(error / commands.size())),
+            1e-12f);
     for (int i = 0; i < kPenalisedSweeps; ++i) {
       for (size_t k = 0; k < layers.size(); ++k) {
         penalties[k] = cost / max(layers[k].command.paint.alpha, 1e-6f);
       }
       sweep();
-      for (size_t k = 0; k < layers.size(); ++k) kept[k] = layers[k].frozen || layers[k].command.paint.alpha > 0;
+      for (size_t k = 0; k < layers.size(); ++k)
+        kept[k] = layers[k].frozen || layers[k].command.paint.alpha > 0;
       std::fill(penalties.begin(), penalties.end(), 0.f);
       sweep();
     }

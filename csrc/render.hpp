@@ -4,8 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "bases/registry.hpp"
-#include "image.hpp"
+#include "figure.hpp"
 
 namespace strokewise {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "bases/registry.hpp"
+#include "figure.hpp"
 #include "random.hpp"
 
 namespace strokewise {
@@ -50,6 +50,17 @@ SW_HD Params sample(const Sampler& sampler, Random& random) {
     params[2 * i + 1] = cy + u * tilt.sin + v * tilt.cos;
     spoke = {spoke.x * step.cos - spoke.y * step.sin, spoke.x * step.sin + spoke.y * step.cos};
   }
+  return params;
+}
+
+inline Params sample(const Shape& basis, const Sampler& sampler, Random& random) {
+  Params params{};
+  if (basis.family) {
+    const Params disc = sample<Circle>(sampler, random);
+    const float variant = static_cast<float>(random.below(basis.family->size()));
+    return {{disc[0], disc[1], 2 * disc[2], random.between(-180, 180), variant}};
+  }
+  Bases::visit(basis.basis, [&]<class Basis>(Basis) { params = sample<Basis>(sampler, random); });
   return params;
 }
 

@@ -132,6 +132,20 @@ inline void store_index(const F8& row, int32_t stride, const F8& column, int32_t
   }
 }
 
+// The four bytes of each word at row * stride + column.
+inline void gather_bytes(const uint32_t* words, const F8& row, int32_t stride, const F8& column,
+                         F8 (&bytes)[4]) {
+  int32_t index[kLanes];
+  store_index(row, stride, column, index);
+  for (int i = 0; i < kParts; ++i) {
+    IntPart word{};
+    for (int lane = 0; lane < kPartLanes; ++lane) word[lane] = words[index[i * kPartLanes + lane]];
+    for (int byte = 0; byte < 4; ++byte) {
+      bytes[byte].part[i] = __builtin_convertvector(word >> 8 * byte & 255, FloatPart);
+    }
+  }
+}
+
 inline float sum(const F8& a) {
   return ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]));
 }

@@ -7,14 +7,18 @@ constexpr float kWorstLoss = 6;
 
 // Finds the best shape and paint for a layer that has been lifted off the canvas.
 template <class SceneAt>
-void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish, const Box& allowed, Random& random) {
+void Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
+                      const Box& allowed, Random& random) {
   Solution best = solve(painting.moments(layer.coverage, scene_at), painting.blend);
   Shape shape = layer.command.shape;
-  if (polish.trials > 0) {
+  if (polish.trials > 0 && shape.family) {
+    polish_figure(FigureScorer(*shape.family, painting.grid, painting.blend, scene_at), shape,
+                  polish, allowed, random);
+  } else if (polish.trials > 0) {
     table_.build_around(layer.coverage, painting.grid, painting.blend, scene_at);
     polish_shape(table_, shape, polish, allowed, random);
   }
-  if (std::memcmp(&shape, &layer.command.shape, sizeof shape) != 0) {
+  if (std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
     // The table's gain is an estimate, so the exact coverage has the last word.
     painting.rasterizer.cover(shape, painting.grid, moved_);
     const Solution moved = solve(painting.moments(moved_, scene_at), painting.blend);

@@ -11,7 +11,8 @@ namespace strokewise {
 // date. With `add`, order does not matter, and A is all the other commands.
 class Descent {
  public:
-  // Calls change(layer, scene_at) with each layer that is not frozen lifted off. The canvas then needs repainting.
+  // Calls change(layer, scene_at) with each layer that is not frozen lifted off. The canvas then
+  // needs repainting.
   template <class Change>
   void walk(Painting& painting, Change change) {
     remaining_ = painting.target;
@@ -71,7 +72,8 @@ class Sweeper {
 
  private:
   template <class SceneAt>
-  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish, const Box& allowed, Random& random);
+  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
+               const Box& allowed, Random& random);
 
   Descent descent_;
   Table<true> table_;

@@ -8,28 +8,6 @@
 
 namespace strokewise {
 
-// What a shape would be painted into, for one block.
-struct Scene {
-  Block residual;  // The target less the picture without the shape.
-  Block canvas;    // What lies under the shape.
-  F8 weight;       // How much of the shape would show.
-};
-
-// Fills one vector for each of the first eight fields of Moments.
-inline void moment_terms(const Scene& scene, const F8& weight, F8 (&terms)[kLanes]) {
-  const F8 squared = weight * weight;
-  for (int c = 0; c < kChannels; ++c) {
-    terms[c] = weight * scene.residual[c];
-    terms[4 + c] = squared * scene.canvas[c];
-  }
-  terms[3] = weight * dot(scene.residual, scene.canvas);
-  terms[7] = squared * dot(scene.canvas, scene.canvas);
-}
-
-inline Moments to_moments(const F8& s, float area) {
-  return {{s[0], s[1], s[2]}, s[3], {s[4], s[5], s[6]}, s[7], area};
-}
-
 // The eight moments of a pixel fill one vector. A table is of the whole image, or local to one
 // shape. A local one also sums the squared weights, in a plane of its own; otherwise all weights
 // are 1, and a shape's area comes from its outline.
@@ -80,9 +58,10 @@ class Table {
     return crossings.escaped() ? Solution{} : solve(crossings.total(), blend_, to_beat);
   }
 
-  Solution score(const Shape& shape) const {
+  Solution score(const Shape& shape, float to_beat) const {
     Solution out;
-    Bases::visit(shape.basis, [&](auto basis) { out = score<decltype(basis)>(shape.params); });
+    Bases::visit(shape.basis,
+                 [&](auto basis) { out = score<decltype(basis)>(shape.params, to_beat); });
     return out;
   }
 

@@ -89,8 +89,10 @@ void WindowPicker::pick(const Table<false>& table, const Box& core, int count, R
       level.novelty[i] += kRecovery * (1 - level.novelty[i]);
       level.worth[i] = level.error[i] * level.novelty[i];
     }
-    const float across = table.grid().scale_x / (kPatchCells << l), down = table.grid().scale_y / (kPatchCells << l);
-    const Box near{core.x0 * across - 1, core.y0 * down - 1, core.x1 * across + 1, core.y1 * down + 1};
+    const float across = table.grid().scale_x / (kPatchCells << l),
+                down = table.grid().scale_y / (kPatchCells << l);
+    const Box near{core.x0 * across - 1, core.y0 * down - 1, core.x1 * across + 1,
+                   core.y1 * down + 1};
     const int stride = std::min(level.across, level.down) > kDensePatches ? 2 : 1;
     const int first_x = 1 + random.below(stride), first_y = 1 + random.below(stride);
     for (int y = first_y; y < std::max(level.down, 2); y += stride) {

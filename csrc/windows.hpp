@@ -19,7 +19,8 @@ class WindowPicker {
 
   // The `count` windows with the most error that has not been looked at yet, or fewer. Their
   // middles are in or next to `core`.
-  void pick(const Table<false>& table, const Box& core, int count, Random& random, std::vector<Window>& out);
+  void pick(const Table<false>& table, const Box& core, int count, Random& random,
+            std::vector<Window>& out);
   // Notes that a shape changed `area` pixels within `rect`, so it is worth another look.
   void touch(const Rect& rect, float area);
 

@@ -9,9 +9,9 @@ from skimage import data
 
 import strokewise
 from strokewise import bases, bundle
+from strokewise.custom.names import choose
 from strokewise.functions.plot import plot_svg
 from strokewise.kernels import kernels
-from strokewise.proposers import load_controller
 from strokewise_trainer.functions.signals import random_signals
 from strokewise_trainer.shapes.black_box import CELLS, BlackBox
 
@@ -56,7 +56,7 @@ def generator():
     box = BlackBox(bases.BY_NAME["triangle"])
     params = box.sample(200, np.random.default_rng(0))
     params = params[box.draw(params).sum(1).argsort()[-60::8]]
-    network = load_controller("triangle").bundle.network(bundle.GENERATOR)
+    network = choose("triangle").controller.bundle.network(bundle.GENERATOR)
     figure = Figure((9, 2.5), layout="constrained")
     rows = {"black box": box.draw(params).numpy(), "generator": network(params.numpy())[0]}
     for row, (name, patches) in zip(figure.subplots(2, len(params)), rows.items(), strict=True):
@@ -72,7 +72,7 @@ def controller():
     batch.pick_windows(5, 1, 5)
     windows = batch.features()
     figure = Figure((9, 2), layout="constrained")
-    proposals, _ = load_controller("triangle")(windows)
+    proposals, _ = choose("triangle").controller(windows)
     for axes, window, params in zip(figure.subplots(1, 5), windows, proposals, strict=True):
         show(axes, window[0], cmap="gray", extent=(-1, 1, 1, -1))
         for corners in params:

@@ -70,7 +70,7 @@ def test_tiled_commands_do_not_depend_on_threads_or_batch(poster, photo):
 def test_commands_go_where_the_error_is_and_arrive_all_over_at_once(poster):
     image = np.hstack([poster, np.full_like(poster, 90)])
     drawing = strokewise.fit(image, count=2000, size="full", effort="fast")
-    centres = kernels.bounds(drawing.table).reshape(-1, 2, 2).mean(axis=1)
+    centres = kernels.bounds(drawing.table.native).reshape(-1, 2, 2).mean(axis=1)
     assert np.mean(centres[:, 0] < 420) > 0.95
     for start in range(600, 2000, 200):
         assert (

@@ -75,7 +75,7 @@ def test_onnx_agrees_with_torch(name, images):
     features, _ = task.residuals(100, np.random.default_rng(0), trained=False)
     for _ in range(30):  # Settles the normalisation, which spreads the outputs.
         task.controller(features)
-    task.controller.head[-1].weight.data *= 10
+    task.controller.trunk.head[-1].weight.data *= 10
     network = bundle.Network(to_onnx(task.controller, features[:2], ["params", "alphas"]))
     with torch.no_grad():
         expected = task.controller(features)
@@ -134,7 +134,7 @@ def test_the_command_trains_and_reports(device, images, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("basis", "status", "message"), [("hexagon", 2, "must be one of"), ("circle", 1, "has 0")]
+    ("basis", "status", "message"), [("hexagon", 2, "unknown basis"), ("circle", 1, "has 0")]
 )
 def test_the_command_refuses_bad_input(basis, status, message, tmp_path):
     arguments = [basis, "--images", tmp_path, "-o", tmp_path / "out"]

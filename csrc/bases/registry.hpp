@@ -7,6 +7,7 @@
 #include "rectangle.hpp"
 #include "rotated_ellipse.hpp"
 #include "rotated_rectangle.hpp"
+#include "stamp.hpp"
 #include "stroke.hpp"
 #include "triangle.hpp"
 
@@ -30,15 +31,19 @@ using Bases = BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRecta
 template <class Basis>
 constexpr int kParamCount = sizeof(Basis::kKinds) - 1;
 
+class Family;
+
+// A user's basis has a number past those of the list, and a family.
 struct Shape {
   int basis;
   Params params;
+  const Family* family = nullptr;
 };
 
-SW_HD inline Box bounds(const Shape& shape) {
-  Box box{};
-  Bases::visit(shape.basis, [&](auto basis) { box = basis.bounds(shape.params); });
-  return box;
+template <class Action>
+SW_HD void visit_basis(const Shape& shape, Action&& action) {
+  if (shape.family) return action(Stamp{});
+  Bases::visit(shape.basis, action);
 }
 
 }  // namespace strokewise

@@ -39,14 +39,19 @@ inline void require_shape(const py::array& array, std::initializer_list<py::ssiz
   }
 }
 
-inline int checked_basis(int basis) {
-  require(basis >= 0 && basis < Bases::kCount, "no basis has that number");
-  return basis;
+using Families = std::vector<std::shared_ptr<Family>>;
+
+// A shape of that basis. The families have the numbers after the built-in bases'.
+inline Shape basis_of(int number, const Families& families) {
+  require(number >= 0 && number < Bases::kCount + std::ssize(families), "no basis has that number");
+  if (number < Bases::kCount) return {number, {}};
+  require(families[number - Bases::kCount] != nullptr, "a family is missing");
+  return {number, {}, families[number - Bases::kCount].get()};
 }
 
-inline int param_count(int basis) {
+inline int param_count(const Shape& basis) {
   int count = 0;
-  Bases::visit(checked_basis(basis), [&]<class Basis>(Basis) { count = kParamCount<Basis>; });
+  visit_basis(basis, [&]<class Basis>(Basis) { count = kParamCount<Basis>; });
   return count;
 }
 
@@ -78,10 +83,10 @@ inline std::optional<Paint> to_background(const std::optional<Levels>& levels) {
 }
 
 // One shape for each row of `params`.
-inline std::vector<Shape> to_shapes(int basis, const Array<float>& params) {
+inline std::vector<Shape> to_shapes(const Shape& basis, const Array<float>& params) {
   const int count = param_count(basis);
   require_shape(params, {-1, count}, "params");
-  std::vector<Shape> shapes(params.shape(0), Shape{basis, {}});
+  std::vector<Shape> shapes(params.shape(0), basis);
   for (size_t i = 0; i < shapes.size(); ++i) {
     std::copy_n(params.data() + i * count, count, shapes[i].params.values);
   }
@@ -96,16 +101,18 @@ inline Array<bool> to_mask(const std::vector<bool>& flags) {
 
 // Bases, params, colours and alphas, with a row for each command.
 using CommandArrays = std::tuple<Array<int32_t>, Array<float>, Array<float>, Array<float>>;
+// The same, and the families that they use.
+using CommandTable = std::tuple<Array<int32_t>, Array<float>, Array<float>, Array<float>, Families>;
 
-inline std::vector<Command> to_commands(const CommandArrays& arrays, Blend blend) {
-  const auto& [bases, params, colors, alphas] = arrays;
+inline std::vector<Command> to_commands(const CommandTable& arrays, Blend blend) {
+  const auto& [bases, params, colors, alphas, families] = arrays;
   require_shape(bases, {-1}, "bases");
   require_shape(params, {bases.size(), kMaxParams}, "params");
   require_shape(colors, {bases.size(), kChannels}, "colors");
   require_shape(alphas, {bases.size()}, "alphas");
   std::vector<Command> commands(bases.size());
   for (size_t i = 0; i < commands.size(); ++i) {
-    commands[i].shape.basis = checked_basis(bases.data()[i]);
+    commands[i].shape = basis_of(bases.data()[i], families);
     std::copy_n(params.data() + i * kMaxParams, kMaxParams, commands[i].shape.params.values);
     commands[i].paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
   }
@@ -128,6 +135,7 @@ inline CommandArrays to_arrays(const std::vector<Command>& commands, Blend blend
   return {bases, params, colors, alphas};
 }
 
+void bind_figures(py::module_& module);
 void bind_fitter(py::module_& module);
 void bind_signals(py::module_& module);
 

@@ -7,7 +7,7 @@ namespace {
 
 using Corners4 = std::array<float, 4>;
 // Commands, their orders, which are frozen, the core and the allowed box.
-using SurroundingArrays = std::tuple<CommandArrays, Array<double>, Array<bool>, Corners4, Corners4>;
+using SurroundingArrays = std::tuple<CommandTable, Array<double>, Array<bool>, Corners4, Corners4>;
 
 Surroundings to_surroundings(const SurroundingArrays& arrays, Blend blend) {
   const auto& [table, orders, frozen, core, allowed] = arrays;
@@ -24,6 +24,8 @@ Surroundings to_surroundings(const SurroundingArrays& arrays, Blend blend) {
 
 class Batch {
  public:
+  explicit Batch(Families families) : families_(std::move(families)) {}
+
   void add(const Array<uint8_t>& target, double width, double height, Blend blend,
            const std::optional<Levels>& background, uint64_t seed, float spacing, double pixels,
            const std::optional<SurroundingArrays>& arrays) {
@@ -31,10 +33,13 @@ class Batch {
     require(!arrays || background, "a tile needs its background");
     const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
     std::optional<Surroundings> surroundings;
+    require(!arrays || std::get<Families>(std::get<0>(*arrays)) == families_,
+            "a tile needs its batch's families");
     if (arrays) surroundings = to_surroundings(*arrays, blend);
     const FitSettings settings{blend, to_background(background), seed, spacing};
     py::gil_scoped_release release;
-    fitters_.push_back(std::make_unique<Fitter>(target.data(), grid, settings, pixels, surroundings));
+    fitters_.push_back(
+        std::make_unique<Fitter>(target.data(), grid, settings, pixels, surroundings));
   }
 
   void interleave(double from, double to) {
@@ -80,7 +85,8 @@ class Batch {
     });
   }
 
-  void propose(int basis, const Array<float>& proposals) {
+  void propose(int number, const Array<float>& proposals) {
+    const Shape basis = basis_of(number, families_);
     const int params = param_count(basis);
     require_shape(proposals, {window_count(), -1, params}, "proposals");
     const int per_window = proposals.shape(1);
@@ -91,14 +97,15 @@ class Batch {
     });
   }
 
-  void propose_random(int basis, const Sampler& sampler, int per_window, int keep) {
-    checked_basis(basis);
+  void propose_random(int number, const Sampler& sampler, int per_window, int keep) {
+    const Shape basis = basis_of(number, families_);
     require(keep > 0, "keep must be positive");
     for_each([&](Fitter& fitter) { fitter.propose_random(basis, sampler, per_window, keep); });
   }
 
-  void accept(int basis, const Array<float>& proposals, const Array<float>& alphas, size_t first,
+  void accept(int number, const Array<float>& proposals, const Array<float>& alphas, size_t first,
               size_t stride, size_t count) {
+    const Shape basis = basis_of(number, families_);
     const int params = param_count(basis);
     require_shape(proposals, {window_count(), -1, params}, "proposals");
     require_shape(alphas, {window_count(), proposals.shape(1)}, "alphas");
@@ -126,12 +133,12 @@ class Batch {
 
   // The table's gain, colour and alpha for shapes on top of one image's canvas.
   Array<float> score(size_t image, int basis, const Array<float>& params) {
-    const Table<false>& table = fitters_.at(image)->painting().table();
-    const std::vector<Shape> shapes = to_shapes(basis, params);
+    Painting& painting = fitters_.at(image)->painting();
+    const std::vector<Shape> shapes = to_shapes(basis_of(basis, families_), params);
     Array<float> out({static_cast<int>(shapes.size()), kChannels + 2});
     float* to = out.mutable_data();
     for (const Shape& shape : shapes) {
-      const Solution best = table.score(shape);
+      const Solution best = painting.score(shape);
       *to++ = best.gain * 255 * 255;
       for (const float value : best.paint.color) *to++ = to_level(value);
       *to++ = best.paint.alpha;
@@ -153,7 +160,8 @@ class Batch {
     }
     Levels background;
     std::ranges::transform(painting.background.color, background.begin(), to_level);
-    return py::make_tuple(to_arrays(commands, painting.blend), Array<double>(orders.size(), orders.data()), background);
+    return py::make_tuple(to_arrays(commands, painting.blend),
+                          Array<double>(orders.size(), orders.data()), background);
   }
 
  private:
@@ -182,11 +190,12 @@ class Batch {
     return out;
   }
 
+  const Families families_;
   std::vector<std::unique_ptr<Fitter>> fitters_;
 };
 
 Array<float> sample_params(const Sampler& sampler, int basis, int count, uint64_t seed) {
-  Array<float> out({count, param_count(basis)});
+  Array<float> out({count, param_count(basis_of(basis, {}))});
   float* to = out.mutable_data();
   Random random(seed);
   Bases::visit(basis, [&]<class Basis>(Basis) {
@@ -206,7 +215,7 @@ void bind_fitter(py::module_& module) {
            py::arg("largest"), py::arg("thinnest"))
       .def("sample", sample_params);
   py::class_<Batch>(module, "Batch", py::module_local())
-      .def(py::init<>())
+      .def(py::init<Families>(), py::arg("families") = py::list())
       .def("add", &Batch::add)
       .def("interleave", &Batch::interleave)
       .def("clear", &Batch::clear)

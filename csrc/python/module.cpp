@@ -44,7 +44,7 @@ uint64_t image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target
   return squared_error(picture.data(), target.data(), target.size() / kChannels);
 }
 
-void render_commands(const CommandArrays& arrays, const std::optional<Levels>& background,
+void render_commands(const CommandTable& arrays, const std::optional<Levels>& background,
                      Blend blend, double width, double height,
                      py::array_t<uint8_t, py::array::c_style> out, int part, int part_count) {
   require_shape(out, {-1, -1, kChannels + 1}, "out");
@@ -57,9 +57,10 @@ void render_commands(const CommandArrays& arrays, const std::optional<Levels>& b
 }
 
 // Returns the new colours and alphas, and which commands are kept. `check` may raise to stop it.
-py::tuple refit_commands(const CommandArrays& arrays, const Array<bool>& frozen, const Levels& background, Blend blend,
-                         double width, double height, const Array<uint8_t>& target, bool colors,
-                         float sparsity, std::optional<double> error_per_command, const py::function& check) {
+py::tuple refit_commands(const CommandTable& arrays, const Array<bool>& frozen,
+                         const Levels& background, Blend blend, double width, double height,
+                         const Array<uint8_t>& target, bool colors, float sparsity,
+                         std::optional<double> error_per_command, const py::function& check) {
   require_shape(target, {-1, -1, kChannels}, "target");
   const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
   std::vector<Command> commands = to_commands(arrays, blend);
@@ -67,24 +68,25 @@ py::tuple refit_commands(const CommandArrays& arrays, const Array<bool>& frozen,
   if (error_per_command) *error_per_command /= 255 * 255;
   auto checked = std::chrono::steady_clock::now();
   const RefitGoal goal{colors, sparsity, error_per_command, [&] {
-    const auto now = std::chrono::steady_clock::now();
-    if (now - checked < std::chrono::milliseconds(50)) return;
-    checked = now;
-    py::gil_scoped_acquire acquire;
-    check();
-  }};
+                         const auto now = std::chrono::steady_clock::now();
+                         if (now - checked < std::chrono::milliseconds(50)) return;
+                         checked = now;
+                         py::gil_scoped_acquire acquire;
+                         check();
+                       }};
   std::vector<bool> kept;
   {
     py::gil_scoped_release release;
     const Paint ground = *to_background(background);
-    kept = blend == Blend::kAdd ? refit_add(commands, ground, target.data(), grid, goal)
-                                : refit_over(commands, frozen.data(), ground, target.data(), grid, goal);
+    kept = blend == Blend::kAdd
+               ? refit_add(commands, ground, target.data(), grid, goal)
+               : refit_over(commands, frozen.data(), ground, target.data(), grid, goal);
   }
   const CommandArrays refitted = to_arrays(commands, blend);
   return py::make_tuple(std::get<2>(refitted), std::get<3>(refitted), to_mask(kept));
 }
 
-Array<float> command_bounds(const CommandArrays& arrays) {
+Array<float> command_bounds(const CommandTable& arrays) {
   const std::vector<Command> commands = to_commands(arrays, Blend::kOver);
   Array<float> boxes({static_cast<int>(commands.size()), 4});
   float* to = boxes.mutable_data();
@@ -95,9 +97,10 @@ Array<float> command_bounds(const CommandArrays& arrays) {
   return boxes;
 }
 
-Array<float> coverage_masks(int basis, const Array<float>& params, int width, int height) {
+Array<float> coverage_masks(int basis, const Array<float>& params, int width, int height,
+                            const Families& families) {
   const Grid grid = make_grid(width, height, width, height);
-  const std::vector<Shape> shapes = to_shapes(basis, params);
+  const std::vector<Shape> shapes = to_shapes(basis_of(basis, families), params);
   Array<float> masks({static_cast<int>(shapes.size()), height, width});
   float* mask = masks.mutable_data();
   {
@@ -137,7 +140,9 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("bases", list_bases);
   module.def("shrink", shrink_image);
   module.def("squared_error", image_error);
-  module.def("coverage", coverage_masks);
+  bind_figures(module);
+  module.def("coverage", coverage_masks, py::arg("basis"), py::arg("params"), py::arg("width"),
+             py::arg("height"), py::arg("families") = py::list());
   module.def("bounds", command_bounds);
   module.def("refit", refit_commands);
   module.def("render", render_commands, py::arg("commands"), py::arg("background"),

@@ -6,9 +6,23 @@
 namespace strokewise {
 namespace {
 
-int checked_wave(double basis) {
-  require(basis >= 0 && basis < Waves::kCount, "no basis has that number");
-  return static_cast<int>(basis);
+using SampleArrays = std::vector<std::pair<Array<float>, bool>>;  // Values, and if they repeat.
+
+WaveSet to_waves(const SampleArrays& arrays) {
+  WaveSet waves;
+  for (const auto& [values, periodic] : arrays) {
+    require(values.size() > 0 && values.size() <= kLongestSide,
+            "a basis has no samples or too many");
+    Samples& samples =
+        waves.own.emplace_back(Samples{{values.data(), values.data() + values.size()}, periodic});
+    samples.values.insert(samples.values.end(), 2, values.data()[periodic ? 0 : values.size() - 1]);
+  }
+  return waves;
+}
+
+Term checked_term(const WaveSet& waves, double basis, double scale, double shift) {
+  require(basis >= 0 && basis < Waves::kCount + waves.own.size(), "no basis has that number");
+  return waves.term(static_cast<int>(basis), scale, shift);
 }
 
 // A term is a row of its basis, scale, shift and amplitude.
@@ -16,7 +30,14 @@ constexpr int kTermRow = 4;
 
 class SignalBatch {
  public:
-  SignalBatch(const Array<float>& signals, uint64_t seed) {
+  SignalBatch(const Array<float>& signals, uint64_t seed, const SampleArrays& own,
+              const std::vector<std::vector<int>>& alternatives)
+      : waves_(to_waves(own)) {
+    waves_.alternatives = alternatives;
+    waves_.alternatives.resize(Waves::kCount + own.size());
+    for (const auto& others : alternatives) {
+      for (const int other : others) checked_term(waves_, other, 1, 0);
+    }
     require_shape(signals, {-1, -1}, "signals");
     length_ = signals.shape(1);
     require(length_ > 0 && length_ <= 4 * kLongestSide, "the signals are empty or too long");
@@ -69,7 +90,7 @@ class SignalBatch {
              int trials, float step) {
     require_shape(proposals, {count(), static_cast<py::ssize_t>(bases.size()), 2}, "proposals");
     std::vector<Term> terms;
-    for (const int basis : bases) terms.push_back({checked_wave(basis), 0, 0});
+    for (const int basis : bases) terms.push_back(checked_term(waves_, basis, 0, 0));
     const float* next = proposals.data();
     for_each([&](SignalFitter& fitter) {
       for (Term& term : terms) {
@@ -85,7 +106,7 @@ class SignalBatch {
     SignalFitter& fitter = fitters_.at(signal);
     py::gil_scoped_release release;
     for (const double* row = terms.data(); row < terms.data() + terms.size(); row += kTermRow) {
-      fitter.add({checked_wave(row[0]), row[1], row[2]}, row[3]);
+      fitter.add(checked_term(waves_, row[0], row[1], row[2]), row[3]);
     }
   }
 
@@ -96,7 +117,7 @@ class SignalBatch {
   }
 
   void sweep(int trials, float step) {
-    for_each([&](SignalFitter& fitter) { fitter.sweep({trials, step}); });
+    for_each([&](SignalFitter& fitter) { fitter.sweep({trials, step}, waves_); });
   }
   void prune(size_t total) {
     for_each([&](SignalFitter& fitter) { fitter.prune(total); });
@@ -138,12 +159,14 @@ class SignalBatch {
     for (SignalFitter& fitter : fitters_) action(fitter);
   }
 
+  WaveSet waves_;
   py::ssize_t length_;
   std::vector<SignalFitter> fitters_;
 };
 
 // For each of N lists of terms, their sum in doubles.
-Array<double> evaluate(const Array<double>& terms, py::ssize_t length) {
+Array<double> evaluate(const Array<double>& terms, py::ssize_t length, const SampleArrays& own) {
+  const WaveSet waves = to_waves(own);
   require_shape(terms, {-1, -1, kTermRow}, "terms");
   Array<double> out({terms.shape(0), length});
   double* const sums = out.mutable_data();
@@ -152,11 +175,10 @@ Array<double> evaluate(const Array<double>& terms, py::ssize_t length) {
     std::fill_n(sums, out.size(), 0.0);
     for (py::ssize_t i = 0; i < terms.size() / kTermRow; ++i) {
       const double* row = terms.data() + i * kTermRow;
-      const Term term{checked_wave(row[0]), row[1], row[2]};
+      const Term term = checked_term(waves, row[0], row[1], row[2]);
       double* to = sums + i / terms.shape(1) * length;
-      Waves::visit(term.basis, [&]<class Wave>(Wave) {
-        for (py::ssize_t t = 0; t < length; ++t)
-          to[t] += row[3] * Wave::at(argument<Wave>(term, t));
+      visit_wave(term, [&]<class Wave>(Wave wave) {
+        for (py::ssize_t t = 0; t < length; ++t) to[t] += row[3] * wave.at(argument<Wave>(term, t));
       });
     }
   }
@@ -178,9 +200,13 @@ void bind_signals(py::module_& module) {
   module.attr("STRETCH_ANCHORS") = kStretchAnchors;
   module.attr("ANCHOR_FEATURES") = kAnchorFeatures;
   module.def("waves", list_waves);
-  module.def("evaluate", evaluate);
+  module.def("evaluate", evaluate, py::arg("terms"), py::arg("length"),
+             py::arg("own") = py::list());
   py::class_<SignalBatch>(module, "SignalBatch", py::module_local())
-      .def(py::init<const Array<float>&, uint64_t>())
+      .def(py::init<const Array<float>&, uint64_t, const SampleArrays&,
+                    const std::vector<std::vector<int>>&>(),
+           py::arg("signals"), py::arg("seed"), py::arg("own") = py::list(),
+           py::arg("alternatives") = py::list())
       .def("centred_residuals", &SignalBatch::centred_residuals)
       .def("residuals", &SignalBatch::residuals)
       .def("anchors", &SignalBatch::anchors)

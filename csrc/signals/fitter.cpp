@@ -67,7 +67,7 @@ std::pair<int, int> support(const Term& term, int length) {
 }
 
 template <class Wave>
-float gain_on(const Term& term, const float* residual, int length) {
+float gain_on(const Wave& wave, const Term& term, const float* residual, int length) {
   const auto [first, end] = support<Wave>(term, length);
   const float rate = static_cast<float>(1 / term.scale);
   double cross = 0, total = 0, squares = 0;
@@ -75,7 +75,7 @@ float gain_on(const Term& term, const float* residual, int length) {
     const float start = static_cast<float>(argument<Wave>(term, begin));
     F8 crosses = 0.f, totals = 0.f, squared = 0.f, u = start + F8::iota() * rate;
     const F8 stride = kLanes * rate - (Wave::kPeriodic ? std::floor(kLanes * rate) : 0);
-    const auto value = [&] { return Wave::at(Wave::kPeriodic ? u - floor(u) : u); };
+    const auto value = [&] { return wave.at(Wave::kPeriodic ? u - floor(u) : u); };
     const auto take = [&](const F8& values, int t) {
       crosses += values * F8::load(residual + t);
       totals += values;
@@ -177,11 +177,11 @@ SignalFitter::SignalFitter(std::span<const float> signal, uint64_t seed)
 
 // The squared error that a term would remove from the residual, with its best amplitude.
 template <class Wave>
-float SignalFitter::gain(const Term& term, bool coarsely) {
+float SignalFitter::gain(const Wave& wave, const Term& term, bool coarsely) {
   const bool sensible = term.scale >= (Wave::kPeriodic ? kShortestPeriod : kNarrowest) &&
                         term.scale < 16. * length_ && std::abs(term.shift) < 32. * length_;
   if (!sensible) return 0;
-  if (!coarsely) return gain_on<Wave>(term, residual_.data(), length_);
+  if (!coarsely) return gain_on(wave, term, residual_.data(), length_);
   if (coarse_.empty()) {
     coarse_.resize(residual_.size() / 4 + kLanes);
     const float* fine = residual_.data();
@@ -191,29 +191,29 @@ float SignalFitter::gain(const Term& term, bool coarsely) {
     }
   }
   const Term shrunk{term.basis, term.scale / 4, (term.shift - 1.5) / 4};
-  return gain_on<Wave>(shrunk, coarse_.data(), (length_ + 3) / 4) / 4;
+  return gain_on(wave, shrunk, coarse_.data(), (length_ + 3) / 4) / 4;
 }
 
 float SignalFitter::gain(const Term& term) {
   float out = 0;
-  Waves::visit(term.basis,
-               [&]<class Wave>(Wave) { out = gain<Wave>(term, is_smooth<Wave>(term, length_)); });
+  visit_wave(
+      term, [&]<class Wave>(Wave wave) { out = gain(wave, term, is_smooth<Wave>(term, length_)); });
   return out;
 }
 
 float SignalFitter::polish_term(Term& term, const Polish& polish) {
   float best = 0;
-  Waves::visit(term.basis, [&]<class Wave>(Wave) {
+  visit_wave(term, [&]<class Wave>([[maybe_unused]] Wave wave) {
     if constexpr (std::is_same_v<Wave, Pulse>) {
-      best = gain<Wave>(term, false);
+      best = gain(wave, term, false);
       if (best > 0) best = snap_edges(term, residual());
     } else {
       const bool coarsely = is_smooth<Wave>(term, length_);
-      best = gain<Wave>(term, coarsely);
+      best = gain(wave, term, coarsely);
       pattern_search<Wave::kMoves>(polish, random_, [&](int move, float amount) {
         Term moved = term;
         Wave::move(moved, move, amount, length_);
-        const float found = gain<Wave>(moved, coarsely);
+        const float found = gain(wave, moved, coarsely);
         if (!(found > best)) return false;
         best = found;
         term = moved;
@@ -227,13 +227,13 @@ float SignalFitter::polish_term(Term& term, const Polish& polish) {
 // Unlike gain(), this finds each argument in doubles, so edges fall where the format puts them.
 void SignalFitter::draw(Atom& atom) const {
   atom.samples.assign(target_.size(), 0.f);
-  Waves::visit(atom.term.basis, [&]<class Wave>(Wave) {
+  visit_wave(atom.term, [&]<class Wave>([[maybe_unused]] Wave wave) {
     const Term term = atom.term;
     const auto [first, end] = support<Wave>(term, length_);
     float* samples = atom.samples.data();
     for (int t = first; t < end; ++t) samples[t] = static_cast<float>(argument<Wave>(term, t));
     for (int t = first; t < end; t += kLanes) {
-      (Wave::at(F8::load(samples + t)) * below(F8::iota(), end - t)).store(samples + t);
+      (wave.at(F8::load(samples + t)) * below(F8::iota(), end - t)).store(samples + t);
     }
   });
   atom.mean = remove_mean(atom.samples, length_);
@@ -299,14 +299,14 @@ void SignalFitter::place(std::span<const Term> proposals, size_t count, int riva
   }
 }
 
-void SignalFitter::sweep(const Polish& polish) {
+void SignalFitter::sweep(const Polish& polish, const WaveSet& waves) {
   for (Atom& atom : atoms_) {
     if (polish.trials > 0) {
       subtract(atom, -atom.amplitude);
       atom.amplitude = 0;
       float best = polish_term(atom.term, polish);
       // Now that later terms have cleared the residual, another basis may fit here better.
-      for_each_lookalike(Term{atom.term}, [&](Term other) {
+      for_each_lookalike(Term{atom.term}, waves, [&](Term other) {
         if (!(gain(other) > kPromising * best)) return;
         if (const float found = polish_term(other, polish); found > best) {
           best = found;
@@ -332,7 +332,7 @@ void SignalFitter::tidy() {
   for (Atom& atom : atoms_) {
     Term& term = atom.term;
     subtract(atom, -atom.amplitude);
-    Waves::visit(term.basis, [&]<class Wave>(Wave) {
+    visit_wave(term, [&]<class Wave>([[maybe_unused]] Wave wave) {
       if (std::is_same_v<Wave, Pulse>) {  // It covers the same samples.
         const auto [begin, end] = covered(term, length_);
         term = {term.basis, 1. * (end - begin), 1. * begin};

@@ -24,7 +24,7 @@ class SignalFitter {
   // Adds a term as it is.
   void add(const Term& term, double amplitude);
   // Solves each amplitude again in turn. With trials, it also polishes each term.
-  void sweep(const Polish& polish);
+  void sweep(const Polish& polish, const WaveSet& waves);
   // Removes the least useful terms until `count` are left.
   void prune(size_t count);
   // Rounds scales and shifts to readable numbers.
@@ -43,7 +43,7 @@ class SignalFitter {
 
  private:
   template <class Wave>
-  float gain(const Term& term, bool coarsely);
+  float gain(const Wave& wave, const Term& term, bool coarsely);
   float gain(const Term& term);
   float polish_term(Term& term, const Polish& polish);
   void draw(Atom& atom) const;

@@ -4,15 +4,23 @@
 #pragma once
 
 #include <numbers>
+#include <vector>
 
 #include "../bases/registry.hpp"
 #include "../simd.hpp"
 
 namespace strokewise {
 
+// A user's basis: its values at even steps of u from 0 to 1, with that at 1 repeated.
+struct Samples {
+  std::vector<float> values;
+  bool periodic;
+};
+
 struct Term {
   int basis;
   double scale, shift;
+  const Samples* samples = nullptr;
 };
 
 inline double below(double a, double b) { return a < b; }
@@ -88,20 +96,71 @@ struct Pulse {
   static auto at(auto u) { return below(u, 1.f) - below(u, 0.f); }
 };
 
+template <bool kIsPeriodic>
+struct Sampled {
+  static constexpr bool kPeriodic = kIsPeriodic;
+  static constexpr int kMoves = 2;
+  static constexpr double kFrom = 0, kTo = 1;
+  const float* values;
+  int steps;
+
+  template <class Real>
+  Real at(Real u) const {
+    if constexpr (std::is_same_v<Real, F8>) {
+      float lanes[kLanes];
+      for (int i = 0; i < kLanes; ++i) lanes[i] = at(u[i]);
+      return F8::load(lanes);
+    } else {
+      if (!(u >= 0 && (kPeriodic ? u <= 1 : u < 1))) return 0;
+      const int i = static_cast<int>(u * steps);
+      return values[i] + (u * steps - i) * (values[i + 1] - values[i]);
+    }
+  }
+
+  static void move(Term& term, int move, double amount, int length) {
+    if (kPeriodic) return Periodic::move(term, move, amount, length);
+    term.shift += (move == 0 ? 0.4 : -0.5) * amount * term.scale;
+    if (move == 1) term.scale *= 1 + amount;
+  }
+};
+
 using Waves = BasisList<Sine, Square, Sawtooth, Bump, Pulse>;
+
+template <class Action>
+void visit_wave(const Term& term, Action&& action) {
+  if (!term.samples) return Waves::visit(term.basis, action);
+  const float* values = term.samples->values.data();
+  const int steps = static_cast<int>(term.samples->values.size()) - 2;
+  if (term.samples->periodic) return action(Sampled<true>{values, steps});
+  action(Sampled<false>{values, steps});
+}
+
+// The bases of a fit. Users' have the numbers after the built-in ones.
+struct WaveSet {
+  std::vector<Samples> own;
+  // For each number, the others that a term of it may turn into.
+  std::vector<std::vector<int>> alternatives;
+
+  Term term(int basis, double scale, double shift) const {
+    return {basis, scale, shift, basis < Waves::kCount ? nullptr : &own[basis - Waves::kCount]};
+  }
+};
 
 // Calls `offer` with the terms of other bases that have most in common with this one.
 template <class Offer>
-void for_each_lookalike(const Term& term, Offer offer) {
-  enum { kSine, kSquare, kSawtooth, kBump, kPulse };
-  const auto [basis, scale, shift] = term;
+void for_each_lookalike(const Term& term, const WaveSet& waves, Offer offer) {
+  enum { kSawtooth = 2, kBump, kPulse };
   constexpr double kBumpsWide = 2;  // The width of the pulse that is most like a bump of scale 1.
-  if (basis == kBump) return offer({kPulse, kBumpsWide * scale, shift - kBumpsWide * scale / 2});
-  if (basis == kPulse) return offer({kBump, scale / kBumpsWide, shift + scale / 2});
-  for (const int other : {kSine, kSquare, kSawtooth}) {
-    if (other == basis) continue;
-    offer({other, scale, shift});
-    if (other == kSawtooth) offer({other, scale, shift + scale / 2});
+  const auto [basis, scale, shift, samples] = term;
+  for (const int other : waves.alternatives[basis]) {
+    if (other == kPulse) {
+      offer({kPulse, kBumpsWide * scale, shift - kBumpsWide * scale / 2});
+    } else if (other == kBump) {
+      offer({kBump, scale / kBumpsWide, shift + scale / 2});
+    } else {
+      offer(waves.term(other, scale, shift));
+      if (other == kSawtooth) offer({other, scale, shift + scale / 2});
+    }
   }
 }
 

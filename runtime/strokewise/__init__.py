@@ -1,9 +1,12 @@
 """Turns an image or a signal into a short list of readable drawing commands."""
 
 from strokewise.commands import Command
+from strokewise.custom.basis import Basis
+from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
 from strokewise.engine import Engine, fit
 from strokewise.errors import (
+    BasisError,
     BundleError,
     Cancelled,
     DrawingError,
@@ -19,6 +22,8 @@ from strokewise.loading import load, load_function
 __version__ = "0.1.0"
 
 __all__ = [
+    "Basis",
+    "BasisError",
     "BundleError",
     "Cancelled",
     "Command",
@@ -32,6 +37,7 @@ __all__ = [
     "SignalError",
     "StrokewiseError",
     "Term",
+    "Wave",
     "fit",
     "load",
     "load_function",

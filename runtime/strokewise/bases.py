@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.kernels import kernels
 
@@ -12,9 +13,16 @@ class Basis(NamedTuple):
     number: int
     """Its place in the kernels' list. Files store the name."""
     kinds: str
-    """A letter for each parameter: x, y, r or w (a length), or a (an angle in degrees)."""
+    """A letter for each parameter: x, y, r or w (a length), a (degrees) or d (a variant)."""
 
 
 BY_NUMBER = [Basis(name, number, kinds) for number, (name, kinds) in enumerate(kernels.bases())]
 BY_NAME = {basis.name: basis for basis in BY_NUMBER}
-KINDS = np.array([list(basis.kinds.ljust(kernels.MAX_PARAMS)) for basis in BY_NUMBER])  # [bases, 8]
+_KINDS = np.array(
+    [list(kinds.ljust(kernels.MAX_PARAMS)) for kinds in (*(b.kinds for b in BY_NUMBER), "xyrad")]
+)
+
+
+def kinds_of(numbers: NDArray[np.int32]) -> NDArray[np.str_]:
+    """[N, MAX_PARAMS] letters. Numbers past the built-in ones are users' bases, which are alike."""
+    return _KINDS[np.minimum(numbers, len(BY_NUMBER))]

@@ -9,6 +9,7 @@ from PIL import Image
 
 from strokewise import checks, export, render
 from strokewise.commands import Command, CommandTable, check_commands
+from strokewise.custom.figures import Marks
 from strokewise.errors import DrawingError
 from strokewise.files import FilePath, write_atomically
 from strokewise.images import Color, ImageSource, Size, read_target, scaled
@@ -30,7 +31,7 @@ class Drawing(Sequence[Command]):
     """The width and height at which the image was fitted."""
 
     def __post_init__(self) -> None:
-        for array in self.table:
+        for array in self.table.arrays:
             array.flags.writeable = False
 
     @classmethod
@@ -41,6 +42,7 @@ class Drawing(Sequence[Command]):
         height: int,
         background: Color | None = None,
         blend: str = "over",
+        bases: Iterable[Marks] = (),
     ) -> Self:
         """A drawing of commands that you have written or changed."""
         width = checks.named(DrawingError, "width", checks.whole, width, 1, MAX_SIDE)
@@ -48,7 +50,12 @@ class Drawing(Sequence[Command]):
         blend = checks.named(DrawingError, "blend", checks.one_of, blend, ("over", "add"))
         if background is not None or blend == "add":
             background = checks.named(DrawingError, "background", checks.rgb, background)
-        return cls(width, height, blend, background, check_commands(commands, blend))
+        return cls(width, height, blend, background, check_commands(commands, blend, tuple(bases)))
+
+    @property
+    def bases(self) -> tuple[Marks, ...]:
+        """The outlines and masks of the users' bases that it has."""
+        return self.table.marks
 
     def __len__(self) -> int:
         return len(self.table.bases)

@@ -17,6 +17,10 @@ class SignalError(StrokewiseError, ValueError):
     """A signal is unreadable, has a gap or is too long."""
 
 
+class BasisError(StrokewiseError, ValueError):
+    """A user's basis cannot be read, or its function failed."""
+
+
 class DrawingError(StrokewiseError, ValueError):
     """A saved drawing or decomposition is missing, damaged or from a later release."""
 

@@ -5,21 +5,29 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
+from strokewise import bases
 from strokewise.commands import CommandTable
+from strokewise.custom.basis import Basis
+from strokewise.custom.figures import KINDS
+from strokewise.custom.names import choose
+from strokewise.custom.scoring import Scoring, scoring_for
 from strokewise.drawing import Drawing
 from strokewise.efforts import EFFORTS
-from strokewise.errors import OptionError
+from strokewise.errors import BasisError, OptionError
 from strokewise.extract import extract, measured
 from strokewise.images import WHITE, ImageSource, Size, Target, read_target, scaled
+from strokewise.kernels import kernels
 from strokewise.large.fit import WHOLE_COMMANDS, WHOLE_PIXELS, fit_large, is_large
 from strokewise.monitor import Monitor
 from strokewise.options import FitOptions
 from strokewise.passes import Plan, pixel_budget, run_passes, run_raw_passes
-from strokewise.proposers import Proposer, load_controller
+from strokewise.proposers import Proposer, RandomProposer, TrainedProposer
 from strokewise.refit import refit
 
 # However many commands there are, "auto" works at no more pixels than this.
 MOST_AUTO_PIXELS = 50_000_000
+# For each window, where a basis has no controller. More cost time and win little after polishing.
+UNTRAINED_PROPOSALS = 48
 
 
 class FitJob:
@@ -35,10 +43,26 @@ class FitJob:
         self.effort = EFFORTS["oneshot" if self.raw else options["effort"]]
         if options["passes"] is not None:
             self.effort = dataclasses.replace(self.effort, passes=options["passes"])
-        names = cast(Sequence[str], options["bases"])
-        self.controllers = [load_controller(name) for name in names if not proposers]
-        self.proposers = proposers or self.controllers
+        self.scorings: list[Scoring] = []
+        chosen = [self._proposer(each) for each in cast(Sequence[str | Basis], options["bases"])]
+        self.proposers = proposers or chosen
+        self.trained = [each for each in chosen if isinstance(each, TrainedProposer)]
+        if self.raw and len(self.trained) < len(chosen):
+            raise OptionError("effort 'raw' needs a trained bundle for every basis")
         self.background = None if isinstance(options["background"], str) else options["background"]
+
+    def _proposer(self, given: str | Basis) -> TrainedProposer | RandomProposer:
+        basis, controller = choose(given)
+        if isinstance(basis, Basis):
+            bundle = controller.bundle if controller else None
+            number = len(bases.BY_NUMBER) + len(self.scorings)
+            self.scorings.append(scoring_for(basis, bundle, self.options["count"]))
+            basis = bases.Basis(basis.name, number, KINDS)
+        return (
+            TrainedProposer(basis, controller)
+            if controller
+            else RandomProposer(basis, UNTRAINED_PROPOSALS)
+        )
 
     def work_size(self, size: Size) -> Size:
         wanted, pixels = self.options["size"], size[0] * size[1]
@@ -59,6 +83,18 @@ class FitJob:
         return target
 
     def fit(self, targets: Sequence[Target]) -> list[Drawing]:
+        try:
+            return self._fit(targets)
+        except kernels.DrawFailure as failure:
+            # The kernels know only the variant's number. Calling it again names the cause.
+            index = int(str(failure))
+            suspects = [s.basis for s in self.scorings if s.keep_alive and index < len(s.basis)]
+            for basis in suspects:
+                basis.draw(index)
+            named = " or ".join(f"{basis.name!r} for {basis.variants[index]}" for basis in suspects)
+            raise BasisError(f"basis {named} failed at a smaller size") from None
+
+    def _fit(self, targets: Sequence[Target]) -> list[Drawing]:
         options = self.options
         plan = Plan(
             self.proposers,
@@ -67,6 +103,7 @@ class FitJob:
             options["blend"],
             self.background,
             options["seed"],
+            tuple(self.scorings),
         )
         small = [target for target in targets if not is_large(target.area, plan.count)]
         fitted = iter(self._fit_whole(small, plan) if small else [])
@@ -85,16 +122,19 @@ class FitJob:
         self, targets: Sequence[Target], plan: Plan
     ) -> list[tuple[CommandTable, Sequence[float]]]:
         if self.raw:
-            batch = run_raw_passes(targets, plan, self.controllers, self.monitor.report)
+            batch = run_raw_passes(targets, plan, self.trained, self.monitor.report)
         else:
             batch = run_passes(targets, plan, self.monitor.report)
         results = [batch.commands(index) for index in range(len(targets))]
         batch.clear()
-        return [(CommandTable(*arrays), background) for arrays, _, background in results]
+        return [
+            (CommandTable(*arrays, plan.customs), background) for arrays, _, background in results
+        ]
 
     def _finish(self, drawing: Drawing, target: Target) -> Drawing:
         # With `over`, the sweeps have already done what a refit without sparsity would.
         sparsity = self.options["sparsity"]
-        if sparsity or (drawing.blend == "add" and not self.raw):
+        inexact = drawing.blend == "add" or any(each.approximate for each in self.scorings)
+        if sparsity or (inexact and not self.raw):
             return refit(drawing, target, sparsity, True, self.threads, self.monitor)
         return measured(drawing, target, self.threads)

@@ -7,6 +7,9 @@ MAX_INPUT_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses an image."""
 MAX_RENDER_PIXELS = 400_000_000
 MAX_FRAME_PIXELS = 4_200_000
+MAX_VARIANTS = 4096
+MAX_MASK_SIDE = 1024
+MAX_OUTLINE_BYTES = 2_000_000
 MAX_NUMBER = 1e8
 """The largest magnitude of a parameter or an alpha."""
 MAX_FILE_BYTES = 500_000_000

@@ -14,12 +14,13 @@ import numpy as np
 
 from strokewise import checks
 from strokewise.commands import Command
+from strokewise.custom.figures import Marks
 from strokewise.drawing import Drawing
 from strokewise.errors import DrawingError, reason
 from strokewise.export import json_format
 from strokewise.files import FilePath, read_bytes
 from strokewise.functions import decomposition
-from strokewise.functions.decomposition import WAVES, Decomposition, Term
+from strokewise.functions.decomposition import WAVES, Decomposition, Sampled, Term
 from strokewise.limits import MAX_NUMBER, MAX_SAMPLES, MAX_SIDE
 
 T = TypeVar("T")
@@ -66,12 +67,15 @@ def _document(source: Any) -> Any:
 
 
 def _drawing(document: Any) -> Drawing:
+    if not isinstance(table := document.get("bases", {}), dict):
+        raise ValueError("bases must map names to variants")
     drawing = Drawing.from_commands(
         _entries(document, "commands", Command),
         document["width"],
         document["height"],
         document["background"],
         document["blend"],
+        [Marks.from_json(name, entry) for name, entry in table.items()],
     )
     error, size = document.get("error"), document.get("work_size")
     if error is not None:
@@ -89,10 +93,28 @@ def _decomposition(document: Any) -> Decomposition:
     def number(name: str, value: Any, low: float = -sys.float_info.max) -> float:
         return checks.named(ValueError, name, checks.real, value, low, sys.float_info.max)
 
+    try:
+        own = tuple(
+            Sampled(
+                name,
+                tuple(
+                    checks.named(ValueError, "a sample", checks.real, v, -MAX_NUMBER, MAX_NUMBER)
+                    for v in entry["samples"]
+                ),
+                entry["periodic"] is True,
+                json.dumps(entry.get("label")),
+            )
+            for name, entry in document.get("bases", {}).items()
+        )
+    except (AttributeError, TypeError):
+        raise ValueError("bases must map names to samples") from None
+    names = WAVES + [wave.name for wave in own]
+    if len(set(names)) < len(names) or not all(wave.samples for wave in own):
+        raise ValueError("each basis needs samples, and a name of its own")
     table = [
         (
-            WAVES.index(
-                checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, WAVES)
+            names.index(
+                checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, names)
             ),
             number(f"terms[{i}]: scale", scale, 1 / MAX_NUMBER),
             number(f"terms[{i}]: shift", shift),
@@ -106,6 +128,7 @@ def _decomposition(document: Any) -> Decomposition:
         number("offset", document["offset"]),
         np.array(table, np.float64).reshape(-1, 4),
         None if error is None else number("error", error, 0),
+        own,
     )
 
 

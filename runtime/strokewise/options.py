@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal, TypedDict, cast, get_type_hints
 from PIL import ImageColor
 
 from strokewise import checks
+from strokewise.custom.basis import Basis
+from strokewise.custom.wave import Wave
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.files import FilePath
+from strokewise.functions.decomposition import WAVES
 from strokewise.limits import MAX_COMMANDS, MAX_NUMBER, MAX_PASSES, MAX_SIDE, MAX_TERMS
 from strokewise.monitor import ProgressCallback
 
@@ -26,12 +29,14 @@ class Option:
     short_flag: str | None = None
 
 
-def _bases(value: Any) -> tuple[str, ...]:
+def _bases(value: Any, kind: type[Basis | Wave] = Basis) -> tuple[Any, ...]:
     try:
-        names = [value] if isinstance(value, str | os.PathLike) else list(value)
-        unique = tuple(dict.fromkeys(os.fsdecode(name) for name in names))
+        names = [value] if isinstance(value, str | os.PathLike | kind) else list(value)
+        unique = tuple(
+            dict.fromkeys(name if isinstance(name, kind) else os.fsdecode(name) for name in names)
+        )
     except TypeError:
-        raise ValueError("must be names of bases or paths of bundles") from None
+        raise ValueError(f"must be names, paths or {kind.__name__} objects") from None
     if not unique or "" in unique:
         raise ValueError("must name at least one basis, and no empty one")
     return unique
@@ -67,6 +72,10 @@ def _progress(value: Any) -> Any:
     if value is not None and not callable(value):
         raise ValueError("must be a function")
     return value
+
+
+def _split(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _number_or_word(text: str) -> int | str:
@@ -115,17 +124,27 @@ def _count(default: int, most: int, things: str) -> Option:
 
 class FunctionOptions(_SharedOptions, total=False):
     count: Annotated[int, _count(20, MAX_TERMS, "terms")]
+    bases: Annotated[
+        str | Wave | Sequence[str | Wave],
+        Option(
+            WAVES,
+            partial(_bases, kind=Wave),
+            "names or module:function, with commas between",
+            _split,
+            "-b",
+        ),
+    ]
 
 
 class FitOptions(_SharedOptions, total=False):
     count: Annotated[int, _count(100, MAX_COMMANDS, "commands")]
     bases: Annotated[
-        FilePath | Sequence[FilePath],
+        FilePath | Basis | Sequence[FilePath | Basis],
         Option(
             "triangle",
             _bases,
-            "built-in bases or folders of bundles, with commas between",
-            lambda text: [name.strip() for name in text.split(",")],
+            "names, bundles, images, SVGs, fonts or module:function, with commas between",
+            _split,
             "-b",
         ),
     ]

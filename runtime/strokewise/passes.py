@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from strokewise.commands import Custom
 from strokewise.efforts import Effort
 from strokewise.images import Target
 from strokewise.kernels import kernels
-from strokewise.proposers import Controller, Proposer, Windows
+from strokewise.proposers import Proposer, TrainedProposer, Windows
 
 # Early passes place few shapes, because each of those changes the residual a lot.
 QUOTA_GROWTH = 1.7
@@ -35,6 +36,7 @@ class Plan:
     blend: str = "over"
     background: Sequence[float] | None = None
     seed: int = 0
+    customs: tuple[Custom, ...] = ()
 
 
 Tick = Callable[[float], None]
@@ -107,11 +109,11 @@ def run_plan(
 
 
 def run_raw_passes(
-    targets: Sequence[Target], plan: Plan, controllers: Sequence[Controller], tick: Tick
+    targets: Sequence[Target], plan: Plan, trained: Sequence[TrainedProposer], tick: Tick
 ) -> kernels.Batch:
     """The paper's way: each pass adds the controllers' commands as they come, in equal shares."""
     batch, count = _new_batch(targets, plan, math.inf), plan.count
-    passes, sources = min(plan.effort.passes, count), len(controllers)
+    passes, sources = min(plan.effort.passes, count), len(trained)
     for done in range(passes):
         before, total = count * done // passes, count * (done + 1) // passes
         each = math.ceil((total - before) / sources / RAW_COMMANDS_PER_WINDOW)
@@ -119,14 +121,17 @@ def run_raw_passes(
             continue
         tick(done / passes)
         features = batch.features()
-        for turn, controller in enumerate(controllers):
+        for turn, (basis, controller) in enumerate((t.basis, t.controller) for t in trained):
             share = before + math.ceil((total - before) * (turn + 1) / sources)
-            batch.accept(controller.basis.number, *controller(features), turn, sources, share)
+            batch.accept(basis.number, *controller(features), turn, sources, share)
     return batch
 
 
 def _new_batch(targets: Sequence[Target], plan: Plan, pixels: float) -> kernels.Batch:
-    batch, blend = kernels.Batch(), kernels.Blend.__members__[plan.blend]
+    batch, blend = (
+        kernels.Batch([custom.native for custom in plan.customs]),
+        kernels.Blend.__members__[plan.blend],
+    )
     for target in targets:
         spacing = math.sqrt(target.size[0] * target.size[1] / plan.count)
         batch.add(

@@ -1,18 +1,14 @@
 """Step 2 at run time: what proposes shapes for the windows of a pass."""
 
-import functools
-import os
-from collections.abc import Hashable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from strokewise import bases
-from strokewise.bundle import CONTROLLER, SHIPPED, Bundle, revision
-from strokewise.errors import OptionError, reason
+from strokewise.bundle import CONTROLLER, Bundle
+from strokewise.errors import reason
 from strokewise.kernels import kernels
 
 WINDOW_LAYOUT = {
@@ -39,15 +35,12 @@ class Proposer(Protocol):
 
 
 class Controller:
-    """A bundle's trained controller."""
+    """A bundle's trained controller, for a basis with parameters of these kinds."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        name = bundle.description.get("basis")
-        if not isinstance(name, str) or name not in bases.BY_NAME:
-            raise bundle.damaged(f"its basis, {name!r}, is not a shape that this release knows")
+    def __init__(self, bundle: Bundle, kinds: str) -> None:
         if bundle.description.get("input") != WINDOW_LAYOUT:
             raise bundle.damaged("its controller takes an input that this release cannot make")
-        self.basis = bases.BY_NAME[name]
+        self.kinds = kinds
         self.bundle = bundle
         self._network = bundle.network(CONTROLLER)
         self(np.zeros((2, kernels.FEATURE_PLANES, *[kernels.WINDOW_CELLS] * 2), np.float32))
@@ -58,14 +51,20 @@ class Controller:
         """Parameters, [windows, proposals, P], and alphas, [windows, proposals]."""
         try:
             params, alphas = self._network(features)
-            if params.shape != (len(features), alphas.shape[1], len(self.basis.kinds)):
+            if params.shape != (len(features), alphas.shape[1], len(self.kinds)):
                 raise ValueError(f"its output has the shape {params.shape}")
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             raise self.bundle.damaged(f"{CONTROLLER} failed: {reason(error)}") from error
         return params, alphas
 
+
+@dataclass(frozen=True)
+class TrainedProposer:
+    basis: bases.Basis
+    controller: Controller
+
     def propose(self, windows: Windows) -> None:
-        windows.batch.propose(self.basis.number, self(windows.features())[0])
+        windows.batch.propose(self.basis.number, self.controller(windows.features())[0])
 
 
 @dataclass(frozen=True)
@@ -84,20 +83,3 @@ class RandomProposer:
     def propose(self, windows: Windows) -> None:
         sampler = kernels.Sampler(self.spread, self.smallest, self.largest, self.thinnest)
         windows.batch.propose_random(self.basis.number, sampler, self.per_window, self.keep)
-
-
-def load_controller(name: str) -> Controller:
-    """The controller for a built-in name, or for the path of a bundle."""
-    if name in bases.BY_NAME:
-        return _load(SHIPPED / name, ())
-    if not os.path.isdir(name):
-        raise OptionError(
-            f"unknown basis {name!r}; use one of {', '.join(bases.BY_NAME)}, or a bundle's folder"
-        )
-    folder = Path(name).absolute()
-    return _load(folder, revision(folder))
-
-
-@functools.lru_cache(maxsize=64)
-def _load(folder: Path, _revision: Hashable) -> Controller:
-    return Controller(Bundle(folder))

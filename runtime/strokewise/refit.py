@@ -39,7 +39,9 @@ def refit(
     ) -> Paints:
         canvas = drawing.background or WHITE, kernels.Blend.__members__[drawing.blend], *size
         scale = share * error_per_command if tiled else None
-        return kernels.refit(table, frozen, *canvas, pixels, colors, sparsity, scale, monitor.check)
+        return kernels.refit(
+            table.native, frozen, *canvas, pixels, colors, sparsity, scale, monitor.check
+        )
 
     size = drawing.width, drawing.height
     if tiled:

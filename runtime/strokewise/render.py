@@ -48,8 +48,10 @@ def render_table(
     parts = threads * (1 + width * height // (threads * MOST_PIXELS_A_PART))
     canvas = background, kernels.Blend.__members__[blend], *drawing_size
 
+    native = table.native
+
     def draw(part: int) -> None:
-        kernels.render(table, *canvas, out, part, parts)
+        kernels.render(native, *canvas, out, part, parts)
 
     list(map_in_order(draw, range(parts), threads))
     return out

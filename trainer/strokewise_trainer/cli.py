@@ -12,18 +12,34 @@ from typing import cast
 
 from strokewise import bases, checks
 from strokewise.cli.parser import Parser, add_options, given_options, run
+from strokewise.custom.basis import CHARACTERS, Basis
+from strokewise.custom.black_box import BlackBox
+from strokewise.custom.names import (
+    BUILT_IN,
+    SHIPPED_FIGURES,
+    find_basis,
+    find_code,
+    search_here_too,
+)
+from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError, StrokewiseError
 from strokewise.functions.controller import BUNDLE as FUNCTIONS
 from strokewise.options import check_options
 from strokewise_trainer.settings import SETTINGS, Settings
 
-NAMES = [*bases.BY_NAME, FUNCTIONS]
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="strokewise-train", description=__doc__)
-    parser.add_argument("basis", metavar="BASIS", help=", ".join(NAMES))
-    parser.add_argument("--images", type=Path, help="a folder of training images, for shapes")
+    parser.add_argument(
+        "basis",
+        metavar="BASIS",
+        help=f"a file, module:function, or one of {', '.join([*BUILT_IN, FUNCTIONS])}",
+    )
+    parser.add_argument("--characters", help="those of a font to use (default: letters and digits)")
+    parser.add_argument("--upright", action="store_true", help="never turn a file's figures")
+    parser.add_argument(
+        "--images", type=Path, help="a folder of training images (default: made-up ones)"
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="the bundle's folder")
     add_options(parser, SETTINGS)
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
@@ -33,9 +49,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    name = checks.named(OptionError, "basis", checks.one_of, arguments.basis, NAMES)
-    if (arguments.images is None) != (name == FUNCTIONS):
-        raise OptionError("shapes need --images, and functions are trained without")
+    name = arguments.basis
+    own: BlackBox | None = None
+    if name == FUNCTIONS and arguments.images:
+        raise OptionError("functions are trained without --images")
+    if name in SHIPPED_FIGURES:
+        name = f"strokewise_trainer.examples:{name}"
+    if arguments.characters or arguments.upright:
+        own = Basis.from_file(name, arguments.characters or CHARACTERS, not arguments.upright)
+    elif name not in (*bases.BY_NAME, FUNCTIONS):
+        search_here_too([name])
+        own = find_code(name, BlackBox) or find_basis(name)
     settings = cast(Settings, check_options(given_options(arguments, SETTINGS), SETTINGS))
     for package in ("torch", "onnxscript"):
         if importlib.util.find_spec(package) is None:
@@ -43,9 +67,12 @@ def _train(arguments: argparse.Namespace) -> None:
 
     import torch
 
+    from strokewise_trainer.figures.task import FigureTask
+    from strokewise_trainer.functions.own import WaveTask
     from strokewise_trainer.functions.task import FunctionTask
     from strokewise_trainer.pipeline import pick_device, train_bundle
     from strokewise_trainer.shapes.task import ShapeTask
+    from strokewise_trainer.task import Task
 
     device = pick_device(arguments.device)
     if arguments.threads is not None:
@@ -54,11 +81,15 @@ def _train(arguments: argparse.Namespace) -> None:
         )
     torch.set_flush_denormal(True)  # The tails of the generator's sigmoids are otherwise slow.
     torch.manual_seed(settings["seed"])
-    task = (
-        FunctionTask()
-        if name == FUNCTIONS
-        else ShapeTask(bases.BY_NAME[name], arguments.images, settings["seed"])
-    )
+    task: Task
+    if isinstance(own, Basis):
+        task = FigureTask(own, arguments.images, settings["seed"])
+    elif isinstance(own, Wave):
+        task = WaveTask(own)
+    elif name == FUNCTIONS:
+        task = FunctionTask()
+    else:
+        task = ShapeTask(bases.BY_NAME[name], arguments.images, settings["seed"])
     settings["generator_steps"] = settings["generator_steps"] or task.generator_steps
     settings["controller_steps"] = settings["controller_steps"] or task.controller_steps
     print(json.dumps(train_bundle(task, arguments.output, settings, device), indent=1))

@@ -57,8 +57,9 @@ def train(stage: Stage, checkpoint: Checkpoint, seed: int, device: torch.device)
                 rows = torch.from_numpy(rng.integers(len(examples[0]), size=stage.batch_size))
                 optimiser.zero_grad()
                 torch.autograd.backward(stage.loss(tuple(tensor[rows] for tensor in examples)))
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-                optimiser.step()
+                # One overflow would turn every weight into NaN for the rest of the run.
+                if nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True).isfinite():
+                    optimiser.step()
                 bar.update()
             network.eval()
             with torch.no_grad():

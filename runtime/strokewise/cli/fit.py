@@ -5,6 +5,7 @@ import argparse
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, given_options
 from strokewise.cli.progress import progress_bar
+from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.images import snapshot
 from strokewise.options import FIT_OPTIONS
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     outputs = streams.DrawingOutputs(arguments, arguments.blend)
+    search_here_too(arguments.bases)
     engine = Engine(arguments.device, arguments.threads)
     options = given_options(arguments, FIT_OPTIONS)
     image, _ = snapshot(streams.source(arguments.input))

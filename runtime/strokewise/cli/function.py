@@ -4,6 +4,7 @@ import argparse
 
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, given_options
+from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.errors import OptionError, SignalError, reason
 from strokewise.export import format_of
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
             streams.protect_input(arguments.input, [name])
     if arguments.plot == arguments.output:
         raise OptionError("the terms and the plot cannot both go to stdout; give -o")
+    search_here_too(arguments.bases)
     try:
         data = read_bytes(streams.source(arguments.input))
         signal = read_column(data, arguments.column, DECIMAL_MARKS.get(arguments.decimal))

@@ -3,10 +3,9 @@
 import argparse
 
 import strokewise
-from strokewise import bases
+from strokewise.custom.names import BUILT_IN, choose
 from strokewise.functions.controller import BUNDLE, shipped_controller
 from strokewise.kernels import INSTRUCTION_SET
-from strokewise.proposers import load_controller
 from strokewise.threads import available_cores
 
 
@@ -25,8 +24,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"instruction set  {INSTRUCTION_SET}")
     print(f"inference        {', '.join(f'{name} {metadata.version(name)}' for name in builds)}")
     print("bundles")
-    for name in arguments.bundles or bases.BY_NAME:
-        controller = load_controller(name)
-        print(f"  {controller.basis.name:<19}{controller.bundle.folder}")
+    for name in arguments.bundles or BUILT_IN:
+        basis, controller = choose(name)
+        print(f"  {basis.name:<19}{controller.bundle.folder if controller else 'not trained'}")
     if not arguments.bundles:
         print(f"  {BUNDLE:<19}{shipped_controller().bundle.folder}")

@@ -1,5 +1,6 @@
 """The drawing format: JSON, with one command on each line."""
 
+import functools
 import json
 from typing import TYPE_CHECKING
 
@@ -23,9 +24,12 @@ def to_json(drawing: "Drawing") -> str:
         "error": drawing.error,
         "work_size": drawing.work_size,
     }
+    quoted = functools.cache(json.dumps)
     commands = ",".join(
-        f'\n  {{"basis": "{basis}", "params": [{", ".join(map(plain, params))}], '
+        f'\n  {{"basis": {quoted(basis)}, "params": [{", ".join(map(plain, params))}], '
         f'"color": {list(color)}, "alpha": {plain(alpha)}}}'
         for basis, params, color, alpha in drawing
     )
-    return f'{json.dumps(header)[:-1]},\n "commands": [{commands}]}}\n'
+    table = {marks.name: marks.to_json() for marks in drawing.bases}
+    bases = f'\n "bases": {json.dumps(table)},' if table else ""
+    return f'{json.dumps(header)[:-1]},{bases}\n "commands": [{commands}]}}\n'

@@ -1,9 +1,13 @@
 """SVG, with one element for each command."""
 
+import base64
+import json
+import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from strokewise import bases
+from strokewise.custom.figures import Figure
 from strokewise.errors import OptionError
 from strokewise.export.numbers import plain
 
@@ -49,6 +53,23 @@ def _stroke(*params: float) -> str:
     return f'path d="M{x0} {y0}Q{" ".join(others)}" stroke-width="{width}"'
 
 
+def _use(prefix: str, cx: float, cy: float, size: float, degrees: float, variant: float) -> str:
+    placing = f"translate({plain(cx)} {plain(cy)}) rotate({plain(degrees)}) scale({plain(size)})"
+    return f'use href="#{prefix}-{variant:.0f}" transform="{placing}"'
+
+
+def _definition(name: str, figure: Figure) -> str:
+    if figure.png is None:
+        return f'<path id="{name}" d="{figure.outline}"/>'
+    height, width = figure.mask.shape
+    box = f'x="{plain(-width / 2)}" y="{plain(-height / 2)}" width="{width}" height="{height}"'
+    source = "data:image/png;base64," + base64.b64encode(figure.png).decode()
+    return (
+        f'<mask id="{name}m"><image {box} href="{source}"/></mask><g id="{name}" '
+        f'transform="scale({1 / max(width, height):.7g})"><rect {box} mask="url(#{name}m)"/></g>'
+    )
+
+
 _GEOMETRY: dict[str, Callable[..., str]] = {
     "triangle": _polygon,
     "quad": _polygon,
@@ -73,19 +94,33 @@ def require_svg_blend(blend: str) -> None:
 def to_svg(drawing: "Drawing") -> str:
     require_svg_blend(drawing.blend)
     size = f'width="{drawing.width}" height="{drawing.height}"'
-    stroked = any(
-        _GEOMETRY[bases.BY_NUMBER[n].name] is _stroke for n in set(drawing.table.bases.tolist())
-    )
+    commands = list(drawing)
+    stroked = any(_GEOMETRY.get(command.basis) is _stroke for command in commands)
     pen = ' fill="none" stroke-linecap="round" stroke-linejoin="round"' if stroked else ""
+    # Ids come from the figures, so no user's text gets in, and SVGs in one page cannot clash.
+    prefixes = {
+        marks: f"b{zlib.crc32(json.dumps([marks.name, marks.to_json()]).encode()):x}"
+        for marks in drawing.bases
+    }
     # Without preserveAspectRatio, a box of another shape would show what overhangs the canvas.
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
         f'viewBox="0 0 {drawing.width} {drawing.height}" preserveAspectRatio="none"{pen}>'
     ]
+    geometries = _GEOMETRY | {m.name: partial(_use, prefix) for m, prefix in prefixes.items()}
+    if prefixes:
+        used = {(command.basis, command.params[-1]) for command in commands}
+        definitions = (
+            _definition(f"{prefix}-{index}", figure)
+            for marks, prefix in prefixes.items()
+            for index, figure in enumerate(marks.figures)
+            if (marks.name, index) in used
+        )
+        lines += ["<defs>", *definitions, "</defs>"]
     if drawing.background:
         lines.append(f'<rect {size} fill="#{bytes(drawing.background).hex()}"/>')
-    for basis, params, color, alpha in drawing:
-        geometry = _GEOMETRY[basis]
+    for basis, params, color, alpha in commands:
+        geometry = geometries[basis]
         paint = "stroke" if geometry is _stroke else "fill"
         opacity = "" if alpha == 1 else f' {paint}-opacity="{plain(alpha)}"'
         lines.append(f'<{geometry(*params)} {paint}="#{bytes(color).hex()}"{opacity}/>')

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.bundle import CONTROLLER, SHIPPED, Bundle
+from strokewise.errors import reason
 from strokewise.functions.decomposition import WAVES
 from strokewise.kernels import kernels
 
@@ -24,6 +25,7 @@ ANCHOR_LAYOUT = {
     "features": kernels.ANCHOR_FEATURES,
     "proposals": [WAVES[number] for number in PROPOSED],
 }
+OWN_LAYOUT = ANCHOR_LAYOUT | {"proposals": "listed"}
 
 
 def find_anchors(batch: kernels.SignalBatch, length: int) -> NDArray[np.float32]:
@@ -38,14 +40,17 @@ def find_anchors(batch: kernels.SignalBatch, length: int) -> NDArray[np.float32]
 
 class SignalController:
     def __init__(self, bundle: Bundle) -> None:
-        if bundle.description.get("input") != ANCHOR_LAYOUT:
+        if bundle.description.get("input") not in (ANCHOR_LAYOUT, OWN_LAYOUT):
             raise bundle.damaged("its controller takes an input that this release cannot make")
         self.bundle = bundle
         self._network = bundle.network(CONTROLLER)
 
     def __call__(self, anchors: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         """Scales and shifts, [N, proposals, 2], and alphas, [N, proposals]."""
-        return self._network(anchors)
+        try:
+            return self._network(anchors)
+        except Exception as error:  # ONNX Runtime's exceptions share no other base.
+            raise self.bundle.damaged(f"{CONTROLLER} failed: {reason(error)}") from error
 
 
 @functools.cache

@@ -25,6 +25,20 @@ class Term(NamedTuple):
     amplitude: float
 
 
+class Sampled(NamedTuple):
+    """A user's basis, as evenly spaced samples from u = 0, with straight lines between."""
+
+    name: str
+    samples: tuple[float, ...]
+    periodic: bool
+    label: str = "null"
+    """JSON for the parameters that it was made from."""
+
+
+def natives(waves: Sequence[Sampled]) -> list[tuple[NDArray[np.float32], bool]]:
+    return [(np.array(wave.samples, np.float32), wave.periodic) for wave in waves]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Decomposition(Sequence[Term]):
     """An immutable sequence of terms. Their sum and the offset approximate a signal."""
@@ -34,6 +48,8 @@ class Decomposition(Sequence[Term]):
     table: NDArray[np.float64] = field(repr=False)  # [terms, 4]: a Term, with the basis's number
     error: float | None = None
     """The RMSE from the signal, in its own units."""
+    bases: tuple[Sampled, ...] = ()
+    """Users' bases. In the table, they have the numbers after the built-in ones."""
 
     def __post_init__(self) -> None:
         self.table.flags.writeable = False
@@ -42,7 +58,8 @@ class Decomposition(Sequence[Term]):
         return len(self.table)
 
     def __iter__(self) -> Iterator[Term]:
-        return (Term(WAVES[int(number)], *values) for number, *values in self.table.tolist())
+        names = WAVES + [wave.name for wave in self.bases]
+        return (Term(names[int(number)], *values) for number, *values in self.table.tolist())
 
     @overload
     def __getitem__(self, index: int) -> Term: ...
@@ -50,14 +67,14 @@ class Decomposition(Sequence[Term]):
     def __getitem__(self, index: slice) -> "Decomposition": ...
     def __getitem__(self, index: int | slice) -> "Term | Decomposition":
         if isinstance(index, slice):
-            return Decomposition(self.length, self.offset, self.table[index])
-        number, *values = self.table[operator.index(index)].tolist()
-        return Term(WAVES[int(number)], *values)
+            return Decomposition(self.length, self.offset, self.table[index], None, self.bases)
+        row = range(len(self))[operator.index(index)]
+        return next(iter(self[row : row + 1]))
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Decomposition)
-            and (self.length, self.offset) == (other.length, other.offset)
+            and (self.length, self.offset, self.bases) == (other.length, other.offset, other.bases)
             and np.array_equal(self.table, other.table)
         )
 
@@ -70,7 +87,9 @@ class Decomposition(Sequence[Term]):
 
     def evaluate(self) -> NDArray[np.float64]:
         """The value at each sample."""
-        values: NDArray[np.float64] = kernels.evaluate(self.table[None], self.length)[0]
+        values: NDArray[np.float64] = kernels.evaluate(
+            self.table[None], self.length, natives(self.bases)
+        )[0]
         return values + self.offset
 
     def to_json(self) -> str:
@@ -81,6 +100,11 @@ class Decomposition(Sequence[Term]):
             "offset": self.offset,
             "error": self.error,
         }
+        if self.bases:
+            header["bases"] = {
+                name: {"label": json.loads(label), "periodic": periodic, "samples": samples}
+                for name, samples, periodic, label in self.bases
+            }
         terms = ",".join(f"\n  {json.dumps(term._asdict())}" for term in self)
         return f'{json.dumps(header)[:-1]},\n "terms": [{terms}]}}\n'
 

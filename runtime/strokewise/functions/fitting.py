@@ -1,14 +1,17 @@
 """Fits and refits signals, in batches that are spread over threads."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError, SignalError
+from strokewise.functions.choices import Choices
 from strokewise.functions.controller import shipped_controller
-from strokewise.functions.decomposition import Decomposition
+from strokewise.functions.decomposition import WAVES, Decomposition, natives
 from strokewise.functions.passes import EFFORTS, raw_passes, run_passes
 from strokewise.functions.signals import Normalised, as_rows, normalise
 from strokewise.kernels import kernels
@@ -24,21 +27,31 @@ def fit_functions(signals: Any, options: FunctionOptions, threads: int) -> list[
     rows = as_rows(signals)
     count, passes = min(options["count"], rows.shape[1]), options["passes"]
     _check_size(count, rows.shape[1])
-    controller = shipped_controller()
+    given = cast(Sequence[str | Wave], options["bases"])
+    raw, sparsity = options["effort"] == "raw", options["sparsity"]
+    if raw and set(given) != set(WAVES):
+        raise OptionError("effort 'raw' is the paper's task, which has the five built-in bases")
+    choices = Choices(given, count)
 
-    def fit(normalised: Normalised, _: slice) -> kernels.SignalBatch:
-        if options["effort"] == "raw":
-            terms = np.hstack(list(raw_passes(normalised.values, controller, count, passes)))
-            batch = _batch_of(normalised, [each[each[:, 3] != 0] for each in terms])
+    def fit(normalised: Normalised, _: slice) -> list[Decomposition]:
+        if raw:
+            terms = np.hstack(
+                list(raw_passes(normalised.values, shipped_controller(), count, passes))
+            )
+            batch = kernels.SignalBatch(normalised.values, 0)
+            for index, table in enumerate(terms):
+                batch.add(index, table[table[:, 3] != 0])
         else:
             effort = EFFORTS[options["effort"]]
-            batch = run_passes(
-                normalised.values, controller, effort, count, passes, options["seed"]
-            )
+            batch = run_passes(normalised.values, choices, effort, count, passes, options["seed"])
         batch.tidy()
-        if options["effort"] != "raw" or options["sparsity"]:
-            batch.refit(options["sparsity"])
-        return batch
+        if choices.variants:  # They were perhaps scored on a generator, so the real ones are drawn.
+            return _refitted(
+                [_with_real(d, choices) for d in _results(batch, normalised)], normalised, sparsity
+            )
+        if sparsity or not raw:
+            batch.refit(sparsity)
+        return _results(batch, normalised)
 
     return _in_batches(rows, fit, threads)
 
@@ -57,14 +70,32 @@ def refit_functions(
             raise SignalError(
                 f"a decomposition has {decomposition.length} samples, its signal {rows.shape[1]}"
             )
+    return _in_batches(
+        rows, lambda each, part: _refitted(decompositions[part], each, sparsity), threads
+    )
 
-    def refit(normalised: Normalised, part: slice) -> kernels.SignalBatch:
-        # Amplitudes start from zero, since the new signal may be on any scale.
-        batch = _batch_of(normalised, [each.table * (1, 1, 1, 0) for each in decompositions[part]])
+
+def _with_real(decomposition: Decomposition, choices: Choices) -> Decomposition:
+    table = decomposition.table.copy()
+    own = table[:, 0] >= len(WAVES)
+    used, places = np.unique(table[own, 0], return_inverse=True)
+    table[own, 0] = len(WAVES) + places
+    return dataclasses.replace(
+        decomposition, table=table, bases=tuple(choices.real(int(n)) for n in used)
+    )
+
+
+def _refitted(
+    decompositions: Sequence[Decomposition], normalised: Normalised, sparsity: float
+) -> list[Decomposition]:
+    refitted = []
+    for index, decomposition in enumerate(decompositions):
+        signal = Normalised(*(array[index : index + 1] for array in normalised))
+        batch = kernels.SignalBatch(signal.values, 0, natives(decomposition.bases))
+        batch.add(0, decomposition.table * (1, 1, 1, 0))  # The new signal may be on any scale.
         batch.refit(sparsity)
-        return batch
-
-    return _in_batches(rows, refit, threads)
+        refitted.append(dataclasses.replace(_results(batch, signal)[0], bases=decomposition.bases))
+    return refitted
 
 
 def _check_size(count: int, length: int) -> None:
@@ -75,32 +106,27 @@ def _check_size(count: int, length: int) -> None:
         )
 
 
-def _batch_of(normalised: Normalised, tables: list[NDArray[np.float64]]) -> kernels.SignalBatch:
-    batch = kernels.SignalBatch(normalised.values, 0)
-    for index, table in enumerate(tables):
-        batch.add(index, table)
-    return batch
+def _results(batch: kernels.SignalBatch, normalised: Normalised) -> list[Decomposition]:
+    terms, counts, offsets, errors = batch.results()
+    terms[..., 3] *= normalised.scales[:, None]
+    offsets = normalised.centres + normalised.scales * offsets
+    errors = normalised.scales * errors
+    return [
+        Decomposition(normalised.values.shape[1], offset, table[:count], error)
+        for table, count, offset, error in zip(
+            terms, counts, offsets.tolist(), errors.tolist(), strict=True
+        )
+    ]
 
 
 def _in_batches(
-    rows: NDArray[Any], work: Callable[[Normalised, slice], kernels.SignalBatch], threads: int
+    rows: NDArray[Any], work: Callable[[Normalised, slice], list[Decomposition]], threads: int
 ) -> list[Decomposition]:
-    length = rows.shape[1]
-    size = max(1, min(BATCH_SAMPLES // length, 256))
+    size = max(1, min(BATCH_SAMPLES // rows.shape[1], 256))
 
     def run(first: int) -> list[Decomposition]:
         part = slice(first, first + size)
-        normalised = normalise(rows[part], first)
-        terms, counts, offsets, errors = work(normalised, part).results()
-        terms[..., 3] *= normalised.scales[:, None]
-        offsets = normalised.centres + normalised.scales * offsets
-        errors = normalised.scales * errors
-        return [
-            Decomposition(length, offset, table[:count], error)
-            for table, count, offset, error in zip(
-                terms, counts, offsets.tolist(), errors.tolist(), strict=True
-            )
-        ]
+        return work(normalise(rows[part], first), part)
 
     firsts = range(0, len(rows), size)
     batches = map_in_order(run, firsts, max(1, min(threads, len(firsts))))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.functions.choices import Choices
 from strokewise.functions.controller import PROPOSED, find_anchors
 from strokewise.kernels import kernels
 
@@ -58,17 +59,17 @@ EFFORTS = {
 
 def run_passes(
     signals: NDArray[np.float32],
-    propose: Propose,
+    choices: Choices,
     effort: Effort,
     count: int,
     passes: int | None = None,
     seed: int = 0,
 ) -> kernels.SignalBatch:
-    batch = kernels.SignalBatch(signals, seed)
+    batch, rng = choices.new_batch(signals, seed), np.random.default_rng(seed)
 
     def place(total: int) -> None:
-        proposals, _ = propose(find_anchors(batch, signals.shape[1]))
-        batch.place(PROPOSED, proposals, total, effort.rivals, effort.placing_trials, PLACING_STEP)
+        proposals = choices.propose(find_anchors(batch, signals.shape[1]), rng)
+        batch.place(*proposals, total, effort.rivals, effort.placing_trials, PLACING_STEP)
         batch.sweep(0, 0)
 
     most = count + effort.surplus
@@ -79,9 +80,9 @@ def run_passes(
         if done < passes and done * stages // passes > (done - 1) * stages // passes:
             batch.sweep(effort.sweep_trials, SWEEP_STEP)
     # A pass has only so many proposals, so few passes can leave a large count unmet.
-    placed = -1
-    while placed < (placed := batch.term_count()) < count * len(signals):
-        place(count)
+    for _ in range(math.ceil(count / 2)):
+        if batch.term_count() < count * len(signals):
+            place(count)
     if effort.surplus:
         batch.sweep(effort.sweep_trials, SWEEP_STEP)
         batch.prune(count)

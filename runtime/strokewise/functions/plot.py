@@ -1,5 +1,7 @@
 """An SVG of a signal, its fit and each term."""
 
+import dataclasses
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,7 @@ def plot_svg(signal: NDArray[Any], decomposition: Decomposition) -> str:
     ]
     top += FIT_HEIGHT + CAPTION_HEIGHT
     for index, (basis, scale, shift, amplitude) in enumerate(decomposition[:MOST_TERMS]):
-        values = Decomposition(len(signal), 0, decomposition.table[index : index + 1]).evaluate()
+        values = dataclasses.replace(decomposition[index : index + 1], offset=0).evaluate()
         caption = (
             f"{index + 1}. {basis}: scale {scale:g}, shift {shift:g}, amplitude {amplitude:.4g}"
         )
@@ -53,7 +55,7 @@ def plot_svg(signal: NDArray[Any], decomposition: Decomposition) -> str:
 
 
 def _text(x: int, y: int, text: str, attributes: str = "") -> str:
-    return f'<text x="{x}" y="{y}" {attributes}>{text}</text>'
+    return f'<text x="{x}" y="{y}" {attributes}>{escape(text)}</text>'
 
 
 def _curve(values: NDArray[Any], low: float, high: float, top: int, height: int, color: str) -> str:

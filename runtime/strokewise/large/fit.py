@@ -77,8 +77,8 @@ def fit_large(
     )
     arrays, _, background = batch.commands(0)
     batch.clear()
-    table = CommandTable(*arrays)
-    sheet = _Sheet(table, np.arange(len(table.bases), dtype=float), kernels.bounds(table))
+    table = CommandTable(*arrays, plan.customs)
+    sheet = _Sheet(table, np.arange(len(table.bases), dtype=float), kernels.bounds(table.native))
     plan = dataclasses.replace(plan, background=background)
 
     for coarser, level, level_total, before in zip(
@@ -141,7 +141,7 @@ class _LevelFit:
         x0, y0, x1, y1 = tile.core
         core_pixels = pixel_budget(existing + quota, plan.effort.placing_pixels)
         seed = np.random.SeedSequence([plan.seed, self.after, *tile.core]).generate_state(1)[0]
-        batch = kernels.Batch()
+        batch = kernels.Batch([custom.native for custom in plan.customs])
         batch.add(
             tile.pixels,
             *tile.size,
@@ -150,14 +150,14 @@ class _LevelFit:
             int(seed),
             math.sqrt(level.size[0] * level.size[1] / self.after),
             core_pixels * tile.pixels.size / (3 * (x1 - x0) * (y1 - y0)),
-            (nearby, sheet.orders[rows], ~own, core, allowed),
+            (nearby.native, sheet.orders[rows], ~own, core, allowed),
         )
         plan = dataclasses.replace(plan, count=existing + quota)
         run_plan(batch, plan, self.monitor.check, existing, (self.before, self.after))
         arrays, orders, _ = batch.commands(0)
         batch.clear()
-        table = CommandTable(*arrays).moved(origin)
-        return _Change(rows[own], _Sheet(table, orders, kernels.bounds(table)))
+        table = CommandTable(*arrays, plan.customs).moved(origin)
+        return _Change(rows[own], _Sheet(table, orders, kernels.bounds(table.native)))
 
 
 def _squared_errors(sheet: _Sheet, level: Target, plan: Plan, threads: int) -> NDArray[Any]:
@@ -184,5 +184,8 @@ def _merged(sheet: _Sheet, changes: list[_Change]) -> _Sheet:
     orders = np.concatenate([part.orders for part in parts])
     rows = np.delete(np.arange(len(orders)), np.concatenate([change.removed for change in changes]))
     rows = rows[np.argsort(orders[rows], kind="stable")]
-    table = CommandTable(*map(np.concatenate, zip(*(part.table for part in parts), strict=True)))
+    bases, params, colors, alphas = map(
+        np.concatenate, zip(*(part.table.arrays for part in parts), strict=True)
+    )
+    table = CommandTable(bases, params, colors, alphas, sheet.table.customs)
     return _Sheet(table.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])

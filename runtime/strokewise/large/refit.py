@@ -24,7 +24,7 @@ Solve = Callable[[CommandTable, NDArray[np.bool_], tuple[float, float], Pixels, 
 def refit_in_tiles(table: CommandTable, target: Target, solve: Solve, threads: int) -> Paints:
     """Each command is solved on the finest level at which one tile holds all of it."""
     table = table._replace(colors=table.colors.astype(np.float32), alphas=table.alphas.copy())
-    boxes = kernels.bounds(table).clip(0, np.tile(target.size, 2))
+    boxes = kernels.bounds(table.native).clip(0, np.tile(target.size, 2))
     kept, waiting = np.ones(len(boxes), bool), np.ones(len(boxes), bool)
 
     stages = []

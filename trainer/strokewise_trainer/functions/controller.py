@@ -14,7 +14,7 @@ STEP = 1 / 512
 MOST_CYCLES = 0.6
 
 
-def _head(proposals: int) -> nn.Module:
+def head(proposals: int) -> nn.Module:
     output = nn.Linear(WIDTH, 3 * proposals)
     output.weight.data *= 0.05
     nn.init.zeros_(output.bias)
@@ -29,6 +29,18 @@ def _head(proposals: int) -> nn.Module:
     )
 
 
+def changes(network: nn.Module, anchors: Tensor, training: bool) -> tuple[Tensor, ...]:
+    """Each anchor's scale and position, and its proposals' changes to them and weights."""
+    scale, position, features = anchors.split([1, 1, kernels.ANCHOR_FEATURES], -1)
+    raw = network(features.flatten(0, 1)).unflatten(0, (-1, anchors.shape[1]))
+    return scale, position, *quantise(raw, STEP, training).chunk(3, -1)
+
+
+def adjusted(period: Tensor, cycles: Tensor, peaks: Tensor) -> Tensor:
+    """The period with a change to its count of cycles, which a peak's first feature gives."""
+    return period / (1 + MOST_CYCLES * cycles.tanh() * peaks[..., 2:3].clamp(max=4) / 4)
+
+
 class Controller(nn.Module):
     """Anchors, [N, 8, 2 + features], to scales and shifts, [N, 24, 2], and alphas, [N, 24]."""
 
@@ -38,7 +50,7 @@ class Controller(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.peaks, self.stretches = _head(len(PEAK_PROPOSALS)), _head(len(STRETCH_PROPOSALS))
+        self.peaks, self.stretches = head(len(PEAK_PROPOSALS)), head(len(STRETCH_PROPOSALS))
         # Where each proposal starts. A bump's scale is about half its width, and a pulse's shift
         # is its left edge.
         self.register_buffer("phases", torch.tensor([0, 0, 0, 0.5]))
@@ -48,12 +60,13 @@ class Controller(nn.Module):
     def forward(self, anchors: Tensor) -> tuple[Tensor, Tensor]:
         peaks, stretches = anchors.split([kernels.PEAK_ANCHORS, kernels.STRETCH_ANCHORS], 1)
 
-        period, start, cycles, phase, peak_weights = self._changes(self.peaks, peaks)
-        # The first feature is four periods over the length.
-        periods = period / (1 + MOST_CYCLES * cycles.tanh() * peaks[..., 2:3].clamp(max=4) / 4)
+        period, start, cycles, phase, peak_weights = changes(self.peaks, peaks, self.training)
+        periods = adjusted(period, cycles, peaks)
         starts = start + periods * (0.25 * phase + self.phases)
 
-        width, centre, growth, slide, stretch_weights = self._changes(self.stretches, stretches)
+        width, centre, growth, slide, stretch_weights = changes(
+            self.stretches, stretches, self.training
+        )
         widths = width * self.widths * growth.clamp(-2, 2).exp()
         shifts = centre + 0.5 * width * slide - self.lefts * widths
 
@@ -62,9 +75,3 @@ class Controller(nn.Module):
 
         params = torch.stack([joined(periods, widths), joined(starts, shifts)], -1)
         return params, to_alphas(joined(peak_weights, stretch_weights), self.training)
-
-    def _changes(self, head: nn.Module, anchors: Tensor) -> tuple[Tensor, ...]:
-        """Each anchor's scale and position, and its proposals' changes to them and weights."""
-        scale, position, features = anchors.split([1, 1, kernels.ANCHOR_FEATURES], -1)
-        raw = head(features.flatten(0, 1)).unflatten(0, (-1, anchors.shape[1]))
-        return scale, position, *quantise(raw, STEP, self.training).chunk(3, -1)

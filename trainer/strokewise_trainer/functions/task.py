@@ -70,23 +70,28 @@ class FunctionTask:
     def controller_loss(self, residuals: Examples, parsimony: float) -> Tensor:
         anchors, targets = residuals
         params, alphas = self.controller(anchors)
-        gains, after = _errors(self.generator(_with_bases(params)), alphas, targets)
+        gains, after = errors(self.generator(_with_bases(params)), alphas, targets)
         return controller_loss(gains, after, targets.square().sum(1) + 1e-6, alphas, parsimony)
 
     def compare(self, residuals: Examples) -> dict[str, float]:
         anchors, targets = residuals
         params, alphas = self.controller(anchors)
         terms = _with_bases(params)
+        return comparison(self.generator(terms), _draw(terms), alphas, targets)
 
-        def after(samples: Tensor) -> float:
-            return float((_errors(samples, alphas, targets)[1].mean() / signals.LENGTH).sqrt())
 
-        return {
-            "residual_rmse": float(targets.square().mean().sqrt()),
-            "generated_rmse": after(self.generator(terms)),
-            "extracted_rmse": after(_draw(terms)),
-            "commands_used": float((alphas > 0).float().mean()),
-        }
+def comparison(
+    generated: Tensor, extracted: Tensor, alphas: Tensor, targets: Tensor
+) -> dict[str, float]:
+    def after(samples: Tensor) -> float:
+        return float((errors(samples, alphas, targets)[1].mean() / signals.LENGTH).sqrt())
+
+    return {
+        "residual_rmse": float(targets.square().mean().sqrt()),
+        "generated_rmse": after(generated),
+        "extracted_rmse": after(extracted),
+        "commands_used": float((alphas > 0).float().mean()),
+    }
 
 
 def _with_bases(params: Tensor) -> Tensor:
@@ -100,7 +105,7 @@ def _draw(terms: Tensor) -> Tensor:
     return samples.reshape(*terms.shape[:-1], -1).to(terms)
 
 
-def _errors(samples: Tensor, alphas: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def errors(samples: Tensor, alphas: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """What each proposal would remove alone, and what is left after their weighted sum."""
     samples = samples - samples.mean(-1, keepdim=True)
     correlations = (samples @ targets[..., None])[..., 0]

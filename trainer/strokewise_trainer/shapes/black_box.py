@@ -1,5 +1,6 @@
 """A basis as the trainer meets it: parameters go in, and a picture comes out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,7 @@ def join_patch(window: Tensor, surroundings: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class BlackBox:
     basis: Basis
+    families: Sequence[kernels.Family] = ()
 
     @property
     def limits(self) -> tuple[Tensor, Tensor]:
@@ -64,8 +66,10 @@ class BlackBox:
     def draw(self, params: Tensor) -> Tensor:
         """Coverage, [N, PATCH_SIZE], for [N, parameters] in window units."""
         kinds = np.array(list(self.basis.kinds))
-        pixels = params.detach().cpu().numpy() * np.where(kinds == "a", 1, CELLS / 2)
+        pixels = params.detach().cpu().numpy() * np.where(np.isin(kinds, ["a", "d"]), 1, CELLS / 2)
         pixels += CELLS * np.isin(kinds, ["x", "y"])
-        wide = torch.from_numpy(kernels.coverage(self.basis.number, pixels, 2 * CELLS, 2 * CELLS))
+        wide = torch.from_numpy(
+            kernels.coverage(self.basis.number, pixels, 2 * CELLS, 2 * CELLS, self.families)
+        )
         middle = slice(CELLS // 2, 3 * CELLS // 2)
         return join_patch(wide[:, None, middle, middle], wide[:, None])[:, 0].to(params.device)

@@ -24,21 +24,14 @@ def _convolution(inputs: int, outputs: int, size: int, stride: int, padding: int
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-class Controller(nn.Module):
-    """Features, [N, planes, 16, 16], to parameters, [N, 16, P], and alphas, [N, 16]."""
+class Trunk(nn.Module):
+    """Features, [N, planes, 16, 16], to each anchor's centre, `outputs` free values and alpha."""
 
     anchors: Tensor
-    start: Tensor
-    low: Tensor
-    high: Tensor
-    steps: Tensor
 
-    def __init__(self, black_box: BlackBox) -> None:
+    def __init__(self, outputs: int) -> None:
         super().__init__()
-        self.kinds = black_box.basis.kinds
-        self.points = self.kinds.count("x")
-        self.is_polygon = len(self.kinds) == 2 * self.points
-        self.sizes = [2, len(self.kinds) - (0 if self.is_polygon else 2), 1]
+        self.sizes = [2, outputs, 1]
         self.stem = nn.Sequential(
             _convolution(kernels.FEATURE_PLANES, STEM_WIDTH, 4, 2, 1),
             _convolution(STEM_WIDTH, WIDTH, 2, 2, 0),
@@ -60,12 +53,41 @@ class Controller(nn.Module):
 
         middles = (torch.arange(ANCHORS_ACROSS) + 0.5) * 2 / ANCHORS_ACROSS - 1
         anchors = torch.stack(torch.meshgrid(middles, middles, indexing="xy"), -1)
+        self.register_buffer("anchors", anchors.reshape(-1, 2))
+
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        if self.training:
+            windows = windows.contiguous(memory_format=torch.channels_last)
+        patches = self.stem(windows)
+        patches = (patches + self.context(patches)).flatten(2).transpose(1, 2) + self.position
+        raw = self.head(patches.reshape(-1, WIDTH)).reshape(-1, ANCHORS_ACROSS**2, sum(self.sizes))
+        shift, form, weight = raw.split(self.sizes, -1)
+        return (
+            self.anchors + REACH * shift.tanh(),
+            form,
+            to_alphas(weight.flatten(1), self.training),
+        )
+
+
+class Controller(nn.Module):
+    """Features to parameters, [N, 16, P], and alphas, [N, 16]."""
+
+    start: Tensor
+    low: Tensor
+    high: Tensor
+    steps: Tensor
+
+    def __init__(self, black_box: BlackBox) -> None:
+        super().__init__()
+        self.kinds = black_box.basis.kinds
+        self.points = self.kinds.count("x")
+        self.is_polygon = len(self.kinds) == 2 * self.points
+        self.trunk = Trunk(len(self.kinds) - (0 if self.is_polygon else 2))
         turns = (torch.arange(self.points) / self.points + 5 / 8) * 2 * math.pi
         # Repeated for each anchor, since ONNX Runtime is slow to broadcast a short last axis.
         low, high, steps = (
             t.repeat(ANCHORS_ACROSS**2) for t in (*black_box.limits, black_box.steps)
         )
-        self.register_buffer("anchors", anchors.reshape(-1, 2))
         self.register_buffer(
             "start",
             START_RADIUS
@@ -76,15 +98,9 @@ class Controller(nn.Module):
         self.register_buffer("steps", steps)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        if self.training:
-            windows = windows.contiguous(memory_format=torch.channels_last)
-        patches = self.stem(windows)
-        patches = (patches + self.context(patches)).flatten(2).transpose(1, 2) + self.position
-        raw = self.head(patches.reshape(-1, WIDTH)).reshape(-1, ANCHORS_ACROSS**2, sum(self.sizes))
-        shift, form, weight = raw.split(self.sizes, -1)
-        params = self._params(self.anchors + REACH * shift.tanh(), form)
-        params = quantise(params.flatten(1).clamp(self.low, self.high), self.steps, self.training)
-        alphas = to_alphas(weight.flatten(1), self.training)
+        centres, form, alphas = self.trunk(windows)
+        params = self._params(centres, form).flatten(1).clamp(self.low, self.high)
+        params = quantise(params, self.steps, self.training)
         return params.unflatten(1, (ANCHORS_ACROSS**2, len(self.kinds))), alphas
 
     def _params(self, centres: Tensor, form: Tensor) -> Tensor:

@@ -6,20 +6,25 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
+from strokewise import Command, Drawing
 from strokewise.errors import ImageError
 from strokewise.images import FORMATS, Size, Target, read_target, scaled
 
 # Windows are small, so neither more nor larger images would teach more.
 MOST_IMAGES, LONGEST_SIDE = 2000, 640
 VALIDATION_SHARE = 0.1
+MADE_PICTURES = 200
 # The widest view is this many times as wide as high, or the reverse.
 WIDEST = 2.2
 
 
-def read_pictures(folder: Path, seed: int) -> tuple[list[Image.Image], list[Image.Image]]:
-    """The images under `folder`, split into training and validation."""
+def read_pictures(folder: Path | None, seed: int) -> tuple[list[Image.Image], list[Image.Image]]:
+    """The images under `folder`, split into training and validation. With none, it makes some."""
+    if folder is None:
+        made = [_made_picture(np.random.default_rng([seed, i])) for i in range(MADE_PICTURES)]
+        return made[MADE_PICTURES // 10 :], made[: MADE_PICTURES // 10]
     if not os.path.isdir(folder):
         raise ImageError(f"{str(folder)!r} is not a folder of images")
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
@@ -34,6 +39,29 @@ def read_pictures(folder: Path, seed: int) -> tuple[list[Image.Image], list[Imag
         raise ImageError(f"training needs two images or more; {str(folder)!r} has {len(pictures)}")
     held_out = math.ceil(VALIDATION_SHARE * len(pictures))
     return pictures[held_out:], pictures[:held_out]
+
+
+def _made_picture(rng: np.random.Generator) -> Image.Image:
+    """Overlapping shapes of all sizes, whose edges and spectrum are much like a photo's."""
+    side, tint = 320, rng.uniform(60, 190, 3)
+    commands = []
+    for size in np.sort(side * 0.015 / rng.uniform(0.0005, 1, rng.integers(60, 900)) ** 0.55)[::-1]:
+        centre = rng.uniform(0, side, 2)
+        basis = rng.choice(["triangle", "rotated-ellipse", "rotated-rectangle"])
+        params = (
+            *centre,
+            size,
+            size * rng.uniform(0.1, 1),
+            rng.choice([0, 90, *rng.uniform(0, 180, 2)]),
+        )
+        if basis == "triangle":
+            params = tuple(np.tile(centre, 3) + rng.normal(0, size, 6))
+        red, green, blue = (
+            (tint + rng.normal(0, 60) + rng.normal(0, 22, 3)).clip(0, 255).astype(int)
+        )
+        commands.append(Command(str(basis), params, (red, green, blue), rng.uniform(0.3, 1)))
+    picture = Drawing.from_commands(commands, side, side, (128, 128, 128)).render()
+    return Image.blend(picture, picture.filter(ImageFilter.GaussianBlur(8)), rng.uniform(0, 0.6))
 
 
 def _reduced(size: Size) -> Size:

@@ -5,15 +5,15 @@ import dataclasses
 import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from strokewise.bases import Basis
+from strokewise.commands import Custom
 from strokewise.efforts import EFFORTS
 from strokewise.errors import ImageError
 from strokewise.passes import Plan, run_passes
 from strokewise.proposers import RandomProposer, Windows
 from strokewise_trainer.shapes.black_box import join_patch
-from strokewise_trainer.shapes.controller import Controller
 from strokewise_trainer.shapes.pictures import random_view
 
 IMAGES_AT_ONCE = 6
@@ -32,7 +32,7 @@ UNPOLISHED_SHARE = 0.35
 class _Recorder:
     """Proposes with the controller as it is now, or at random before it has learned anything."""
 
-    def __init__(self, basis: Basis, controller: Controller | None) -> None:
+    def __init__(self, basis: Basis, controller: nn.Module | None) -> None:
         self.basis, self.controller = basis, controller
         self.features: list[Tensor] = []
         self.moments: list[Tensor] = []
@@ -45,17 +45,18 @@ class _Recorder:
         if self.controller is None:
             RandomProposer(self.basis).propose(windows)
         else:
-            params, _ = self.controller(features.to(self.controller.anchors.device))
+            params, _ = self.controller(features.to(next(self.controller.parameters()).device))
             windows.batch.propose(self.basis.number, params.cpu().numpy())
 
 
 @torch.no_grad()
 def collect_windows(
     basis: Basis,
-    controller: Controller | None,
+    controller: nn.Module | None,
     pictures: list[Image.Image],
     count: int,
     rng: np.random.Generator,
+    customs: tuple[Custom, ...] = (),
 ) -> tuple[Tensor, Tensor]:
     """At least `count` windows: their features, and their moments for the losses."""
     recorder = _Recorder(basis, controller)
@@ -66,7 +67,8 @@ def collect_windows(
         effort = dataclasses.replace(effort, placing_pixels=pixels, sweeps=0)
         targets = [random_view(pictures, commands * pixels, rng) for _ in range(IMAGES_AT_ONCE)]
         run_passes(
-            targets, Plan([recorder], effort, commands, blend, seed=int(rng.integers(2**63)))
+            targets,
+            Plan([recorder], effort, commands, blend, None, int(rng.integers(2**63)), customs),
         )
         fruitless = fruitless + 1 if sum(map(len, recorder.features)) == before else 0
         if fruitless == 20:

@@ -1,0 +1,1 @@
+"""Bases that users bring: stamps, outlines, fonts and functions."""

@@ -1,0 +1,162 @@
+"""Reads figures from a user's files: a stamp, an SVG or a font. Only geometry is taken."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from strokewise.custom.figures import Figure
+from strokewise.export.numbers import plain
+from strokewise.images import FORMATS, read_target, scaled
+
+# A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
+STAMP_SIDE = 256
+# Paths are combined at this size, where the path library's tolerances are negligible.
+WORKING_SIDE = 1000
+# What a scanner or JPEG leaves in the paper around a dark mark.
+PAPER_LEVELS = 12
+
+
+def stamp_figure(data: bytes) -> Figure:
+    """From its alpha, or from its darkness where it is opaque."""
+    size = read_target(data).size  # Refuses what is damaged or too large, with the cause.
+    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        upright = ImageOps.exif_transpose(image)
+    mask = Image.new("L", size, 255)
+    if upright.has_transparency_data:
+        mask = upright.convert("RGBA").getchannel("A")
+    if np.asarray(mask).min() == 255:
+        darkness = 255 - np.asarray(Image.fromarray(read_target(data).pixels).convert("L"))
+        mask = Image.fromarray(darkness * (darkness > PAPER_LEVELS))
+    if (box := mask.getbbox()) is None:
+        raise ValueError("it has no mark: it is all transparent, or all white")
+    mask = mask.crop(box)
+    mask = mask.resize(scaled(mask.size, min(1, STAMP_SIDE / max(mask.size))), Image.Resampling.BOX)
+    return Figure.from_mask(np.asarray(mask))
+
+
+def svg_figure(data: bytes) -> Figure:
+    """The union of all that the SVG fills or strokes."""
+    import pathops
+    import svgelements
+
+    shapes = [
+        element
+        for element in svgelements.SVG.parse(io.BytesIO(data), reify=False).elements()
+        if isinstance(element, svgelements.Shape) and element.values.get("visibility") != "hidden"
+    ]
+    boxes = np.array([box for shape in shapes if (box := shape.bbox(with_stroke=True))]).reshape(
+        -1, 2
+    )
+    scale = WORKING_SIDE / max(np.ptp(boxes, axis=0).max() if len(boxes) else 0, 1e-9)
+    whole = pathops.Path()
+    for shape in shapes:
+        for part in _painted_parts(shape, scale):
+            whole = pathops.op(whole, part, pathops.PathOp.UNION)
+    return _centred(whole)
+
+
+def _painted_parts(shape: Any, scale: float) -> Iterator[Any]:
+    import pathops
+    import svgelements
+
+    path = _to_path(abs(svgelements.Path(shape) * svgelements.Matrix.scale(scale)))
+    if shape.fill is not None and shape.fill.value is not None and shape.fill.alpha:
+        filled = pathops.Path(path)
+        if shape.values.get("fill-rule") == "evenodd":
+            filled.fillType = pathops.FillType.EVEN_ODD
+        yield filled
+    if shape.stroke is not None and shape.stroke.value is not None and shape.stroke.alpha:
+        cap, join = (shape.values.get(f"stroke-line{name}", "").upper() for name in ("cap", "join"))
+        path.stroke(
+            shape.implicit_stroke_width * scale,
+            getattr(pathops.LineCap, f"{cap}_CAP", pathops.LineCap.BUTT_CAP),
+            getattr(pathops.LineJoin, f"{join}_JOIN", pathops.LineJoin.MITER_JOIN),
+            4,
+        )
+        path.convertConicsToQuads()
+        yield path
+
+
+def _to_path(parsed: Any) -> Any:
+    import pathops
+    import svgelements
+
+    path = pathops.Path()
+    parsed.approximate_arcs_with_cubics()
+    for segment in parsed:
+        if isinstance(segment, svgelements.Move):
+            path.moveTo(*segment.end)
+        elif isinstance(segment, svgelements.Close):
+            path.close()
+        elif isinstance(segment, svgelements.QuadraticBezier):
+            path.quadTo(*segment.control, *segment.end)
+        elif isinstance(segment, svgelements.CubicBezier):
+            path.cubicTo(*segment.control1, *segment.control2, *segment.end)
+        else:
+            path.lineTo(*segment.end)
+    return path
+
+
+def path_figure(path_data: str, label: Any) -> Figure:
+    """From SVG path data in the unit square, which is kept as the figure's frame."""
+    import svgelements
+
+    path = _to_path(abs(svgelements.Path(path_data) * svgelements.Matrix.scale(WORKING_SIDE)))
+    return _figure(path, WORKING_SIDE / 2, WORKING_SIDE / 2, WORKING_SIDE, label)
+
+
+def font_figures(data: bytes, characters: str) -> list[Figure]:
+    import pathops
+    from fontTools.ttLib import TTFont
+
+    font = TTFont(io.BytesIO(data), fontNumber=0)
+    glyphs, names, figures = font.getGlyphSet(), font.getBestCmap() or {}, []
+    for character in dict.fromkeys("".join(characters.split())):
+        if ord(character) not in names:
+            raise ValueError(f"it has no glyph for {character!r}")
+        path = pathops.Path()
+        glyphs[names[ord(character)]].draw(path.getPen(glyphSet=glyphs))
+        figures.append(_centred(path.transform(scaleY=-1), character))
+    if not figures:
+        raise ValueError("no characters were given")
+    return figures
+
+
+def _centred(path: Any, label: Any = None) -> Figure:
+    x0, y0, x1, y1 = path.bounds
+    return _figure(path, (x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0), label)
+
+
+def _figure(path: Any, x: float, y: float, side: float, label: Any) -> Figure:
+    import pathops
+
+    path.simplify(fix_winding=True)
+    path.convertConicsToQuads()
+    if not (side > 0 and path.area > 0):
+        raise ValueError(f"{'it' if label is None else repr(label)} has no shape with any area")
+    verbs = pathops.PathVerb
+    letters = {
+        verbs.MOVE: "M",
+        verbs.LINE: "L",
+        verbs.QUAD: "Q",
+        verbs.CUBIC: "C",
+        verbs.CLOSE: "Z",
+    }
+    outline = "".join(
+        letters[verb]
+        + " ".join(
+            _number((v - origin) / side)
+            for p in points
+            for v, origin in zip(p, (x, y), strict=True)
+        )
+        for verb, points in path
+    )
+    return Figure.from_json({"outline": outline, "label": json.loads(json.dumps(label))})
+
+
+def _number(value: float) -> str:
+    return plain(round(value, 4))

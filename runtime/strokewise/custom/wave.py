@@ -1,0 +1,43 @@
+"""The public class for a user's own basis of signals."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from strokewise.custom.black_box import BlackBox, checked_values
+from strokewise.custom.parameters import Ranges
+from strokewise.files import FilePath
+from strokewise.functions.decomposition import WAVES, Sampled
+
+
+class Wave(BlackBox):
+    """A shape that fits stretch, shift and scale, given by `function(params, length)`.
+
+    The function returns `length` samples at u = 0, 1 / length, ...: one period, or with
+    `periodic=False` the whole of something that happens once.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        params: Ranges | None = None,
+        *,
+        periodic: bool = True,
+        name: str | None = None,
+        resolution: int = 256,
+        bundle: FilePath | None = None,
+    ) -> None:
+        super().__init__(function, params, name, resolution, bundle)
+        self.periodic = bool(periodic)
+
+    def sampled(self, index: int) -> Sampled:
+        """One variant, as a decomposition keeps it: with a largest magnitude of 1."""
+
+        def draw() -> Sampled:
+            size = (self.resolution,)
+            values = self.call(index, size, lambda result: checked_values(result, size))
+            name = f"{self.name}#{index}" if len(self) > 1 or self.name in WAVES else self.name
+            samples = tuple((values / abs(values).max()).round(6).tolist())
+            return Sampled(name, samples, self.periodic, json.dumps(self.variants[index]))
+
+        return self.once(index, draw)

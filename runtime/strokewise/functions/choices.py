@@ -1,0 +1,117 @@
+"""The bases of one fit of signals: what proposes their terms, and what they are scored on."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise.bundle import Bundle
+from strokewise.custom.names import find_code
+from strokewise.custom.parameters import nearest
+from strokewise.custom.scoring import affordable, generate
+from strokewise.custom.wave import Wave
+from strokewise.errors import OptionError
+from strokewise.functions.controller import PROPOSED, SignalController, shipped_controller
+from strokewise.functions.decomposition import WAVES, Sampled, natives
+from strokewise.kernels import kernels
+
+Anchors = NDArray[np.float32]
+Proposals = tuple[list[int], NDArray[np.float32]]  # Bases, [K], and scales and shifts, [N, K, 2].
+Source = Callable[[Anchors, np.random.Generator], Proposals]
+
+# For each anchor, where a wave has no controller.
+RANDOM_PROPOSALS = 48
+# A wave's strongest peak may be a harmonic, and its strongest stretch a part of it.
+MULTIPLES = (1, 1, 1, 1, 2, 2, 3, 4)
+ALTERNATIVES = 4
+
+
+class Choices:
+    def __init__(self, given: Sequence[str | Wave], count: int) -> None:
+        allowed = [WAVES.index(each) for each in given if each in WAVES]
+        periodic = [flag for _, flag in kernels.waves()]
+        self.alternatives = [
+            [other for other in allowed if other != number and periodic[other] == periodic[number]]
+            for number in range(len(WAVES))
+        ]
+        self.variants: list[tuple[Wave, int]] = []  # What the numbers after the built-in ones mean.
+        self.scored_on: list[tuple[NDArray[np.float32], bool]] = []
+        self._sources: list[Source] = [_built_in(allowed)] if allowed else []
+        waves = [
+            each if isinstance(each, Wave) else _find(each) for each in given if each not in WAVES
+        ]
+        if len({wave.name for wave in waves}) < len(waves):
+            raise OptionError("two bases have the same name")
+        for wave in waves:
+            self._add(wave, count)
+
+    def new_batch(self, signals: NDArray[np.float32], seed: int) -> kernels.SignalBatch:
+        return kernels.SignalBatch(signals, seed, self.scored_on, self.alternatives)
+
+    def propose(self, anchors: Anchors, rng: np.random.Generator) -> Proposals:
+        numbers, params = zip(*(source(anchors, rng) for source in self._sources), strict=True)
+        return [n for part in numbers for n in part], np.hstack(params) if len(
+            params
+        ) > 1 else params[0]
+
+    def real(self, number: int) -> Sampled:
+        wave, index = self.variants[number - len(WAVES)]
+        return wave.sampled(index)
+
+    def _add(self, wave: Wave, count: int) -> None:
+        first, bundle = len(WAVES) + len(self.variants), None
+        if wave.bundle is not None:
+            bundle = Bundle(Path(wave.bundle))
+            trained_for = bundle.description.get("function"), bundle.description.get("periodic")
+            if trained_for != (wave.variants.describe(), wave.periodic):
+                raise bundle.damaged(f"it was not trained for the parameters of {wave.name!r}")
+        if bundle is not None and not wave.is_compiled:
+            tables = generate(wave, bundle, 1)
+        else:
+            real = natives([wave.sampled(index) for index in range(affordable(wave, count))])
+            tables = np.array([samples for samples, _ in real])
+        self.variants += [(wave, index) for index in range(len(tables))]
+        self.scored_on += [(samples, wave.periodic) for samples in tables]
+        self.alternatives += [[first + i for i in near[:ALTERNATIVES]] for near in nearest(tables)]
+        self._sources.append(
+            _trained(bundle, first, len(wave)) if bundle else _random(wave, first, len(tables))
+        )
+
+
+def _find(name: str) -> Wave:
+    wave = find_code(name, Wave)
+    if wave is None:
+        raise OptionError(
+            f"unknown basis {name!r}; use one of {', '.join(WAVES)} or module:function"
+        )
+    return wave
+
+
+def _built_in(allowed: list[int]) -> Source:
+    controller, wanted = shipped_controller(), np.isin(PROPOSED, allowed)
+    numbers = np.compress(wanted, PROPOSED).tolist()
+    columns = slice(None) if wanted.all() else wanted
+    return lambda anchors, _: (numbers, controller(anchors)[0][:, columns])
+
+
+def _trained(bundle: Bundle, first: int, variants: int) -> Source:
+    controller, offered = SignalController(bundle), bundle.description.get("proposals")
+    if not isinstance(offered, list) or not all(index in range(variants) for index in offered):
+        raise bundle.damaged("its list of proposals is damaged")
+    numbers = [first + int(index) for index in offered]
+    return lambda anchors, _: (numbers, controller(anchors)[0])
+
+
+def _random(wave: Wave, first: int, variants: int) -> Source:
+    def propose(anchors: Anchors, rng: np.random.Generator) -> Proposals:
+        peaks, stretches = np.split(anchors, [kernels.PEAK_ANCHORS], axis=1)
+        rows = (peaks if wave.periodic else stretches).repeat(RANDOM_PROPOSALS, axis=1)
+        count = rows.shape[1]
+        scales = rows[..., 0] * rng.choice(MULTIPLES, count)
+        if not wave.periodic:
+            scales *= rng.uniform(1, 2.5, count)
+        params = np.stack([scales, rows[..., 1] - scales * rng.random(count)], axis=-1)
+        return (first + rng.integers(variants, size=count)).tolist(), params.astype(np.float32)
+
+    return propose

@@ -1,0 +1,1 @@
+"""The image task for a user's own basis."""
