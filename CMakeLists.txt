@@ -8,16 +8,17 @@ find_package(pybind11 CONFIG REQUIRED)
 
 set(SOURCES
     csrc/edges.cpp
-    csrc/features.cpp
     csrc/figure.cpp
     csrc/fitter.cpp
     csrc/image.cpp
     csrc/painting.cpp
+    csrc/palette.cpp
     csrc/rasterizer.cpp
     csrc/refit_add.cpp
     csrc/refit_over.cpp
     csrc/render.cpp
     csrc/room.cpp
+    csrc/running_errors.cpp
     csrc/sweep.cpp
     csrc/windows.cpp
     csrc/signals/anchors.cpp

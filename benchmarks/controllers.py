@@ -34,7 +34,7 @@ def run(job, images, seeds=1):
     errors, times = [], []
     for seed in range(seeds):
         job.options["seed"] = seed
-        drawings, seconds = measure.fit_all(lambda im: job.fit([job.read(im)])[0], images, 1)
+        drawings, seconds = measure.fit_all(lambda im: job.fit_each([im])[0], images, 1)
         errors += [drawing.error_against(im) for drawing, im in zip(drawings, images, strict=True)]
         times.append(seconds)
     return np.mean(errors), np.median(times)

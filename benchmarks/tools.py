@@ -10,11 +10,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.measure import OUT, read, rmse
 
 TOOLS = OUT / "tools"
 PRIMITIVE_PACKAGE = "sqip-plugin-primitive@1.0.0-beta.2"
+SVGO_PACKAGE = "svgo@3.3.2"
 GEOMETRIZE_PACKAGE = "geometrizejs@0.0.19"
 
 
@@ -52,13 +54,30 @@ def primitive(path, count):
     return float(re.findall(r"score=([\d.]+)", log)[-1]) * 255 * math.sqrt(4 / 3), seconds
 
 
+def _node_package(package):
+    folder = TOOLS / "node_modules" / package.partition("@")[0]
+    if not folder.exists():
+        _output("npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, package)
+    return folder
+
+
+def primitive_svgs(path, most):
+    """Its SVG after each of `most` triangles, through svgo. They are kept, since they are slow."""
+    folder = OUT / "primitive" / path.parent.name / path.stem
+    if not (folder / "small").exists():
+        (folder / "raw").mkdir(parents=True, exist_ok=True)
+        with Image.open(path) as image:
+            side = str(max(image.size))
+        flags = ["-o", folder / "raw" / "%03d.svg", "-n", str(most), "-m", "1", "-j", "1", "-s", side]
+        _output(_primitive_binary(), "-i", path, *flags)
+        svgo = _node_package(SVGO_PACKAGE) / "bin" / "svgo"
+        _output("node", svgo, "--multipass", "-q", "-f", folder / "raw", "-o", folder / "small")
+    return [file.read_text() for file in sorted((folder / "small").iterdir())]
+
+
 def geometrize(path, count):
     """The time leaves out node's start-up."""
-    package = TOOLS / "node_modules" / "geometrizejs"
-    if not package.exists():
-        _output(
-            "npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, GEOMETRIZE_PACKAGE
-        )
+    package = _node_package(GEOMETRIZE_PACKAGE)
     image = read(path)
     height, width, _ = image.shape
     rgba = np.dstack([image, np.full((height, width), 255, np.uint8)])

@@ -105,8 +105,8 @@ inline Box bounds(const Shape& shape) {
 template <class SceneAt>
 class FigureScorer {
  public:
-  FigureScorer(const Family& family, const Grid& grid, Blend blend, SceneAt scene_at)
-      : family_(family), grid_(grid), blend_(blend), scene_at_(scene_at) {}
+  FigureScorer(const Family& family, const Grid& grid, const Rules& rules, SceneAt scene_at)
+      : family_(family), grid_(grid), rules_(rules), scene_at_(scene_at) {}
 
   // Keeps to one set of rows, so that small moves are compared fairly.
   void hold_rows(const Params& params) {
@@ -128,7 +128,7 @@ class FigureScorer {
         sums.add(scene_at_(at), view.at(columns, y + 0.5f) * below(columns, grid_.width));
       }
     }
-    Solution best = solve(sums.total(), blend_, to_beat / step);
+    Solution best = solve(sums.total(), rules_, to_beat / step);
     best.gain *= step;
     return best;
   }
@@ -142,7 +142,7 @@ class FigureScorer {
 
   const Family& family_;
   const Grid& grid_;
-  const Blend blend_;
+  const Rules rules_;
   const SceneAt scene_at_;
   int step_ = 0;
 };

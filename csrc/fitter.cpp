@@ -3,52 +3,19 @@
 #include <numeric>
 #include <utility>
 
+#include "placement.hpp"
+
 namespace strokewise {
 namespace {
 
-// In window units, or degrees.
-constexpr float kFarthest = 360;
-
-// A fixed width grows with the pyramid level up to this share of the spacing of the commands. Wider
-// marks would merge like paint, and thinner ones could not colour the picture in.
-constexpr float kWidest = 0.3f;
-
-// Where a window lies in the drawing.
-struct Placement {
-  Point centre, radius;
-  float length, fixed_width;
-
-  Placement(const Window& window, const Grid& grid, float spacing) {
-    const float half = 0.5f * kWindowCells * window.cell;
-    centre = {(window.x + half) / grid.scale_x, (window.y + half) / grid.scale_y};
-    radius = {half / grid.scale_x, half / grid.scale_y};
-    length = max(radius.x, radius.y);
-    fixed_width = min(kFixedWidth * length, kWidest * spacing);
+Shape placed(const Placement& placement, Shape shape, const Params& params) {
+  visit_basis(shape, [&]<class Basis>(Basis) { shape.params = placement.apply<Basis>(params); });
+  if (shape.family) {
+    shape.params[4] = static_cast<float>(shape.family->variant(params));
+    if (!shape.family->rotates) shape.params[3] = 0;
   }
-
-  Shape apply(Shape shape, const Params& params) const {
-    visit_basis(shape, [&]<class Basis>(Basis) { shape.params = apply<Basis>(params); });
-    if (shape.family) {
-      shape.params[4] = static_cast<float>(shape.family->variant(params));
-      if (!shape.family->rotates) shape.params[3] = 0;
-    }
-    return shape;
-  }
-
-  template <class Basis>
-  Params apply(Params params) const {
-    for (int i = 0; i < kParamCount<Basis>; ++i) {
-      // A user's bundle may output anything, NaN included.
-      params[i] = clamp(params[i], -kFarthest, kFarthest);
-      if (Basis::kKinds[i] == 'x') params[i] = centre.x + radius.x * params[i];
-      if (Basis::kKinds[i] == 'y') params[i] = centre.y + radius.y * params[i];
-      if (Basis::kKinds[i] == 'r') params[i] = length * std::abs(params[i]);
-      if (Basis::kKinds[i] == 'w') params[i] = fixed_width;
-    }
-    if constexpr (requires { Basis::settle(params); }) Basis::settle(params);
-    return params;
-  }
-};
+  return shape;
+}
 
 Params read_params(const Shape& basis, const float* rows, size_t row) {
   Params params{};
@@ -58,33 +25,30 @@ Params read_params(const Shape& basis, const float* rows, size_t row) {
   return params;
 }
 
-// The sides keep their ratio, and the shorter keeps at least one pixel.
-Grid shrunk(const Grid& grid, double pixels) {
-  const double scale = std::max(std::sqrt(pixels / grid.width / grid.height),
-                                1.0 / std::min(grid.width, grid.height));
-  // Shrinking by a little saves little, and blurs as much as shrinking by more.
-  if (!(scale < 0.85)) return grid;
-  const int width = std::lround(grid.width * scale), height = std::lround(grid.height * scale);
-  return {width, height, grid.scale_x * width / grid.width, grid.scale_y * height / grid.height};
-}
-
 }  // namespace
 
-Fitter::Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels,
-               const std::optional<Surroundings>& surroundings)
-    : target_(rgb, rgb + static_cast<size_t>(grid.width) * grid.height * kChannels),
+Fitter::Fitter(Pixels target, const Grid& grid, const FitSettings& settings, double pixels,
+               const Surroundings& surroundings)
+    : target_(target.data, target.at(static_cast<size_t>(grid.width) * grid.height)),
+      bytes_(target.bytes),
       grid_(grid),
       settings_(settings),
+      core_(surroundings.core),
+      allowed_(surroundings.allowed),
       random_(settings.seed) {
-  // Shapes may reach past the image, but not drift away without end where no pixel holds them back.
-  const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
-  const float beyond = 2 * max(width, height);
-  core_ = allowed_ = {-beyond, -beyond, width + beyond, height + beyond};
+  if (!settings.palette.empty())
+    palette_ = std::make_unique<Palette>(make_palette(settings.palette));
+  if (settings.colors_to_pick > 0) {
+    palette_ = std::make_unique<Palette>(
+        first_palette(target, target_.size() / bytes_, settings.colors_to_pick));
+  }
   resize(pixels);
-  if (!surroundings) return;
-  core_ = surroundings->core;
-  allowed_ = surroundings->allowed;
-  painting_->restore(surroundings->entries, painting_->background);
+  Painting& painting = *painting_;
+  if (painting.ground.fitted) {
+    painting.solve_background(painting.whole_moments(painting.top_scene()));
+    painting.repaint();
+  }
+  painting.restore(surroundings.entries);
 }
 
 void Fitter::resize(double pixels) {
@@ -92,24 +56,40 @@ void Fitter::resize(double pixels) {
   if (painting_ && painting_->grid.width == grid.width && painting_->grid.height == grid.height) {
     return;
   }
+  Pixels target{target_.data(), bytes_};
   std::vector<uint8_t> smaller;
   if (grid.width != grid_.width || grid.height != grid_.height) {
-    smaller.resize(static_cast<size_t>(grid.width) * grid.height * kChannels);
-    shrink(target_.data(), grid_.width, grid_.height, smaller.data(), grid.width, grid.height);
+    smaller.resize(static_cast<size_t>(grid.width) * grid.height * bytes_);
+    shrink(target, grid_.width, grid_.height, smaller.data(), grid.width, grid.height);
+    target.data = smaller.data();
   }
-  const uint8_t* rgb = smaller.empty() ? target_.data() : smaller.data();
-  const auto before = std::exchange(
-      painting_, std::make_unique<Painting>(rgb, grid, settings_.blend, settings_.background));
-  if (before) painting_->restore(before->entries(), before->background);
+  Rules rules = painting_ ? painting_->rules : settings_.rules;
+  rules.palette = palette_.get();
+  const Ground ground = painting_ ? painting_->ground : settings_.ground;
+  const auto before =
+      std::exchange(painting_, std::make_unique<Painting>(target, grid, rules, ground));
+  if (before) painting_->restore(before->entries());
   picker_.reset();
   windows_.clear();
+  ++revision_;
+}
+
+void Fitter::round_to(float lattice, float color_step) {
+  lattice_ = lattice;
+  painting_->rules.color_step = color_step;
+  for (Layer& layer : painting_->layers) {
+    if (layer.frozen) continue;
+    snap_to_lattice(layer.command.shape, lattice);
+    painting_->rasterizer.cover(layer.command.shape, painting_->grid, layer.coverage);
+  }
+  painting_->repaint();
   ++revision_;
 }
 
 void Fitter::pick_windows(int count) {
   if (count == 0) return windows_.clear();
   if (!picker_) picker_.emplace(painting_->grid);
-  picker_->pick(painting_->table(), core_, count, random_, windows_);
+  picker_->pick(painting_->view(), core_, count, random_, windows_);
 }
 
 template <class Next>
@@ -121,7 +101,7 @@ void Fitter::score_proposals(const Shape& basis, int per_window, int keep, Next 
     kept.clear();
     float to_beat = 0;
     for (int i = 0; i < per_window; ++i) {
-      const Shape shape = placement.apply(basis, next());
+      const Shape shape = placed(placement, basis, next());
       const float gain = painting_->score(shape, to_beat).gain;
       if (!(gain > to_beat)) continue;
       const Box box = bounds(shape);
@@ -162,9 +142,12 @@ void Fitter::place(size_t count, const Polish& polish) {
     } else {
       if (polish.trials > 0 && top.shape.family) {
         polish_figure(painting_->scorer(*top.shape.family), top.shape, polish, allowed_, random_);
+      } else if (polish.trials > 0 && painting_->is_plain()) {
+        polish_shape(painting_->view(), top.shape, polish, allowed_, random_);
       } else if (polish.trials > 0) {
-        polish_shape(painting_->table(), top.shape, polish, allowed_, random_);
+        polish_shape(painting_->weighted_table(), top.shape, polish, allowed_, random_);
       }
+      if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
       if (painting_->add(top.shape)) note_new_layer();
       top.priority = 0;
     }
@@ -189,7 +172,7 @@ void Fitter::accept(const Shape& basis, const float* proposals, const float* alp
       if (!(alphas[i] > 0) || painting.count() + layers.size() >= count) break;
       Layer layer{};
       const Placement placement(windows_[w], painting.grid, settings_.spacing);
-      layer.command.shape = placement.apply(basis, read_params(basis, proposals, i));
+      layer.command.shape = placed(placement, basis, read_params(basis, proposals, i));
       const Solution alone = painting.score(layer.command.shape);
       if (!(alone.gain > 0)) continue;
       layer.command.paint = alone.paint;
@@ -214,25 +197,23 @@ void Fitter::note_new_layer() {
 }
 
 void Fitter::interleave(double from, double to) {
-  std::vector<Layer>& layers = painting_->layers;
-  const auto fresh =
-      std::ranges::find_if(layers, [](const Layer& l) { return std::isnan(l.order); });
-  if (fresh == layers.end()) return;
-  const double step = (to - from) / (layers.end() - fresh);
-  double order = from - step * random_.unit();
-  for (auto layer = fresh; layer != layers.end(); ++layer) layer->order = order += step;
-  std::ranges::stable_sort(layers, {}, &Layer::order);
+  if (!strokewise::interleave(painting_->layers, from, to, random_.unit())) return;
   painting_->repaint();
   ++revision_;
 }
 
-void Fitter::sweep(const Polish& polish) {
-  sweeper_.sweep(*painting_, polish, allowed_, random_);
+void Fitter::sweep(Polish polish) {
+  polish.lattice = lattice_;
+  sweeper_.sweep(*painting_, polish, allowed_, random_,
+                 settings_.colors_to_pick > 0 ? palette_.get() : nullptr);
   ++revision_;
 }
 
 void Fitter::prune(size_t count) {
-  strokewise::prune(*painting_, count);
+  if (painting_->count() > count) {
+    remove_weakest(painting_->layers, painting_->count() - count);
+    painting_->repaint();
+  }
   ++revision_;
   picker_.reset();
   candidates_.clear();

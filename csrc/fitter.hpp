@@ -1,32 +1,29 @@
 // One image's fit, as the steps that the runtime's passes are made of.
 #pragma once
 
-#include "features.hpp"
 #include "sampler.hpp"
 #include "sweep.hpp"
+#include "windows.hpp"
 
 namespace strokewise {
 
-// A fit of one tile starts from the commands that touch it.
-struct Surroundings {
-  std::vector<Entry> entries;
-  Box core;     // Where the centres of new shapes go.
-  Box allowed;  // Where the whole of every shape stays.
-};
-
 struct FitSettings {
-  Blend blend;
-  std::optional<Paint> background;  // With none, it is fitted.
+  Rules rules;  // Without the palette.
+  Ground ground;
   uint64_t seed;
   float spacing;  // The side of one command's share of the drawing.
+  std::vector<Color> palette;
+  int colors_to_pick;
 };
 
 class Fitter {
  public:
   // It starts on a copy of the target that is shrunk to `pixels`, if the target has more.
-  Fitter(const uint8_t* rgb, const Grid& grid, const FitSettings& settings, double pixels,
-         const std::optional<Surroundings>& surroundings);
+  Fitter(Pixels target, const Grid& grid, const FitSettings& settings, double pixels,
+         const Surroundings& surroundings);
 
+  // From now on, geometry stays on a lattice, and the colours that are solved take whole steps.
+  void round_to(float lattice, float color_step);
   // Goes on at another size, chosen in the same way.
   void resize(double pixels);
 
@@ -51,7 +48,7 @@ class Fitter {
   // Spreads the new commands evenly over the orders `from` to `to`, among those of other tiles.
   void interleave(double from, double to);
 
-  void sweep(const Polish& polish);
+  void sweep(Polish polish);
   void prune(size_t count);
 
  private:
@@ -67,9 +64,12 @@ class Fitter {
   void score_proposals(const Shape& basis, int per_window, int keep, Next next);
 
   const std::vector<uint8_t> target_;
+  const int bytes_;
   const Grid grid_;
   const FitSettings settings_;
-  Box core_, allowed_;
+  const Box core_, allowed_;
+  float lattice_ = 0;
+  std::unique_ptr<Palette> palette_;
   std::unique_ptr<Painting> painting_;
   Random random_;
   std::optional<WindowPicker> picker_;

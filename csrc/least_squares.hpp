@@ -15,13 +15,15 @@
 #include <cmath>
 #include <vector>
 
+#include "scalar.hpp"
+
 namespace strokewise {
 
 inline double dot(double a, double b) { return a * b; }
 
 // What one command costs in the L1 penalty at its least-squares strength. It is then dropped
 // where it removes less than `sparsity` times the error that is left for each command.
-inline double command_cost(double sparsity, double error_per_command) {
+SW_HD inline double command_cost(double sparsity, double error_per_command) {
   return 2 * sparsity * error_per_command;
 }
 
@@ -30,9 +32,9 @@ class LeastSquares {
  public:
   using Value = typename System::Value;
 
-  // `x` is the first guess, and then the solution.
-  LeastSquares(const System& system, std::vector<Value>& x)
-      : system_(system), x_(x), penalties_(x.size()), kept_(x.size(), true) {}
+  // `x` is the first guess, and then the solution. A frozen command has no norm, and stays.
+  LeastSquares(const System& system, std::vector<Value>& x, const bool* frozen = nullptr)
+      : system_(system), x_(x), frozen_(frozen), penalties_(x.size()), kept_(x.size(), true) {}
 
   // Returns which commands are kept. The others' values are zero.
   std::vector<bool> solve(double sparsity) {
@@ -59,6 +61,7 @@ class LeastSquares {
     for (size_t k = 0; k < x_.size(); ++k) first[k] = std::sqrt(dot(x_[k], x_[k]));
     for (int round = 0; round <= kReweightings; ++round) {
       for (size_t k = 0; k < x_.size(); ++k) {
+        if (frozen_ && frozen_[k]) continue;
         const double size = std::sqrt(dot(x_[k], x_[k]));
         kept_[k] = size > kVanished * first[k] && system_.norms[k] > 0;
         if (!kept_[k]) x_[k] = Value{};
@@ -116,6 +119,7 @@ class LeastSquares {
 
   const System& system_;
   std::vector<Value>& x_;
+  const bool* frozen_;
   std::vector<double> penalties_;  // Of x squared.
   std::vector<bool> kept_;
 };

@@ -1,40 +1,33 @@
 #include "painting.hpp"
 
+#include "palette.hpp"
+
 namespace strokewise {
-namespace {
 
-// Less than this is rounding: it is the error of one pixel that is half a level out.
-constexpr float kLeastGain = kChannels * (0.5f / 255) * (0.5f / 255);
-
-Paint mean_color(const std::vector<Block>& image, const Grid& grid) {
-  double totals[kChannels] = {};
-  for (const Block& block : image) {
-    for (int c = 0; c < kChannels; ++c) totals[c] += sum(block[c]);
-  }
-  Paint mean{{}, 1};
-  for (int c = 0; c < kChannels; ++c) {
-    mean.color[c] = static_cast<float>(totals[c] / grid.width / grid.height);
-  }
-  return mean;
-}
-
-}  // namespace
-
-Painting::Painting(const uint8_t* rgb, const Grid& grid, Blend blend,
-                   const std::optional<Paint>& ground)
+Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Ground& ground)
     : grid(grid),
-      blend(blend),
-      target(to_blocks(rgb, grid)),
-      fits_background(!ground),
-      background(ground ? *ground : mean_color(target, grid)),
-      canvas(target.size()) {
+      rules(rules),
+      target(pixels, grid, ground.transparent()),
+      ground(ground),
+      canvas(target.colors.size()),
+      clear(target.clear.size()) {
   repaint();
 }
 
+void Painting::solve_background(const Moments& moments) {
+  if (!(moments.area > kLeastArea)) return;
+  float (&color)[kChannels] = ground.paint.color;
+  for (int c = 0; c < kChannels; ++c) {
+    const float wanted = moments.residual[c] / moments.area;
+    color[c] = rounded_color(clamp(wanted, -kHalf, kHalf), rules.color_step);
+  }
+  if (background_is_of_palette()) snap_to(*rules.palette, color);
+}
+
 void Painting::paint(Layer& layer) {
-  if (blend == Blend::kAdd) {
+  if (rules.blend == Blend::kAdd) {
     return paint_coverage(canvas.data(), grid.blocks_across(), layer.coverage, layer.command.paint,
-                          blend);
+                          rules.blend);
   }
   layer.under.resize(layer.coverage.values.size());
   const Paint paint = layer.command.paint;
@@ -44,41 +37,52 @@ void Painting::paint(Layer& layer) {
     for (int c = 0; c < kChannels; ++c) under[i][c] = blocks[at][c];
     paint_over(blocks[at], coverage[i], paint);
   });
+  if (clear.empty()) return;
+  layer.clear_under.resize(layer.under.size());
+  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+    clear[at] = let_through(layer.clear_under[i] = clear[at], coverage[i], paint);
+  });
 }
 
 void Painting::lift(const Layer& layer) {
   Block* blocks = canvas.data();
-  if (blend == Blend::kAdd) {
+  if (rules.blend == Blend::kAdd) {
     Paint negated = layer.command.paint;
     negated.alpha = -negated.alpha;
-    return paint_coverage(blocks, grid.blocks_across(), layer.coverage, negated, blend);
+    return paint_coverage(blocks, grid.blocks_across(), layer.coverage, negated, rules.blend);
   }
   const Block* under = layer.under.data();
   layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
     for (int c = 0; c < kChannels; ++c) blocks[at][c] = under[i][c];
   });
+  if (clear.empty()) return;
+  layer.coverage.for_each_block(grid.blocks_across(),
+                                [&](size_t i, size_t at) { clear[at] = layer.clear_under[i]; });
 }
 
 void Painting::repaint() {
   if (flat_canvas_.empty()) {
     const int across = grid.blocks_across();
     for (int block = 0; block < across; ++block) {
-      for (int c = 0; c < kChannels; ++c) canvas[block][c] = background.color[c] * inside(block);
+      for (int c = 0; c < kChannels; ++c)
+        canvas[block][c] = ground.paint.color[c] * inside(grid, block);
     }
     for (size_t at = across; at < canvas.size(); at += across) {
       std::copy_n(canvas.begin(), across, canvas.begin() + at);
     }
+    for (size_t at = 0; at < clear.size(); ++at) clear[at] = inside(grid, at % across);
   } else {
     canvas = flat_canvas_;
+    clear = flat_clear_;
   }
   for (Layer& layer : layers) paint(layer);
-  table_is_current_ = false;
+  view_is_current_ = weighted_is_current_ = false;
 }
 
 bool Painting::add(const Shape& shape) {
   Layer layer{};
   rasterizer.cover(shape, grid, layer.coverage);
-  const Solution best = solve(moments(layer.coverage, top_scene()), blend);
+  const Solution best = solve(moments(layer.coverage, top_scene()), rules);
   if (!(best.gain > kLeastGain)) return false;
   layer.command = {shape, best.paint};
   layer.gain = best.gain;
@@ -88,10 +92,10 @@ bool Painting::add(const Shape& shape) {
 
 void Painting::add(Layer layer) {
   paint(layer);
-  if (table_is_current_) {
-    for (const Coverage::Run& run : layer.coverage.runs) {
-      table_.update(run.row, run.first(), run.end(), top_scene());
-    }
+  view_is_current_ &= is_plain();
+  for (const Coverage::Run& run : layer.coverage.runs) {
+    if (view_is_current_) view_.update(run.row, run.first(), run.end(), top_colors());
+    if (weighted_is_current_) weighted_.update(run.row, run.first(), run.end(), top_scene());
   }
   layers.push_back(std::move(layer));
 }
@@ -102,28 +106,46 @@ std::vector<Entry> Painting::entries() const {
   return entries;
 }
 
-void Painting::restore(std::span<const Entry> entries, const Paint& ground) {
-  background = ground;
-  repaint();
+void Painting::restore(std::span<const Entry> entries) {
   Coverage coverage;
   for (; !entries.empty() && entries[0].frozen; entries = entries.subspan(1)) {
     const auto& [shape, paint] = flattened_.emplace_back(entries[0]).command;
     rasterizer.cover(shape, grid, coverage);
-    paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, blend);
+    paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, rules.blend);
+    if (!clear.empty()) paint_clearness(clear.data(), grid.blocks_across(), coverage, paint);
   }
-  if (!flattened_.empty()) flat_canvas_ = canvas;
+  if (!flattened_.empty()) {
+    flat_canvas_ = canvas;
+    flat_clear_ = clear;
+  }
   for (const Entry& entry : entries) {
-    Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}});
+    Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}, {}});
     rasterizer.cover(entry.command.shape, grid, layer.coverage);
     paint(layer);
     frozen_layers_ += entry.frozen;
   }
 }
 
-const Table<false>& Painting::table() {
-  if (!table_is_current_) table_.build(grid, blend, top_scene());
-  table_is_current_ = true;
-  return table_;
+const Table<false>& Painting::view() {
+  if (view_is_current_) return view_;
+  view_is_current_ = true;
+  if (is_plain()) {
+    view_.build(grid, rules, top_colors());
+    return view_;
+  }
+  // Whichever of black and white shows more error is the matte, so no colour can hide on it.
+  const auto scene_at = top_scene();
+  F8 excess = 0.f;
+  for (size_t at = 0; at < clear.size(); ++at) excess += scene_at(at).white_excess();
+  const float matte = std::copysign(kHalf, sum(excess));
+  view_.build(grid, rules, [&](size_t at) { return scene_at(at).over_matte(matte); });
+  return view_;
+}
+
+const Table<true>& Painting::weighted_table() {
+  if (!weighted_is_current_) weighted_.build(grid, rules, top_scene());
+  weighted_is_current_ = true;
+  return weighted_;
 }
 
 double Painting::squared_error() const {
@@ -132,8 +154,7 @@ double Painting::squared_error() const {
   for (size_t at = 0; at < canvas.size();) {
     F8 row = 0.f;
     for (const size_t end = at + grid.blocks_across(); at < end; ++at) {
-      const Block residual = scene_at(at).residual;
-      row += dot(residual, residual);
+      row += scene_at(at).squared_error();
     }
     total += sum(row);
   }

@@ -7,24 +7,17 @@
 
 namespace strokewise {
 
-// A command in a fit. A tile of a large image also holds its neighbours' commands, frozen.
-struct Entry {
-  Command command;
-  bool frozen = false;
-  double order = NAN;  // Its place among the commands of all tiles, once it has one.
-};
-
 struct Layer : Entry {
   float gain = INFINITY;  // The error that it removed when it was last solved.
   Coverage coverage;
-  std::vector<Block> under;  // With `over`, the canvas before it, for each block of its coverage.
+  // With `over`, the canvas before it, for each block of its coverage.
+  std::vector<Block> under;
+  std::vector<F8> clear_under;
 };
 
 class Painting {
  public:
-  // With no background given, it is fitted.
-  Painting(const uint8_t* rgb, const Grid& grid, Blend blend,
-           const std::optional<Paint>& background);
+  Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Ground& ground);
 
   // Paints a layer onto the canvas, and keeps what it hides.
   void paint(Layer& layer);
@@ -39,30 +32,47 @@ class Painting {
   // From the lowest up, with the frozen ones.
   std::vector<Entry> entries() const;
   // Gives an empty painting its layers.
-  void restore(std::span<const Entry> entries, const Paint& ground);
+  void restore(std::span<const Entry> entries);
   // Of the commands that are not frozen.
   size_t count() const { return layers.size() - frozen_layers_; }
 
-  // The scene for a shape on top of all others.
-  auto top_scene() const {
-    const F8 shown = blend == Blend::kOver ? 1.f : 0.f;
-    return [target = target.data(), canvas = canvas.data(), shown](size_t at) {
-      const Block &t = target[at], &b = canvas[at];
-      return Scene{{{t[0] - b[0], t[1] - b[1], t[2] - b[2]}},
-                   {{shown * b[0], shown * b[1], shown * b[2]}},
-                   1.f};
+  // Wraps a scene of colours alone, to give it the transparency and weights of this painting.
+  template <class ColorsAt>
+  auto complete(ColorsAt colors_at) const {
+    const auto plane = [](const std::vector<F8>& p) { return p.empty() ? nullptr : p.data(); };
+    return [=, wanted = plane(target.clear), clear = clear.data(),
+            importance = plane(target.importance)](size_t at) __attribute__((always_inline)) {
+      Scene scene = colors_at(at);
+      if (wanted) scene.take_clearness(wanted[at], clear[at]);
+      if (importance) scene.take_importance(importance[at]);
+      return scene;
     };
   }
 
-  auto scorer(const Family& family) const { return FigureScorer(family, grid, blend, top_scene()); }
+  // The scenes for a shape on top of all others.
+  auto top_colors() const {
+    const F8 shown = rules.blend == Blend::kOver ? 1.f : 0.f;
+    return [target = target.colors.data(), canvas = canvas.data(), shown](size_t at) {
+      return scene_on_top(target[at], canvas[at], shown);
+    };
+  }
+  auto top_scene() const { return complete(top_colors()); }
+
+  auto scorer(const Family& family) const { return FigureScorer(family, grid, rules, top_scene()); }
   // The estimated gain and paint of a shape on top of all others.
   Solution score(const Shape& shape, float to_beat = 0) {
     if (shape.family) return scorer(*shape.family).score<Stamp>(shape.params, to_beat);
-    return table().score(shape, to_beat);
+    return is_plain() ? view().score(shape, to_beat) : weighted_table().score(shape, to_beat);
   }
 
-  // The table of the whole image, for shapes on top of all others.
-  const Table<false>& table();
+  // With no transparency and no weights, one table serves both windows and scores.
+  bool is_plain() const { return target.clear.empty() && target.importance.empty(); }
+  // The table from which windows are read.
+  const Table<false>& view();
+  const Table<true>& weighted_table();
+  // The moments are those of a layer under all others, on a canvas of zero.
+  void solve_background(const Moments& moments);
+  bool background_is_of_palette() const { return rules.palette && rules.palette->size > 1; }
   double squared_error() const;
 
   // The sums over exact coverage. scene_at takes a block's place in the image.
@@ -75,15 +85,23 @@ class Painting {
     return sums.total();
   }
 
-  // 1 for the lanes of a block that lie in the image, given its place in a row.
-  F8 inside(int block) const { return clamp((grid.width - block * kLanes) - F8::iota(), 0.f, 1.f); }
+  // The same for the background, which covers everything.
+  template <class SceneAt>
+  Moments whole_moments(SceneAt scene_at) const {
+    MomentSums sums;
+    for (size_t at = 0; at < canvas.size();) {
+      for (int block = 0; block < grid.blocks_across(); ++block)
+        sums.add(scene_at(at++), inside(grid, block));
+    }
+    return sums.total();
+  }
 
   const Grid grid;
-  const Blend blend;
-  const std::vector<Block> target;
-  const bool fits_background;
-  Paint background{};
+  Rules rules;  // repaint() must follow a change.
+  const TargetBlocks target;
+  Ground ground;
   std::vector<Block> canvas;
+  std::vector<F8> clear;  // Of the canvas. Empty where there is a background.
   std::vector<Layer> layers;
   Rasterizer rasterizer;
 
@@ -91,9 +109,11 @@ class Painting {
   // Frozen commands under all others never change, so they are painted once and kept as pixels.
   std::vector<Entry> flattened_;
   std::vector<Block> flat_canvas_;
+  std::vector<F8> flat_clear_;
   size_t frozen_layers_ = 0;
-  Table<false> table_;
-  bool table_is_current_ = false;
+  Table<false> view_;
+  Table<true> weighted_;
+  bool view_is_current_ = false, weighted_is_current_ = false;
 };
 
 }  // namespace strokewise

@@ -9,6 +9,7 @@ struct Polish {
   int trials = 0;         // The scores to spend on each move.
   float step = 0;         // The first step, as a fraction of the shape's size.
   float temperature = 0;  // Above zero, worse shapes are sometimes accepted.
+  float lattice = 0;      // Above zero, coordinates and lengths stay whole multiples of this.
 };
 
 // Under 1, so that no move turns a length negative.

@@ -6,6 +6,23 @@
 
 namespace strokewise {
 
+// Angles on a lattice are whole multiples of this.
+constexpr float kLatticeDegrees = 2;
+
+inline float lattice_step(char kind, float lattice) {
+  return kind == 'a' ? kLatticeDegrees : kind == 'd' ? 1 : lattice;
+}
+
+inline void snap_to_lattice(Shape& shape, float lattice) {
+  visit_basis(shape, [&]<class Basis>(Basis) {
+    for (int i = 0; i < kParamCount<Basis>; ++i) {
+      const char kind = Basis::kKinds[i];
+      const float step = lattice_step(kind, lattice), steps = std::round(shape.params[i] / step);
+      shape.params[i] = step * (kind == 'r' || kind == 'w' ? max(steps, 1) : steps);
+    }
+  });
+}
+
 template <class Basis, class Table>
 class Polisher {
  public:
@@ -33,7 +50,30 @@ class Polisher {
     return gain_;
   }
 
+  // Single steps of one parameter, or of a point along a diagonal, for as long as any helps.
+  float walk_lattice(const Polish& polish) {
+    for (int round = 0; round < polish.trials; ++round) {
+      const float before = gain_;
+      for (int i = 0; i < kParamCount<Basis>; ++i) {
+        const char kind = Basis::kKinds[i];
+        if (kind == 'w' || kind == 'd') continue;
+        const int reach = kind == 'x';
+        for (const float sign : {-1.f, 1.f}) {
+          for (int aside = -reach; aside <= reach; ++aside) {
+            Params moved = params_;
+            moved[i] += sign * lattice_step(kind, polish.lattice);
+            moved[i + reach] += aside * polish.lattice;
+            if (kind != 'r' || moved[i] > polish.lattice / 2) attempt(moved, gain_);
+          }
+        }
+      }
+      if (gain_ == before) break;
+    }
+    return gain_;
+  }
+
   float run(const Polish& polish, Random& random) {
+    if (polish.lattice > 0) return walk_lattice(polish);
     return polish.temperature > 0 ? anneal(polish, random) : climb(polish, random);
   }
 

@@ -44,15 +44,6 @@ class Rasterizer {
   std::vector<Square> squares_;
 };
 
-inline void paint_over(Block& canvas, const F8& coverage, const Paint& paint) {
-  const F8 weight = coverage * paint.alpha;
-  for (int c = 0; c < kChannels; ++c) canvas[c] += weight * (paint.color[c] - canvas[c]);
-}
-
-inline void paint_add(Block& canvas, const F8& coverage, const Paint& paint) {
-  for (int c = 0; c < kChannels; ++c) canvas[c] += coverage * (paint.alpha * paint.color[c]);
-}
-
 inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& coverage,
                            const Paint paint, Blend blend) {
   const F8* values = coverage.values.data();
@@ -63,6 +54,13 @@ inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& cov
     coverage.for_each_block(blocks_across,
                             [&](size_t i, size_t at) { paint_over(canvas[at], values[i], paint); });
   }
+}
+
+inline void paint_clearness(F8* clear, int blocks_across, const Coverage& coverage,
+                            const Paint paint) {
+  coverage.for_each_block(blocks_across, [&](size_t i, size_t at) {
+    clear[at] = let_through(clear[at], coverage.values[i], paint);
+  });
 }
 
 }  // namespace strokewise

@@ -126,14 +126,14 @@ class Tile {
     return pack_bytes(levels);
   }
 
-  struct Pixels {
+  struct Columns {
     F8 columns[kLanes][kCount];
   };
 
   const int across_;
   Rect area_{};
   std::vector<Square> squares_;
-  std::vector<Pixels> pixels_;  // Apart, so that what waits is dense in the cache.
+  std::vector<Columns> pixels_;  // Apart, so that what waits is dense in the cache.
   Edges edges_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstring>
 
 #ifdef __CUDACC__
 #define SW_HD __host__ __device__
@@ -12,11 +13,26 @@
 namespace strokewise {
 
 constexpr float kPi = 3.14159265358979f;
+// The processor's vectors have this many floats, and its images are in blocks of as many pixels.
+constexpr int kLanes = 8;
 
 // min and max give `b` where `a` is NaN, as their vector forms do.
 SW_HD inline float min(float a, float b) { return a < b ? a : b; }
 SW_HD inline float max(float a, float b) { return a > b ? a : b; }
 SW_HD inline float clamp(float value, float low, float high) { return min(max(value, low), high); }
+SW_HD inline float sum(float value) { return value; }
 using std::sqrt;
+
+// For a float or a vector.
+template <class T>
+SW_HD inline T load(const float* from) {
+  T value;
+  memcpy(static_cast<void*>(&value), from, sizeof value);
+  return value;
+}
+template <class T>
+SW_HD inline void store(const T& value, float* to) {
+  memcpy(to, &value, sizeof value);
+}
 
 }  // namespace strokewise

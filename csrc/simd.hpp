@@ -14,7 +14,6 @@
 
 namespace strokewise {
 
-constexpr int kLanes = 8;
 #ifdef __AVX2__
 constexpr int kParts = 1;
 #else

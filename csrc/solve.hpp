@@ -32,6 +32,23 @@ struct Solution {
   Paint paint{};
 };
 
+constexpr int kMostColors = 256;
+
+// A plane for each channel, padded with its last colour to a multiple of kPaletteRun.
+struct Palette {
+  int size;
+  float channel[kChannels][kMostColors];
+};
+constexpr int kPaletteRun = 8;
+
+// What a paint may be. All but the blend are for `over` alone.
+struct Rules {
+  Blend blend = Blend::kOver;
+  float alpha = 0;       // Above zero, the only alpha.
+  float color_step = 0;  // Above zero, each channel is a whole number of these above black.
+  const Palette* palette = nullptr;
+};
+
 // Smaller shapes are invisible, and their sums are mostly rounding.
 constexpr float kLeastArea = 0.05f;
 // A fainter shape could not reach a useful colour later, when the refit changes what is under it.
@@ -43,12 +60,51 @@ SW_HD inline float dot(const float (&a)[kChannels], const float (&b)[kChannels])
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+// With `over` and a fixed colour, alpha removes 2 alpha slope - alpha^2 curvature of error.
+struct AlphaResponse {
+  float slope, curvature;
+
+  SW_HD AlphaResponse(const Moments& m, const float (&color)[kChannels])
+      : slope(dot(color, m.residual) - m.cross),
+        curvature(m.area * dot(color, color) - 2 * dot(color, m.canvas) + m.canvas_squared) {}
+
+  SW_HD float gain(float alpha) const { return alpha * (2 * slope - alpha * curvature); }
+};
+
+SW_HD inline float rounded_color(float value, float step) {
+  return step > 0 ? std::floor((value + kHalf) / step + 0.5f) * step - kHalf : value;
+}
+
+SW_HD inline Solution best_of_palette(const Moments& m, const Rules& rules) {
+  const auto& planes = rules.palette->channel;
+  const float least = rules.alpha > 0 ? rules.alpha : kLeastAlpha;
+  const float most = rules.alpha > 0 ? rules.alpha : 1;
+  Solution best;
+  for (int first = 0; first < rules.palette->size; first += kPaletteRun) {
+    float gains[kPaletteRun], alphas[kPaletteRun];
+    for (int i = 0; i < kPaletteRun; ++i) {  // With no branch, so that it becomes one vector.
+      const int k = first + i;
+      const AlphaResponse response(m, {planes[0][k], planes[1][k], planes[2][k]});
+      const float curvature = max(response.curvature, 0) + kVarianceFloor * m.area;
+      alphas[i] = clamp(response.slope / curvature, least, most);
+      gains[i] = response.gain(alphas[i]);
+    }
+    int winner = 0;
+    for (int i = 1; i < kPaletteRun; ++i) winner = gains[i] > gains[winner] ? i : winner;
+    const int k = first + winner;
+    if (gains[winner] > best.gain) {
+      best = {gains[winner], {{planes[0][k], planes[1][k], planes[2][k]}, alphas[winner]}};
+    }
+  }
+  return best;
+}
+
 // Gives no gain, early, for a shape that cannot remove more than `to_beat`.
-SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
+SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat = 0) {
   if (!(m.area > kLeastArea)) return {};
   const float per_pixel = 1 / m.area;
   const float flat_gain = dot(m.residual, m.residual) * per_pixel;
-  if (blend == Blend::kAdd) {
+  if (rules.blend == Blend::kAdd) {
     const float (&r)[kChannels] = m.residual;
     return {flat_gain, {{r[0] * per_pixel, r[1] * per_pixel, r[2] * per_pixel}, 1}};
   }
@@ -56,12 +112,15 @@ SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
   const float variance = max(m.canvas_squared - dot(m.canvas, m.canvas) * per_pixel, 0);
   const auto gain_at = [&](float a) { return flat_gain - a * (2 * covariance + a * variance); };
 
-  float alpha = clamp(-covariance / (variance + kVarianceFloor * m.area), kLeastAlpha, 1);
+  const bool fixed = rules.alpha > 0;
+  float alpha = fixed ? rules.alpha
+                      : clamp(-covariance / (variance + kVarianceFloor * m.area), kLeastAlpha, 1);
   if (gain_at(alpha) <= to_beat) return {};
+  if (rules.palette) return best_of_palette(m, rules);
 
   // A channel that is out of range costs (need - alpha room)^2, which pulls alpha up. Each round
   // solves for the channels that still are.
-  for (int round = 0; round < kChannels; ++round) {
+  for (int round = 0; round < kChannels && !fixed; ++round) {
     float pull = 0, stiffness = 0;
     for (int c = 0; c < kChannels; ++c) {
       const float need = std::abs(m.residual[c]);
@@ -77,33 +136,11 @@ SW_HD inline Solution solve(const Moments& m, Blend blend, float to_beat = 0) {
   const float per_weight = per_pixel / alpha;
   for (int c = 0; c < kChannels; ++c) {
     const float wanted = (m.residual[c] + alpha * m.canvas[c]) * per_weight;
-    best.paint.color[c] = clamp(wanted, -kHalf, kHalf);
+    best.paint.color[c] = rounded_color(clamp(wanted, -kHalf, kHalf), rules.color_step);
     const float miss = alpha * (wanted - best.paint.color[c]);
     best.gain -= m.area * miss * miss;
   }
   return best;
-}
-
-// With `over` and a fixed colour, alpha removes 2 alpha slope - alpha^2 curvature of error.
-struct AlphaResponse {
-  float slope, curvature;
-
-  SW_HD AlphaResponse(const Moments& m, const float (&color)[kChannels])
-      : slope(dot(color, m.residual) - m.cross),
-        curvature(m.area * dot(color, color) - 2 * dot(color, m.canvas) + m.canvas_squared) {}
-};
-
-SW_HD inline float gain_of(const Moments& m, const Paint& paint) {
-  const AlphaResponse response(m, paint.color);
-  return paint.alpha * (2 * response.slope - paint.alpha * response.curvature);
-}
-
-// The best alpha for the paint's colour, where each unit of alpha costs `penalty`.
-SW_HD inline float solve_alpha(const Moments& m, const Paint& paint, float penalty) {
-  const AlphaResponse response(m, paint.color);
-  // Where the shape is hidden, or is the colour of what it covers, no alpha is better than another.
-  if (!(response.curvature > 1e-6f * (m.area + 1))) return penalty > 0 ? 0 : paint.alpha;
-  return clamp((response.slope - penalty / 2) / response.curvature, 0, 1);
 }
 
 }  // namespace strokewise

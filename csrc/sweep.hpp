@@ -2,6 +2,7 @@
 #pragma once
 
 #include "painting.hpp"
+#include "palette.hpp"
 #include "polish.hpp"
 
 namespace strokewise {
@@ -15,34 +16,31 @@ class Descent {
   // needs repainting.
   template <class Change>
   void walk(Painting& painting, Change change) {
-    remaining_ = painting.target;
+    remaining_ = painting.target.colors;
     through_.assign(remaining_.size(), 1.f);
-    if (painting.blend == Blend::kAdd) return walk_add(painting, change);
+    if (painting.rules.blend == Blend::kAdd) return walk_add(painting, change);
 
     const Block* const canvas = painting.canvas.data();
     Block* const remaining = remaining_.data();
     F8* const through = through_.data();
-    const auto scene_at = [=](size_t at) {
-      const Block &r = remaining[at], &b = canvas[at];
-      const F8 t = through[at];
-      return Scene{{{r[0] - t * b[0], r[1] - t * b[1], r[2] - t * b[2]}}, b, t};
-    };
+    const auto scene_at = painting.complete(
+        [=](size_t at) { return scene_between(remaining[at], through[at], canvas[at]); });
     for (auto layer = painting.layers.rbegin(); layer != painting.layers.rend(); ++layer) {
       painting.lift(*layer);
       if (!layer->frozen) change(*layer, scene_at);
       const Paint paint = layer->command.paint;
       const F8* coverage = layer->coverage.values.data();
       layer->coverage.for_each_block(painting.grid.blocks_across(), [&](size_t i, size_t at) {
-        const F8 shown = through[at] * (paint.alpha * coverage[i]);
-        for (int c = 0; c < kChannels; ++c) remaining[at][c] -= shown * paint.color[c];
-        // Zero, not ever smaller, under many layers: subnormal numbers are slow.
-        through[at] = max(through[at] - shown - 1e-7f, 0.f);
+        pass_under(remaining[at], through[at], coverage[i], paint);
       });
     }
   }
 
-  // After a walk, solves the background as the lowest layer.
-  void fit_background(Painting& painting) const;
+  // After a walk, the sums for the background.
+  Moments background_moments(const Painting& painting) const {
+    return painting.whole_moments(painting.complete(
+        [&](size_t at) { return Scene{remaining_[at], {{0.f, 0.f, 0.f}}, through_[at]}; }));
+  }
 
  private:
   template <class Change>
@@ -55,7 +53,7 @@ class Descent {
     }
     for (size_t at = 0; at < remaining_.size(); ++at) {
       for (int c = 0; c < kChannels; ++c) {
-        remaining_[at][c] -= painting.canvas[at][c] - painting.background.color[c];
+        remaining_[at][c] -= painting.canvas[at][c] - painting.ground.paint.color[c];
       }
     }
   }
@@ -68,19 +66,18 @@ class Sweeper {
  public:
   // Solves every paint and the background, and drops the commands that no longer help. With trials,
   // it also polishes every shape. The temperature is relative to the error left for each command.
-  void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random);
+  // `adapted` is the rules' palette, where the fit may change it.
+  void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
+             Palette* adapted);
 
  private:
   template <class SceneAt>
-  void improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-               const Box& allowed, Random& random);
+  Moments improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
+                  const Box& allowed, Random& random);
 
   Descent descent_;
   Table<true> table_;
   Coverage moved_;
 };
-
-// Removes the least useful commands until `count` are left, besides the frozen ones.
-void prune(Painting& painting, size_t count);
 
 }  // namespace strokewise

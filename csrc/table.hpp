@@ -8,41 +8,39 @@
 
 namespace strokewise {
 
-// The eight moments of a pixel fill one vector. A table is of the whole image, or local to one
-// shape. A local one also sums the squared weights, in a plane of its own; otherwise all weights
-// are 1, and a shape's area comes from its outline.
-template <bool kLocal>
+// The eight moments of a pixel fill one vector. A weighted table also sums the squared weights, in
+// a plane of its own, and may cover just the room around one shape. In a plain one all weights are
+// 1, and a shape's area comes from its outline.
+template <bool kWeighted>
 class Table {
  public:
   const Grid& grid() const { return grid_; }
 
   // The sums of the pixels left of column x.
   const F8& at(int row, int x) const
-    requires(!kLocal)
+    requires(!kWeighted)
   {
     return sums_[static_cast<size_t>(row) * stride_ + x];
   }
 
   // scene_at takes a block's place in the image.
   template <class SceneAt>
-  void build(const Grid& grid, Blend blend, SceneAt scene_at)
-    requires(!kLocal)
-  {
+  void build(const Grid& grid, const Rules& rules, SceneAt scene_at) {
     room_ = Room::whole(grid);
-    fill_room(grid, blend, scene_at);
+    fill_room(grid, rules, scene_at);
   }
 
   template <class SceneAt>
-  void build_around(const Coverage& coverage, const Grid& grid, Blend blend, SceneAt scene_at)
-    requires(kLocal)
+  void build_around(const Coverage& coverage, const Grid& grid, const Rules& rules,
+                    SceneAt scene_at)
+    requires(kWeighted)
   {
     room_.surround(coverage, grid);
-    fill_room(grid, blend, scene_at);
+    fill_room(grid, rules, scene_at);
   }
 
   // Takes in a change to blocks `first` to `end` of one row.
   template <class SceneAt>
-    requires(!kLocal)
   void update(int row, int first, int end, SceneAt scene_at) {
     F8* line = &sums_[static_cast<size_t>(row) * stride_];
     const F8 before = line[end * kLanes];
@@ -55,7 +53,7 @@ class Table {
   [[gnu::flatten, gnu::noinline]] Solution score(const Params& params, float to_beat = 0) const {
     Crossings crossings(*this);
     Basis::outline(params, crossings);
-    return crossings.escaped() ? Solution{} : solve(crossings.total(), blend_, to_beat);
+    return crossings.escaped() ? Solution{} : solve(crossings.total(), rules_, to_beat);
   }
 
   Solution score(const Shape& shape, float to_beat) const {
@@ -67,9 +65,9 @@ class Table {
 
  private:
   template <class SceneAt>
-  void fill_room(const Grid& grid, Blend blend, SceneAt scene_at) {
+  void fill_room(const Grid& grid, const Rules& rules, SceneAt scene_at) {
     grid_ = grid;
-    blend_ = blend;
+    rules_ = rules;
     const auto blocks = [&](int row) {
       return (static_cast<int>(room_.right[row] - room_.left[row]) + kLanes - 1) / kLanes;
     };
@@ -79,12 +77,12 @@ class Table {
     const size_t size = static_cast<size_t>(stride_) * room_.rows;
     if (size > capacity_) {
       sums_.reset(new F8[size]);
-      if (kLocal) weights_.reset(new float[size]);
+      if (kWeighted) weights_.reset(new float[size]);
       capacity_ = size;
     }
     for (int row = 0; row < room_.rows; ++row) {
       sums_[static_cast<size_t>(row) * stride_] = 0.f;
-      if (kLocal) weights_[static_cast<size_t>(row) * stride_] = 0;
+      if (kWeighted) weights_[static_cast<size_t>(row) * stride_] = 0;
       fill(row, 0, blocks(row), scene_at);
     }
   }
@@ -97,10 +95,10 @@ class Table {
     F8* const sums = sums_.get();
     float* const weights = weights_.get();
     F8 running = sums[at];
-    F8 running_weight = kLocal ? weights[at] : 0;
+    F8 running_weight = kWeighted ? weights[at] : 0;
     for (int block = first; block < end; ++block, at += kLanes) {
       const Scene scene = scene_at(origin + block);
-      const F8 weight = kLocal ? scene.weight : 1.f;
+      const F8 weight = kWeighted ? scene.weight : 1.f;
       F8 terms[kLanes];
       moment_terms(scene, weight, terms);
       transpose(terms);
@@ -108,7 +106,7 @@ class Table {
       for (int lane = 1; lane < kLanes; ++lane) terms[lane] += terms[lane - 1];
       for (int lane = 0; lane < kLanes; ++lane) sums[at + 1 + lane] = running + terms[lane];
       running += terms[kLanes - 1];
-      if constexpr (kLocal) {
+      if constexpr (kWeighted) {
         const F8 squares = prefix_sum(weight * weight);
         (running_weight + squares).store(&weights[at + 1]);
         running_weight += squares[kLanes - 1];
@@ -130,14 +128,14 @@ class Table {
       bottom *= grid.scale_y;
       const float begin = max(top, 0), end = min(bottom, grid.height);
       if (!(end > begin)) return;
-      if (kLocal && (begin < room.top || end > room.top + room.rows)) {
+      if (kWeighted && (begin < room.top || end > room.top + room.rows)) {
         outside_ = 1.f;
         return;
       }
       const float per_half_row = 0.5f / max(bottom - top, 1e-6f), width = grid.width;
       const int end_row = static_cast<int>(std::ceil(end));
       int count = count_;
-      F8 tally = kLocal ? outside_ : covered_;
+      F8 tally = kWeighted ? outside_ : covered_;
       F8 rows = F8::iota() + static_cast<int>(begin);
       for (int row = static_cast<int>(begin); row < end_row; row += kLanes, rows += kLanes) {
         if (count > kCapacity - kLanes) [[unlikely]] {
@@ -148,7 +146,7 @@ class Table {
         const F8 weight = (ya - yb) * coverage;
         const F8 t = (ya + yb - 2 * top) * per_half_row;
         F8 x = clamp(x_at(t) * F8(grid.scale_x), 0.f, width), last = width - 1;
-        if constexpr (kLocal) {
+        if constexpr (kWeighted) {
           const F8 left = F8::load(&room.left[row - room.top]);
           const F8 right = F8::load(&room.right[row - room.top]);
           const F8 kept = clamp(x, left, right), lost = weight * (x - kept);
@@ -160,13 +158,13 @@ class Table {
         }
         const F8 column = truncate(min(x, last));
         const F8 share = weight * (x - column);
-        store_index(kLocal ? rows - room.top : rows, table_.stride_, column, index_ + count);
+        store_index(kWeighted ? rows - room.top : rows, table_.stride_, column, index_ + count);
         (weight - share).store(left_ + count);
         share.store(right_ + count);
         count += std::min(kLanes, end_row - row);
       }
       count_ = count;
-      (kLocal ? outside_ : covered_) = tally;
+      (kWeighted ? outside_ : covered_) = tally;
     }
 
     float tolerance() const { return 0.3f / max(table_.grid_.scale_x, table_.grid_.scale_y); }
@@ -175,12 +173,12 @@ class Table {
       table_.grid_.for_each_slice(table_.grid_.whole(), 2, top, bottom, action);
     }
 
-    // Whether the shape has left a local table's room.
-    bool escaped() const { return kLocal && sum(outside_) > 0.1f; }
+    // Whether the shape has left the table's room.
+    bool escaped() const { return kWeighted && sum(outside_) > 0.1f; }
 
     Moments total() {
       read(count_);
-      return to_moments(sums_, kLocal ? weight_ : sum(covered_));
+      return to_moments(sums_, kWeighted ? weight_ : sum(covered_));
     }
 
    private:
@@ -199,7 +197,7 @@ class Table {
           const size_t at = index_[pair + k];
           const float left = left_[pair + k], right = right_[pair + k];
           totals[k] += left * sums[at] + right * sums[at + 1];
-          if (kLocal) weight[k] += left * weights[at] + right * weights[at + 1];
+          if (kWeighted) weight[k] += left * weights[at] + right * weights[at + 1];
         }
       }
       sums_ = totals[0] + totals[1];
@@ -216,7 +214,7 @@ class Table {
 
   Grid grid_{};
   Room room_;
-  Blend blend_{};
+  Rules rules_;
   int stride_ = 0;
   size_t capacity_ = 0;
   std::unique_ptr<F8[]> sums_;  // Not a vector, which would clear it first.

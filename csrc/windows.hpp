@@ -1,17 +1,10 @@
-// Chooses where the controller looks: square windows of the residual, at any level of a pyramid.
+// Chooses the windows with the most error.
 #pragma once
 
-#include "random.hpp"
 #include "table.hpp"
+#include "window_rules.hpp"
 
 namespace strokewise {
-
-constexpr int kWindowCells = 16;
-
-struct Window {
-  int x, y;  // Its corner in pixels. It may reach past the image.
-  int cell;  // The side of a cell in pixels.
-};
 
 class WindowPicker {
  public:
@@ -21,16 +14,11 @@ class WindowPicker {
   // middles are in or next to `core`.
   void pick(const Table<false>& table, const Box& core, int count, Random& random,
             std::vector<Window>& out);
-  // Notes that a shape changed `area` pixels within `rect`, so it is worth another look.
-  void touch(const Rect& rect, float area);
+  void touch(const Rect& rect, float area) {
+    for (const Level& level : levels_) level.touch(rect, area);
+  }
 
  private:
-  // A window is 4 by 4 patches. Patch maps have a border, so that any window lies within them.
-  struct Level {
-    int across, down;  // Without the border.
-    std::vector<float> error, novelty, worth;
-    size_t at(int x, int y) const;
-  };
   struct Choice {
     float priority;
     int level, x, y;
@@ -38,11 +26,14 @@ class WindowPicker {
   };
 
   void measure_error(const Table<false>& table);
-  float priority(const Choice& choice) const;
 
   std::vector<Level> levels_;
+  std::vector<std::vector<float>> maps_;  // What the levels point to.
   std::vector<F8> pyramid_;
   std::vector<Choice> choices_;
 };
+
+// Writes the planes that window_features() takes.
+void read_window(const Table<false>& table, const Window& window, float* moments);
 
 }  // namespace strokewise

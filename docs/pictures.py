@@ -68,8 +68,8 @@ def generator():
 
 def controller():
     photo, batch = kernels.shrink(data.astronaut(), 96, 96), kernels.Batch()
-    batch.add(photo, 96, 96, kernels.Blend.over, None, 0, 10, np.inf, None)
-    batch.pick_windows(5, 1, 5)
+    batch.add(photo, 96, 96)
+    batch.pick_windows([5], 1, 5)
     windows = batch.features()
     figure = Figure((9, 2), layout="constrained")
     proposals, _ = choose("triangle").controller(windows)

@@ -12,6 +12,7 @@ from PIL import Image
 import oracle
 import strokewise
 from strokewise import Command, Drawing, bases, render
+from strokewise.threads import Pool
 from support import BASES, ROOT, resvg
 
 
@@ -67,7 +68,7 @@ def test_scale_draws_the_same_picture_larger(drawing):
 
 
 def test_rendering_does_not_depend_on_threads(drawing):
-    one, three = (render.render(drawing, (1100, 825), threads=n) for n in (1, 3))
+    one, three = (render.render(drawing, (1100, 825), Pool(n)) for n in (1, 3))
     assert np.array_equal(one, three)
 
 

@@ -31,10 +31,7 @@ def test_every_basis_fits_a_photo(basis, photo):
 def test_controllers_beat_eight_times_as_many_random_proposals(basis, photos):
     options = fit_options({"bases": basis, "effort": "oneshot"})
     jobs = FitJob(options), FitJob(options, [RandomProposer(bases.BY_NAME[basis], 128)])
-    trained, random = (
-        sum(drawing.error for drawing in job.fit([job.read(photo) for photo in photos]))
-        for job in jobs
-    )
+    trained, random = (sum(drawing.error for drawing in job.fit_each(photos)) for job in jobs)
     assert trained < random
 
 

@@ -53,15 +53,10 @@ def test_an_srgb_or_damaged_profile_changes_nothing(photo):
 
 
 def test_the_format_samples_open(data_folder):
-    unread = (
-        "SOURCES.tsv",
-        "kodim23.heic",
-        "hpredict_cmyk.tiff",
-    )  # Pillow has no decoder for these.
-    paths = [path for path in data_folder("formats").rglob("*.*") if path.name not in unread]
+    paths = [path for path in data_folder("formats").rglob("*.*") if path.suffix != ".tsv"]
     assert len(paths) > 100
     for path in paths:
-        assert pixels(path).shape[2] == 3
+        assert strokewise.fit(path, count=3, effort="fast").error < 128, path
 
 
 @pytest.mark.parametrize("file_format", ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF"])

@@ -19,16 +19,14 @@ def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
 
 def new_batch(target):
     batch = kernels.Batch()
-    batch.add(
-        target, target.shape[1], target.shape[0], kernels.Blend.over, None, 0, 10, np.inf, None
-    )
+    batch.add(target, target.shape[1], target.shape[0])
     return batch
 
 
 def place_random(batch, basis, count):
-    batch.pick_windows(count, 1, 8)
+    batch.pick_windows([count], 1, 8)
     batch.propose_random(basis.number, kernels.Sampler(0.7, 0.2, 1.1, 0.2), 64, 4)
-    batch.place(count, 2, 0.3)
+    batch.place([count], 2, 0.3)
 
 
 def canvas_of(batch, width, height):
@@ -128,12 +126,13 @@ def test_shrinking_averages_areas(width, height, out_width, out_height):
 
 def test_squared_error_does_not_overflow():
     white = np.asarray(Image.new("RGB", (700, 700), "white"))
-    assert kernels.squared_error(np.zeros((700, 700, 4), np.uint8), white) == white.size * 255**2
+    black = np.asarray(Image.new("RGBA", (700, 700), "black"))
+    assert kernels.squared_error(black, white, False) == white.size * 255**2
 
 
 def test_arrays_of_the_wrong_shape_are_refused(photo):
     batch = new_batch(photo)
-    batch.pick_windows(4, 1, 4)
+    batch.pick_windows([4], 1, 4)
     with pytest.raises(ValueError, match="proposals has the wrong shape"):
         batch.propose(0, np.zeros((3, 16, 6)))
     with pytest.raises(ValueError, match="no basis"):

@@ -49,6 +49,7 @@ struct Box {
   SW_HD bool holds(const Box& b) const {
     return b.x0 >= x0 && b.y0 >= y0 && b.x1 <= x1 && b.y1 <= y1;
   }
+  SW_HD bool holds(Point p) const { return holds(Box{p.x, p.y, p.x, p.y}); }
   SW_HD bool holds_centre_of(const Box& b) const {
     const float x = (b.x0 + b.x1) / 2, y = (b.y0 + b.y1) / 2;
     return x >= x0 && y >= y0 && x < x1 && y < y1;

@@ -7,13 +7,17 @@
 #include <pybind11/stl.h>
 
 #include <array>
+#include <bit>
+#include <chrono>
 #include <string>
 
-#include "../render.hpp"
+#include "../command.hpp"
+#include "../refit_rules.hpp"
 
 namespace strokewise {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
@@ -37,6 +41,15 @@ inline void require_shape(const py::array& array, std::initializer_list<py::ssiz
   if (!std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim(), fits)) {
     throw py::value_error(std::string(name) + " has the wrong shape");
   }
+}
+
+inline Pixels to_pixels(const Array<uint8_t>& image, const char* name) {
+  require_shape(
+      image,
+      {-1, -1,
+       image.ndim() == 3 ? std::clamp<int>(image.shape(2), kChannels, kMostBytes) : kChannels},
+      name);
+  return {image.data(), static_cast<int>(image.shape(2))};
 }
 
 using Families = std::vector<std::shared_ptr<Family>>;
@@ -68,6 +81,8 @@ inline Grid make_grid(py::ssize_t width, py::ssize_t height, double drawing_widt
           static_cast<float>(width / drawing_width), static_cast<float>(height / drawing_height)};
 }
 
+inline Blend to_blend(bool adds) { return adds ? Blend::kAdd : Blend::kOver; }
+
 // The level of a command's colour that the kernels hold as zero.
 inline float zero_level(Blend blend) { return blend == Blend::kAdd ? 128 : 255 * kHalf; }
 
@@ -80,6 +95,12 @@ inline Paint to_paint(const float* levels, float alpha, Blend blend) {
 inline std::optional<Paint> to_background(const std::optional<Levels>& levels) {
   if (!levels) return std::nullopt;
   return to_paint(levels->data(), 1, Blend::kOver);
+}
+
+// With no levels it is fitted, or else there is none.
+inline Ground to_ground(const std::optional<Levels>& levels, bool fitted, Blend blend) {
+  require(levels || fitted || blend == Blend::kOver, "add needs a background");
+  return {levels ? *to_background(levels) : Paint{{}, fitted ? 1.f : 0.f}, fitted && !levels};
 }
 
 // One shape for each row of `params`.
@@ -134,6 +155,71 @@ inline CommandArrays to_arrays(const std::vector<Command>& commands, Blend blend
   }
   return {bases, params, colors, alphas};
 }
+
+using Corners4 = std::array<float, 4>;
+// Commands, their orders, which are frozen, and perhaps the core and the allowed box.
+using SurroundingArrays = std::tuple<CommandTable, Array<double>, Array<bool>,
+                                     std::optional<std::pair<Corners4, Corners4>>>;
+
+inline Surroundings to_surroundings(const std::optional<SurroundingArrays>& arrays,
+                                    const Grid& grid, Blend blend) {
+  Surroundings out = Surroundings::none(grid);
+  if (!arrays) return out;
+  const auto& [table, orders, frozen, boxes] = *arrays;
+  const std::vector<Command> commands = to_commands(table, blend);
+  require_shape(orders, {static_cast<py::ssize_t>(commands.size())}, "orders");
+  require_shape(frozen, {orders.size()}, "frozen");
+  for (size_t k = 0; k < commands.size(); ++k) {
+    require(std::isfinite(orders.data()[k]), "an order is not finite");
+    out.entries.push_back({commands[k], frozen.data()[k], orders.data()[k]});
+  }
+  if (boxes) {
+    out.core = std::bit_cast<Box>(boxes->first);
+    out.allowed = std::bit_cast<Box>(boxes->second);
+  }
+  return out;
+}
+
+// The commands that are not frozen, their orders, and the background.
+inline py::tuple to_result(const std::vector<Entry>& entries, const Ground& ground, Blend blend) {
+  std::vector<Command> commands;
+  std::vector<double> orders;
+  double order = 0;
+  for (const Entry& entry : entries) {
+    order = std::isnan(entry.order) ? order + 1e-6 : entry.order;
+    if (entry.frozen) continue;
+    commands.push_back(entry.command);
+    orders.push_back(order);
+  }
+  std::optional<Levels> background;
+  if (!ground.transparent())
+    std::ranges::transform(ground.paint.color, background.emplace().begin(), to_level);
+  return py::make_tuple(to_arrays(commands, blend), Array<double>(orders.size(), orders.data()),
+                        background);
+}
+
+// The colours and alphas, and which commands are kept.
+inline py::tuple to_paints(const std::vector<Command>& commands, const std::vector<bool>& kept,
+                           Blend blend) {
+  const CommandArrays arrays = to_arrays(commands, blend);
+  return py::make_tuple(std::get<2>(arrays), std::get<3>(arrays), to_mask(kept));
+}
+
+// `check` is called with the GIL, at most 20 times a second. It may raise to stop the work.
+inline RefitGoal to_goal(bool colors, float sparsity, float alpha,
+                         std::optional<double> error_per_command, const py::function& check) {
+  using Clock = std::chrono::steady_clock;
+  return {colors, sparsity, alpha, error_per_command.value_or(-1) / (255 * 255),
+          [&check, checked = Clock::now()]() mutable {
+            if (Clock::now() - checked < std::chrono::milliseconds(50)) return;
+            checked = Clock::now();
+            py::gil_scoped_acquire acquire;
+            check();
+          }};
+}
+
+// A count of commands for each image of a batch.
+using Counts = std::vector<size_t>;
 
 void bind_figures(py::module_& module);
 void bind_fitter(py::module_& module);

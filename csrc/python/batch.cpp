@@ -1,45 +1,45 @@
 // Fitting, for Python. Each call on a batch does one step for all its images, without the GIL.
+#include "../features.hpp"
 #include "../fitter.hpp"
 #include "arrays.hpp"
 
 namespace strokewise {
 namespace {
 
-using Corners4 = std::array<float, 4>;
-// Commands, their orders, which are frozen, the core and the allowed box.
-using SurroundingArrays = std::tuple<CommandTable, Array<double>, Array<bool>, Corners4, Corners4>;
-
-Surroundings to_surroundings(const SurroundingArrays& arrays, Blend blend) {
-  const auto& [table, orders, frozen, core, allowed] = arrays;
-  const std::vector<Command> commands = to_commands(table, blend);
-  require_shape(orders, {static_cast<py::ssize_t>(commands.size())}, "orders");
-  require_shape(frozen, {orders.size()}, "frozen");
-  Surroundings out{{}, std::bit_cast<Box>(core), std::bit_cast<Box>(allowed)};
-  for (size_t k = 0; k < commands.size(); ++k) {
-    require(std::isfinite(orders.data()[k]), "an order is not finite");
-    out.entries.push_back({commands[k], frozen.data()[k], orders.data()[k]});
-  }
-  return out;
-}
-
 class Batch {
  public:
-  explicit Batch(Families families) : families_(std::move(families)) {}
+  Batch(Families families, bool adds, float alpha)
+      : families_(std::move(families)), rules_{to_blend(adds), alpha} {
+    require(alpha >= 0 && alpha <= 1, "alpha is out of range");
+  }
 
-  void add(const Array<uint8_t>& target, double width, double height, Blend blend,
-           const std::optional<Levels>& background, uint64_t seed, float spacing, double pixels,
-           const std::optional<SurroundingArrays>& arrays) {
-    require_shape(target, {-1, -1, kChannels}, "target");
-    require(!arrays || background, "a tile needs its background");
+  void add(const Array<uint8_t>& target, double width, double height,
+           const std::optional<Levels>& background, bool fit_background, uint64_t seed,
+           float spacing, double pixels, const std::optional<SurroundingArrays>& arrays,
+           const std::variant<int, std::vector<Levels>>& palette) {
+    const Pixels bytes = to_pixels(target, "target");
     const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
-    std::optional<Surroundings> surroundings;
     require(!arrays || std::get<Families>(std::get<0>(*arrays)) == families_,
             "a tile needs its batch's families");
-    if (arrays) surroundings = to_surroundings(*arrays, blend);
-    const FitSettings settings{blend, to_background(background), seed, spacing};
+    const Surroundings surroundings = to_surroundings(arrays, grid, rules_.blend);
+    FitSettings settings{
+        rules_, to_ground(background, fit_background, rules_.blend), seed, spacing, {}, 0};
+    if (const int* count = std::get_if<int>(&palette)) {
+      settings.colors_to_pick = *count;
+    } else {
+      for (const Levels& levels : std::get<1>(palette)) {
+        settings.palette.push_back(std::bit_cast<Color>(to_background(levels)->color));
+      }
+    }
+    require(std::max<size_t>(settings.colors_to_pick, settings.palette.size()) <= kMostColors,
+            "the palette is too large");
     py::gil_scoped_release release;
-    fitters_.push_back(
-        std::make_unique<Fitter>(target.data(), grid, settings, pixels, surroundings));
+    fitters_.push_back(std::make_unique<Fitter>(bytes, grid, settings, pixels, surroundings));
+  }
+
+  void round_to(float lattice, float color_step) {
+    for_each(
+             [&](Fitter& fitter) { fitter.round_to(lattice, color_step); });
   }
 
   void interleave(double from, double to) {
@@ -57,15 +57,11 @@ class Batch {
     for_each([&](Fitter& fitter) { fitter.resize(pixels); });
   }
 
-  // Picks `per_command` windows for each command that an image lacks of `count`.
-  size_t pick_windows(size_t count, float per_command, int least) {
+  size_t pick_windows(const Counts& counts, float per_command, int least) {
     require(per_command >= 0 && least >= 0, "a count of windows is negative");
-    py::gil_scoped_release release;
-    for (auto& fitter : fitters_) {
-      const size_t have = fitter->painting().count();
-      const float wanted = have < count ? max(per_command * (count - have), least) : 0;
-      fitter->pick_windows(static_cast<int>(min(wanted, kMostPixels)));
-    }
+    for_each(counts, [&](Fitter& fitter, size_t count) {
+      fitter.pick_windows(windows_wanted(fitter.painting().count(), count, per_command, least));
+    });
     return window_count();
   }
 
@@ -73,7 +69,7 @@ class Batch {
     return window_planes(kFeaturePlanes, [](const auto& table, const Window& window, float* out) {
       float moments[kMomentPlanes * kWindowSize];
       read_window(table, window, moments);
-      window_features(moments, out);
+      window_features<F8>(moments, out);
     });
   }
 
@@ -119,16 +115,16 @@ class Batch {
     });
   }
 
-  void place(size_t count, int trials, float step) {
-    for_each([&](Fitter& fitter) { fitter.place(count, {trials, step}); });
+  void place(const Counts& counts, int trials, float step) {
+    for_each(counts, [&](Fitter& fitter, size_t count) { fitter.place(count, {trials, step}); });
   }
 
   void sweep(int trials, float step, float temperature) {
     for_each([&](Fitter& fitter) { fitter.sweep({trials, step, temperature}); });
   }
 
-  void prune(size_t count) {
-    for_each([&](Fitter& fitter) { fitter.prune(count); });
+  void prune(const Counts& counts) {
+    for_each(counts, [&](Fitter& fitter, size_t count) { fitter.prune(count); });
   }
 
   // The table's gain, colour and alpha for shapes on top of one image's canvas.
@@ -146,25 +142,28 @@ class Batch {
     return out;
   }
 
-  // The commands that are not frozen, their orders, and the background.
   py::tuple commands(size_t image) {
     const Painting& painting = fitters_.at(image)->painting();
-    std::vector<Command> commands;
-    std::vector<double> orders;
-    double order = 0;
-    for (const Entry& entry : painting.entries()) {
-      order = std::isnan(entry.order) ? order + 1e-6 : entry.order;
-      if (entry.frozen) continue;
-      commands.push_back(entry.command);
-      orders.push_back(order);
+    return to_result(painting.entries(), painting.ground, rules_.blend);
+  }
+
+  std::vector<Levels> palette(size_t image) {
+    const Palette* palette = fitters_.at(image)->painting().rules.palette;
+    std::vector<Levels> colors(palette ? palette->size : 0);
+    for (size_t k = 0; k < colors.size(); ++k) {
+      std::ranges::transform(color_of(*palette, k).channel, colors[k].begin(), to_level);
     }
-    Levels background;
-    std::ranges::transform(painting.background.color, background.begin(), to_level);
-    return py::make_tuple(to_arrays(commands, painting.blend),
-                          Array<double>(orders.size(), orders.data()), background);
+    return colors;
   }
 
  private:
+  template <class Value, class Action>
+  void for_each(const std::vector<Value>& values, Action action) {
+    require(values.size() == fitters_.size(), "each image needs one value");
+    auto next = values.begin();
+    for_each([&](Fitter& fitter) { action(fitter, *next++); });
+  }
+
   template <class Action>
   void for_each(Action action) {
     py::gil_scoped_release release;
@@ -183,7 +182,7 @@ class Batch {
     float* to = out.mutable_data();
     for_each([&](Fitter& fitter) {
       for (const Window& window : fitter.windows()) {
-        read(fitter.painting().table(), window, to);
+        read(fitter.painting().view(), window, to);
         to += planes * kWindowSize;
       }
     });
@@ -191,6 +190,7 @@ class Batch {
   }
 
   const Families families_;
+  const Rules rules_;
   std::vector<std::unique_ptr<Fitter>> fitters_;
 };
 
@@ -215,8 +215,13 @@ void bind_fitter(py::module_& module) {
            py::arg("largest"), py::arg("thinnest"))
       .def("sample", sample_params);
   py::class_<Batch>(module, "Batch", py::module_local())
-      .def(py::init<Families>(), py::arg("families") = py::list())
-      .def("add", &Batch::add)
+      .def(py::init<Families, bool, float>(), "families"_a = py::list(), "adds"_a = false,
+           "alpha"_a = 0)
+      .def("add", &Batch::add, "target"_a, "width"_a, "height"_a, "background"_a = py::none(),
+           "fit_background"_a = true, "seed"_a = 0, "spacing"_a = 10, "pixels"_a = INFINITY,
+           "surroundings"_a = py::none(), "palette"_a = 0)
+      .def("round_to", &Batch::round_to)
+      .def("palette", &Batch::palette)
       .def("interleave", &Batch::interleave)
       .def("clear", &Batch::clear)
       .def("resize", &Batch::resize)

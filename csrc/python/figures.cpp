@@ -1,4 +1,5 @@
 // Users' bases, for Python.
+#include "../figure.hpp"
 #include "arrays.hpp"
 
 namespace strokewise {

@@ -1,6 +1,4 @@
 // The extension's entry point, and its functions on images and drawings.
-#include <chrono>
-
 #include "../features.hpp"
 #include "../rasterizer.hpp"
 #include "../refit.hpp"
@@ -26,64 +24,67 @@ std::vector<std::pair<std::string, std::string>> list_bases() {
 }
 
 Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) {
-  require_shape(image, {-1, -1, kChannels}, "image");
+  const Pixels pixels = to_pixels(image, "image");
   const Grid grid = make_grid(width, height, image.shape(1), image.shape(0));
-  Array<uint8_t> out({grid.height, grid.width, kChannels});
+  Array<uint8_t> out({grid.height, grid.width, pixels.bytes});
   uint8_t* to = out.mutable_data();
   {
     py::gil_scoped_release release;
-    shrink(image.data(), image.shape(1), image.shape(0), to, width, height);
+    shrink(pixels, image.shape(1), image.shape(0), to, width, height);
   }
   return out;
 }
 
-uint64_t image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target) {
-  require_shape(picture, {-1, -1, kChannels + 1}, "picture");
-  require_shape(target, {picture.shape(0), picture.shape(1), kChannels}, "target");
+double image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target, bool weighted) {
+  const Pixels pixels = to_pixels(target, "target");
+  require_shape(picture, {target.shape(0), target.shape(1), kChannels + 1}, "picture");
   py::gil_scoped_release release;
-  return squared_error(picture.data(), target.data(), target.size() / kChannels);
+  return squared_error(picture.data(), pixels, target.size() / pixels.bytes, weighted) / (2. * 255);
 }
 
-void render_commands(const CommandTable& arrays, const std::optional<Levels>& background,
-                     Blend blend, double width, double height,
-                     py::array_t<uint8_t, py::array::c_style> out, int part, int part_count) {
+void render_commands(const CommandTable& arrays, const std::optional<Levels>& background, bool adds,
+                     double width, double height, py::array_t<uint8_t, py::array::c_style> out,
+                     int part, int part_count) {
   require_shape(out, {-1, -1, kChannels + 1}, "out");
   require(part >= 0 && part < part_count, "part is out of range");
   const Grid grid = make_grid(out.shape(1), out.shape(0), width, height);
-  const std::vector<Command> commands = to_commands(arrays, blend);
+  const std::vector<Command> commands = to_commands(arrays, to_blend(adds));
   auto* to = reinterpret_cast<uint32_t*>(out.mutable_data());
   py::gil_scoped_release release;
-  render(commands, to_background(background), blend, grid, part, part_count, to);
+  render(commands, to_background(background), to_blend(adds), grid, part, part_count, to);
 }
 
-// Returns the new colours and alphas, and which commands are kept. `check` may raise to stop it.
-py::tuple refit_commands(const CommandTable& arrays, const Array<bool>& frozen,
-                         const Levels& background, Blend blend, double width, double height,
-                         const Array<uint8_t>& target, bool colors, float sparsity,
-                         std::optional<double> error_per_command, const py::function& check) {
-  require_shape(target, {-1, -1, kChannels}, "target");
+Array<double> errors_so_far(const CommandTable& arrays, const std::optional<Levels>& background,
+                            bool adds, double width, double height, const Array<uint8_t>& target) {
+  const Pixels pixels = to_pixels(target, "target");
+  const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
+  const std::vector<Command> commands = to_commands(arrays, to_blend(adds));
+  std::vector<double> errors;
+  {
+    py::gil_scoped_release release;
+    errors = running_errors(commands, to_background(background), to_blend(adds), grid, pixels);
+  }
+  return Array<double>(errors.size(), errors.data());
+}
+
+py::tuple refit_commands(const CommandTable& arrays, const Array<bool>& frozen, double width,
+                         double height, const Array<uint8_t>& target,
+                         std::optional<double> error_per_command,
+                         const std::optional<Levels>& background, bool adds, bool colors,
+                         float sparsity, float alpha, const py::function& check) {
+  const Pixels pixels = to_pixels(target, "target");
+  const Blend blend = to_blend(adds);
   const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
   std::vector<Command> commands = to_commands(arrays, blend);
   require_shape(frozen, {static_cast<py::ssize_t>(commands.size())}, "frozen");
-  if (error_per_command) *error_per_command /= 255 * 255;
-  auto checked = std::chrono::steady_clock::now();
-  const RefitGoal goal{colors, sparsity, error_per_command, [&] {
-                         const auto now = std::chrono::steady_clock::now();
-                         if (now - checked < std::chrono::milliseconds(50)) return;
-                         checked = now;
-                         py::gil_scoped_acquire acquire;
-                         check();
-                       }};
+  const RefitGoal goal = to_goal(colors, sparsity, alpha, error_per_command, check);
+  const Paint ground = to_ground(background, false, blend).paint;
   std::vector<bool> kept;
   {
     py::gil_scoped_release release;
-    const Paint ground = *to_background(background);
-    kept = blend == Blend::kAdd
-               ? refit_add(commands, ground, target.data(), grid, goal)
-               : refit_over(commands, frozen.data(), ground, target.data(), grid, goal);
+    kept = (adds ? refit_add : refit_over)(commands, frozen.data(), ground, pixels, grid, goal);
   }
-  const CommandArrays refitted = to_arrays(commands, blend);
-  return py::make_tuple(std::get<2>(refitted), std::get<3>(refitted), to_mask(kept));
+  return to_paints(commands, kept, blend);
 }
 
 Array<float> command_bounds(const CommandTable& arrays) {
@@ -133,9 +134,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.attr("FEATURE_PLANES") = kFeaturePlanes;
   module.attr("FIXED_WIDTH") = kFixedWidth;
   module.attr("LEAST_ALPHA") = kLeastAlpha;
-  py::enum_<Blend>(module, "Blend", py::module_local())
-      .value("over", Blend::kOver)
-      .value("add", Blend::kAdd);
+  module.attr("MOST_COLORS") = kMostColors;
   module.def("cpu_has_avx2", cpu_has_avx2);
   module.def("bases", list_bases);
   module.def("shrink", shrink_image);
@@ -143,11 +142,12 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   bind_figures(module);
   module.def("coverage", coverage_masks, py::arg("basis"), py::arg("params"), py::arg("width"),
              py::arg("height"), py::arg("families") = py::list());
+  module.def("running_errors", errors_so_far);
   module.def("bounds", command_bounds);
   module.def("refit", refit_commands);
-  module.def("render", render_commands, py::arg("commands"), py::arg("background"),
-             py::arg("blend"), py::arg("width"), py::arg("height"), py::arg("out").noconvert(),
-             py::arg("part"), py::arg("part_count"));
+  module.def("render", render_commands, py::arg("commands"), py::arg("background"), py::arg("adds"),
+             py::arg("width"), py::arg("height"), py::arg("out").noconvert(), py::arg("part"),
+             py::arg("part_count"));
   bind_signals(module);
   bind_fitter(module);
 }

@@ -1,5 +1,6 @@
 """Turns an image or a signal into a short list of readable drawing commands."""
 
+from strokewise.batch import BatchSummary, run_batch
 from strokewise.commands import Command
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
@@ -7,14 +8,17 @@ from strokewise.drawing import Drawing
 from strokewise.engine import Engine, fit
 from strokewise.errors import (
     BasisError,
+    BatchError,
     BundleError,
     Cancelled,
+    DeviceError,
     DrawingError,
     ImageError,
     OptionError,
     OutputError,
     SignalError,
     StrokewiseError,
+    TimedOut,
 )
 from strokewise.functions.decomposition import Decomposition, Term
 from strokewise.loading import load, load_function
@@ -24,10 +28,13 @@ __version__ = "0.1.0"
 __all__ = [
     "Basis",
     "BasisError",
+    "BatchError",
+    "BatchSummary",
     "BundleError",
     "Cancelled",
     "Command",
     "Decomposition",
+    "DeviceError",
     "Drawing",
     "DrawingError",
     "Engine",
@@ -37,8 +44,10 @@ __all__ = [
     "SignalError",
     "StrokewiseError",
     "Term",
+    "TimedOut",
     "Wave",
     "fit",
     "load",
     "load_function",
+    "run_batch",
 ]

@@ -1,6 +1,5 @@
 """The C++ kernels. The AVX2 build has the same interface."""
 
-import enum
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ _Array = NDArray[Any]
 _Commands = tuple[_Array, _Array, _Array, _Array, list[Family]]
 
 MAX_PARAMS: int
+MOST_COLORS: int
 WINDOW_CELLS: int
 FEATURE_PLANES: int
 LEAST_ALPHA: float
@@ -21,10 +21,6 @@ FIXED_WIDTH: float
 PEAK_ANCHORS: int
 STRETCH_ANCHORS: int
 ANCHOR_FEATURES: int
-
-class Blend(enum.Enum):
-    over = 0
-    add = 1
 
 class DrawFailure(Exception): ...
 
@@ -47,31 +43,41 @@ class Family:
 def cpu_has_avx2() -> bool: ...
 def bases() -> list[tuple[str, str]]: ...
 def shrink(image: _Bytes, width: int, height: int, /) -> _Bytes: ...
-def squared_error(picture: _Bytes, target: _Bytes, /) -> int: ...
+def squared_error(picture: _Bytes, target: _Bytes, weighted: bool, /) -> float: ...
 def coverage(
     basis: int, params: _Array, width: int, height: int, families: Sequence[Family] = ...
 ) -> _Floats: ...
 def render(
     commands: _Commands,
     background: Sequence[float] | None,
-    blend: Blend,
+    adds: bool,
     width: float,
     height: float,
     out: _Bytes,
     part: int,
     part_count: int,
 ) -> None: ...
-def refit(
+def running_errors(
     commands: _Commands,
-    frozen: _Array,
-    background: Sequence[float],
-    blend: Blend,
+    background: Sequence[float] | None,
+    adds: bool,
     width: float,
     height: float,
     target: _Bytes,
+    /,
+) -> _Doubles: ...
+def refit(
+    commands: _Commands,
+    frozen: _Array,
+    width: float,
+    height: float,
+    target: _Bytes,
+    error_per_command: float | None,
+    background: Sequence[float] | None,
+    adds: bool,
     colors: bool,
     sparsity: float,
-    error_per_command: float | None,
+    alpha: float,
     check: Callable[[], object],
     /,
 ) -> tuple[_Floats, _Floats, NDArray[np.bool_]]: ...
@@ -113,24 +119,31 @@ class Sampler:
     def sample(self, basis: int, count: int, seed: int, /) -> _Floats: ...
 
 class Batch:
-    def __init__(self, families: Sequence[Family] = ...) -> None: ...
+    def __init__(
+        self, families: Sequence[Family] = ..., adds: bool = ..., alpha: float = ...
+    ) -> None: ...
     def add(
         self,
         target: _Bytes,
         width: float,
         height: float,
-        blend: Blend,
-        background: Sequence[float] | None,
-        seed: int,
-        spacing: float,
-        pixels: float,
-        surroundings: tuple[_Commands, _Array, _Array, Sequence[float], Sequence[float]] | None,
-        /,
+        background: Sequence[float] | None = ...,
+        fit_background: bool = ...,
+        seed: int = ...,
+        spacing: float = ...,
+        pixels: float = ...,
+        surroundings: tuple[
+            _Commands, _Array, _Array, tuple[Sequence[float], Sequence[float]] | None
+        ]
+        | None = ...,
+        palette: int | Sequence[Sequence[float]] = ...,
     ) -> None: ...
+    def round_to(self, lattice: float, color_step: float, /) -> None: ...
+    def palette(self, image: int, /) -> list[list[float]]: ...
     def interleave(self, first: float, last: float, /) -> None: ...
     def clear(self) -> None: ...
     def resize(self, pixels: float, /) -> None: ...
-    def pick_windows(self, count: int, per_command: float, least: int, /) -> int: ...
+    def pick_windows(self, counts: list[int], per_command: float, least: int, /) -> int: ...
     def features(self) -> _Floats: ...
     def moments(self, wide: bool, /) -> _Floats: ...
     def propose(self, basis: int, proposals: _Array, /) -> None: ...
@@ -140,10 +153,10 @@ class Batch:
     def accept(
         self, basis: int, proposals: _Array, alphas: _Array, first: int, stride: int, count: int, /
     ) -> None: ...
-    def place(self, count: int, trials: int, step: float, /) -> None: ...
+    def place(self, counts: list[int], trials: int, step: float, /) -> None: ...
     def sweep(self, trials: int, step: float, temperature: float, /) -> None: ...
-    def prune(self, count: int, /) -> None: ...
+    def prune(self, counts: list[int], /) -> None: ...
     def score(self, image: int, basis: int, params: _Array, /) -> _Floats: ...
     def commands(
         self, image: int, /
-    ) -> tuple[tuple[_Array, _Array, _Array, _Array], _Doubles, list[float]]: ...
+    ) -> tuple[tuple[_Array, _Array, _Array, _Array], _Doubles, list[float] | None]: ...

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.errors import BundleError, reason
+from strokewise.files import read_bytes
+from strokewise.limits import MAX_BUNDLE_FILE_BYTES
 
 FORMAT = "strokewise.bundle"
 VERSION = 1
@@ -73,8 +75,8 @@ class Bundle:
 
     def _read(self, name: str) -> bytes:
         try:
-            return (self.folder / name).read_bytes()
-        except OSError as error:
+            return read_bytes(self.folder / name, MAX_BUNDLE_FILE_BYTES)
+        except (OSError, ValueError) as error:
             raise self.damaged(f"{name}: {reason(error)}") from error
 
 

@@ -1,17 +1,22 @@
 """A drawing's commands: one at a time for people, and as arrays for the kernels."""
 
+import contextlib
+import itertools
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from strokewise import bases, checks
+from strokewise.bases import Basis
 from strokewise.custom.figures import KINDS, Marks
 from strokewise.errors import DrawingError
 from strokewise.kernels import kernels
 from strokewise.limits import MAX_COMMANDS, MAX_NUMBER
+
+TOO_MANY = f"a drawing can have at most {MAX_COMMANDS:,} commands"
 
 
 class Command(NamedTuple):
@@ -57,6 +62,21 @@ class CommandTable(NamedTuple):
             self.bases[rows], self.params[rows], self.colors[rows], self.alphas[rows], self.customs
         )
 
+    @staticmethod
+    def joined(tables: Sequence["CommandTable"]) -> "CommandTable":
+        """Of tables that have the same customs."""
+        bases, params, colors, alphas = map(
+            np.concatenate, zip(*(t.arrays for t in tables), strict=True)
+        )
+        return CommandTable(bases, params, colors, alphas, tables[0].customs)
+
+    def by_basis(self) -> Iterator[tuple[Basis, NDArray[np.intp], NDArray[Any]]]:
+        """Each basis that is used, the rows of its commands, and their parameters."""
+        known = _known_bases(self.marks)
+        for number in np.flatnonzero(np.bincount(self.bases)):
+            rows = np.flatnonzero(self.bases == number)
+            yield known[number], rows, self.params[rows, : len(known[number].kinds)]
+
     def moved(self, offset: NDArray[np.float64]) -> "CommandTable":
         kinds = bases.kinds_of(self.bases)
         return self._replace(
@@ -85,43 +105,60 @@ def check_commands(
     known = {basis.name: basis for basis in _known_bases(marks)}
     if len(known) < len(bases.BY_NUMBER) + len(marks):
         raise DrawingError("two bases have the same name")
-    alpha_range = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
-    numbers, params, colors, alphas = [], [], [], []
-    for index, (name, values, color, alpha) in enumerate(commands):
-        if index == MAX_COMMANDS:
-            raise DrawingError(f"a drawing can have at most {MAX_COMMANDS:,} commands")
-        field = "basis"
-        try:
-            basis = known[checks.one_of(name, known)]
-            numbers.append(basis.number)
-            field = "params"
-            params.append(_check_params(values, basis))
-            if basis.kinds == KINDS:
-                field = "variant"
-                checks.whole(
-                    values[-1], 0, len(marks[basis.number - len(bases.BY_NUMBER)].figures) - 1
-                )
-            field = "color"
-            colors.append(checks.rgb(color))
-            field = "alpha"
-            alphas.append(checks.real(alpha, *alpha_range))
-        except ValueError as error:
-            raise DrawingError(f"commands[{index}]: {field} {error}") from None
+    rows: list[Any] = list(itertools.islice(commands, MAX_COMMANDS + 1))
+    if len(rows) > MAX_COMMANDS:
+        raise DrawingError(TOO_MANY)
+    names, params, colors, alphas = ([row[field] for row in rows] for field in range(4))
+    if not (set(map(type, names)) <= {str} and known.keys() >= set(names)):
+        _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
+    numbers = np.array([known[name].number for name in names], np.int32)
+    kinds = bases.kinds_of(numbers)
+    used = kinds != " "
+
+    table = np.zeros(used.shape)
+    lows = np.where((kinds == "r") | (kinds == "w"), 0, -MAX_NUMBER)
+    table[used] = _numbers("params", params, used.sum(axis=1), lows[used], MAX_NUMBER)
+    for number, each in enumerate(marks, len(bases.BY_NUMBER)):
+        variants = np.where(numbers == number, table[:, 4], 0)
+        _numbers("variant", variants[:, None].tolist(), 1, 0, len(each.figures) - 1, whole=True)
+    low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
     return CommandTable(
-        np.array(numbers, np.int32),
-        np.array(params, np.float64).reshape(-1, kernels.MAX_PARAMS),
-        np.array(colors, np.uint8).reshape(-1, 3),
-        np.array(alphas, np.float64),
+        numbers,
+        table,
+        _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8).reshape(-1, 3),
+        _numbers("alpha", list(zip(alphas)), 1, low, high),
         marks,
     )
 
 
-def _check_params(values: Any, basis: bases.Basis) -> list[float]:
-    count = len(basis.kinds)
-    if not isinstance(values, list | tuple | np.ndarray) or len(values) != count:
-        raise ValueError(f"must be {count} numbers for {basis.name}, not {reprlib.repr(values)}")
-    checked = [
-        checks.real(value, 0 if kind in "rw" else -MAX_NUMBER, MAX_NUMBER)
-        for value, kind in zip(values, basis.kinds, strict=True)
-    ]
-    return checked + [0.0] * (kernels.MAX_PARAMS - count)
+def _numbers(
+    field: str, rows: list[Any], counts: Any, lows: Any, high: float, whole: bool = False
+) -> NDArray[np.float64]:
+    """The rows' numbers, end to end. Only where they look wrong are they checked one by one."""
+    counts = np.broadcast_to(counts, len(rows))
+    if set(map(type, rows)) <= {list, tuple} and list(map(len, rows)) == counts.tolist():
+        flat = list(itertools.chain.from_iterable(rows))
+        if set(map(type, flat)) <= {int, float}:
+            with contextlib.suppress(OverflowError):
+                values = np.array(flat, np.float64)
+                if ((values >= lows) & (values <= high)).all() and not (
+                    whole and (values % 1).any()
+                ):
+                    return values
+
+    each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())
+    in_range: Any = checks.whole if whole else checks.real
+
+    def check(index: int, row: Any) -> None:
+        if not isinstance(row, list | tuple | np.ndarray) or len(row) != counts[index]:
+            raise ValueError(f"must be {counts[index]} numbers, not {reprlib.repr(row)}")
+        for value in row:
+            in_range(value, next(each_low), high)
+
+    _name_fault(field, rows, check)
+    return np.array([value for row in rows for value in row], np.float64)
+
+
+def _name_fault(field: str, rows: list[Any], check: Callable[[int, Any], object]) -> None:
+    for index, row in enumerate(rows):
+        checks.named(DrawingError, f"commands[{index}]: {field}", check, index, row)

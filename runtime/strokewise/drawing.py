@@ -1,16 +1,25 @@
 """The result of a fit."""
 
 import operator
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self, overload
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from strokewise import checks, export, render
 from strokewise.commands import Command, CommandTable, check_commands
 from strokewise.custom.figures import Marks
 from strokewise.errors import DrawingError
+from strokewise.export.animation import ANIMATION_FORMATS, to_animation, to_stages
+from strokewise.export.inspector import to_html
+from strokewise.export.json_format import to_json
+from strokewise.export.raster import to_raster
+from strokewise.export.svg import to_data_uri, to_svg
+from strokewise.export.table import to_table
 from strokewise.files import FilePath, write_atomically
 from strokewise.images import Color, ImageSource, Size, read_target, scaled
 from strokewise.limits import MAX_SIDE
@@ -92,11 +101,29 @@ class Drawing(Sequence[Command]):
     def _canvas(self) -> tuple[object, ...]:
         return self.width, self.height, self.blend, self.background
 
-    def to_svg(self) -> str:
-        return export.to_svg(self)
+    def to_svg(self, blur: float = 0) -> str:
+        """`blur` is a Gaussian's standard deviation, in the drawing's pixels."""
+        return to_svg(self, blur)
+
+    def to_data_uri(self, blur: float = 0) -> str:
+        """The SVG as a URI, for use between double quotes in HTML or CSS."""
+        return to_data_uri(self, blur)
 
     def to_json(self) -> str:
-        return export.to_json(self)
+        return to_json(self)
+
+    def to_table(self, image: ImageSource | None = None) -> str:
+        """The commands as aligned text, with their contributions if `image` is given."""
+        return to_table(self, image)
+
+    def to_html(
+        self,
+        image: ImageSource | None = None,
+        include_original: bool = False,
+        title: str = "Drawing",
+    ) -> str:
+        """The inspector. `image` gives the errors, and is in the page only if that is asked for."""
+        return to_html(self, image, include_original, title)
 
     def render(self, scale: float = 1) -> Image.Image:
         """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""
@@ -104,29 +131,43 @@ class Drawing(Sequence[Command]):
 
     def error_against(self, image: ImageSource) -> float:
         """The RMSE from `image` in 0-255 levels, at that image's size."""
-        return render.error(self, read_target(image).pixels)
+        return render.error(self, read_target(image, matte=self.background))
+
+    def contributions(self, image: ImageSource) -> NDArray[np.float64]:
+        """The RMSE that each command removes when it is painted."""
+        return -np.diff(render.running_errors(self, read_target(image, matte=self.background)))
 
     def stages(self, original: ImageSource | None = None) -> Image.Image:
         """A sheet that shows the drawing at stages of its making, after `original` if given."""
         if original is None:
-            return export.to_stages(self)
+            return to_stages(self)
         target = read_target(original, lambda size: scaled(size, min(1, 1024 / max(size))))
-        return export.to_stages(self, Image.fromarray(target.pixels))
+        return to_stages(self, Image.fromarray(target.pixels))
 
-    def save(self, path: FilePath, scale: float | None = None) -> None:
+    def save(
+        self,
+        path: FilePath,
+        scale: float | None = None,
+        *,
+        blur: float = 0,
+        image: ImageSource | None = None,
+        include_original: bool = False,
+    ) -> None:
         """Writes the format that the suffix names. A GIF is an animation.
 
-        `scale` is for raster formats. Without it, a still is at the drawing's size.
+        `scale` is for raster formats, `blur` for SVG, and the rest for the inspector and the table.
         """
-        write_atomically({path: export.encode(self, export.format_of(path), scale)})
+        title = os.path.splitext(os.path.basename(path))[0]
+        extras = export.Extras(scale, blur, image, include_original, title)
+        write_atomically({path: export.encode(self, export.format_of(path), extras)})
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:
         """Writes a GIF or a WebP of the drawing being made, by default at most 800 pixels long."""
-        file_format = export.format_of(path, export.ANIMATION_FORMATS)
-        write_atomically({path: export.to_animation(self, file_format, scale)})
+        file_format = export.format_of(path, ANIMATION_FORMATS)
+        write_atomically({path: to_animation(self, file_format, scale)})
 
     def _repr_svg_(self) -> str | None:
         return self.to_svg() if self.blend == "over" else None
 
     def _repr_png_(self) -> bytes:
-        return export.encode(self, "png", min(1, 1024 / max(self.width, self.height)))
+        return to_raster(self.render(min(1, 1024 / max(self.width, self.height))), "png")

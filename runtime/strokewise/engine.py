@@ -1,69 +1,84 @@
 """The entry points: options and images in, drawings out."""
 
 import io
-from collections.abc import Iterable, Iterator, Sized
-from typing import Any, Unpack, overload
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, Unpack, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from strokewise import checks
-from strokewise.batching import map_batches
+from strokewise.devices import Device
 from strokewise.drawing import Drawing
-from strokewise.errors import OptionError
-from strokewise.fitting import FitJob
+from strokewise.errors import OptionError, StrokewiseError
 from strokewise.functions.decomposition import Decomposition
 from strokewise.functions.fitting import fit_functions, refit_functions
 from strokewise.images import ImageSource
+from strokewise.images.weights import Weights
 from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
 from strokewise.refit import refit_many
-from strokewise.threads import available_cores
-
-# More images in a batch make fewer calls of the controller, but no longer stay in the cache.
-BATCH_COMMANDS = 400
-BATCH_IMAGES = 8
+from strokewise.streaming import fit_stream
+from strokewise.threads import Pool, shared_pool
 
 
 class Engine:
-    """Runs fits on a device and a number of threads. Many threads may share one engine."""
+    """Runs fits on a device and one pool of threads. Many threads may share one engine."""
 
     def __init__(self, device: str = "auto", threads: int | None = None) -> None:
-        if isinstance(device, str) and device.startswith("cuda"):
-            raise OptionError(f"device {device!r} is not available: this build has no CUDA kernels")
-        checks.named(OptionError, "device", checks.one_of, device, ("auto", "cpu"))
-        self.device = "cpu"
-        threads = available_cores() if threads is None else threads
-        self.threads = checks.named(OptionError, "threads", checks.whole, threads, 1, 4096)
+        if threads is None:
+            self._pool = shared_pool()
+        else:
+            self._pool = Pool(checks.named(OptionError, "threads", checks.whole, threads, 1, 4096))
+        self._device = Device(device, self._pool)
+
+    @property
+    def threads(self) -> int:
+        return self._pool.threads
+
+    @property
+    def device(self) -> str:
+        """Where a fit with the default options runs: "cpu", or "cuda:0" and so on."""
+        return self._device.backend(None).name
 
     def fit(self, image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
-        """Fits one image: a path, bytes, a binary file, a PIL image or a NumPy array."""
-        job = FitJob(fit_options(options), threads=self.threads)
+        """Fits one image: a path, bytes, a binary file, a PIL image, an array or a tensor."""
+        job = self._device.job(fit_options(options))
         try:
-            return job.fit([job.read(image)])[0]
+            monitor = job.monitor.limited(job.options["timeout"])
+            return job.fit([job.read(image)], monitor)[0]
         finally:
             job.monitor.stop()  # After Ctrl-C, other threads may still be at work.
 
+    @overload
     def fit_many(
-        self, images: Iterable[ImageSource], **options: Unpack[FitOptions]
-    ) -> Iterator[Drawing]:
+        self,
+        images: Iterable[ImageSource],
+        on_error: Literal["raise"] = ...,
+        **options: Unpack[FitOptions],
+    ) -> Iterator[Drawing]: ...
+    @overload
+    def fit_many(
+        self,
+        images: Iterable[ImageSource],
+        on_error: Literal["yield"],
+        **options: Unpack[FitOptions],
+    ) -> Iterator[Drawing | StrokewiseError]: ...
+    def fit_many(
+        self, images: Iterable[ImageSource], on_error: str = "raise", **options: Unpack[FitOptions]
+    ) -> Iterator[Drawing | StrokewiseError]:
         """Fits images lazily, on all threads, and yields what `fit` would for each, in order.
 
-        A bad image raises when its turn comes, after the drawings of those before it.
+        A bad image's exception is raised when its turn comes, or is yielded in its place.
         """
+        checks.named(OptionError, "on_error", checks.one_of, on_error, ("raise", "yield"))
         if not _is_collection(images):
             raise OptionError("fit_many takes a collection of images; use fit for one")
-        job = FitJob(fit_options(options))
-        size = min(max(BATCH_COMMANDS // job.options["count"], 1), BATCH_IMAGES)
-        if isinstance(images, Sized):
-            size = max(min(size, len(images) // self.threads), 1)  # Leaves no thread idle.
-            job.threads = max(self.threads // max(len(images), 1), 1)
-        return map_batches(job, images, size, self.threads)
+        return fit_stream(self._device.job(fit_options(options)), images, on_error == "raise")
 
     def fit_functions(
         self, signals: ArrayLike, **options: Unpack[FunctionOptions]
     ) -> list[Decomposition]:
         """Fits each row of an (N, length) array with a sum of terms."""
-        return fit_functions(signals, function_options(options), self.threads)
+        return fit_functions(signals, function_options(options), self._pool)
 
     @overload
     def refit(
@@ -72,13 +87,19 @@ class Engine:
         images: Iterable[ImageSource],
         sparsity: float = ...,
         colors: bool = ...,
+        weights: ImageSource | None = ...,
     ) -> list[Drawing]: ...
     @overload
     def refit(
         self, drawings: Iterable[Decomposition], images: ArrayLike, sparsity: float = ...
     ) -> list[Decomposition]: ...
     def refit(
-        self, drawings: Iterable[Any], images: Any, sparsity: float = 0.0, colors: bool = False
+        self,
+        drawings: Iterable[Any],
+        images: Any,
+        sparsity: float = 0.0,
+        colors: bool = False,
+        weights: ImageSource | None = None,
     ) -> list[Drawing] | list[Decomposition]:
         """New drawings with least-squares alphas, and colours too if asked, at the images' sizes.
 
@@ -89,15 +110,18 @@ class Engine:
             raise OptionError("refit takes lists: refit([drawing], [image])")
         drawings = list(drawings)
         if drawings and all(isinstance(each, Decomposition) for each in drawings):
-            return refit_functions(drawings, images, sparsity, self.threads)
+            return refit_functions(drawings, images, sparsity, self._pool)
         if not all(isinstance(each, Drawing) for each in drawings) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
-        return refit_many(drawings, images, sparsity, bool(colors), self.threads)
+        own = any(drawing.bases for drawing in drawings)
+        backend = self._device.backend("stamps, outlines and glyphs" if own else None)
+        weighting = None if weights is None else Weights(weights)
+        return refit_many(drawings, images, sparsity, bool(colors), weighting, backend)
 
 
-def _is_collection(images: object) -> bool:
-    if isinstance(images, np.ndarray):  # One colour image would pass for a stack of grey ones.
-        return images.ndim == 4 or (images.ndim == 3 and images.shape[2] > 4)
+def _is_collection(images: Any) -> bool:
+    if hasattr(images, "__dlpack__"):  # One colour image would pass for a stack of grey ones.
+        return len(images.shape) == 4 or (len(images.shape) == 3 and images.shape[2] > 4)
     return isinstance(images, Iterable) and not isinstance(images, str | bytes | io.IOBase)
 
 

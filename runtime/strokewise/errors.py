@@ -37,6 +37,22 @@ class Cancelled(StrokewiseError):
     """The `progress` callback returned False."""
 
 
+class TimedOut(StrokewiseError, TimeoutError):
+    """An image took longer than `timeout`."""
+
+    @classmethod
+    def after(cls, seconds: float) -> "TimedOut":
+        return cls(f"it took longer than the time limit of {seconds:g} s")
+
+
+class DeviceError(StrokewiseError, RuntimeError):
+    """The GPU failed, or has too little memory for one image."""
+
+
+class BatchError(StrokewiseError, RuntimeError):
+    """A batch could not start, or could not go on. What it had finished is kept."""
+
+
 def reason(error: BaseException) -> str:
     """Another library's exception as one line, without the path that the caller already gives."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__

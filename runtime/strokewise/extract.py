@@ -3,36 +3,43 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise import bases, render
+from strokewise import bases
+from strokewise.backend import Backend
 from strokewise.commands import CommandTable
 from strokewise.custom.figures import Marks
 from strokewise.custom.scoring import Scoring
 from strokewise.drawing import Drawing
-from strokewise.images import Target
+from strokewise.images import Color, Target
+from strokewise.passes import Plan
 
-# Coordinates keep a twentieth of a work pixel, and angles a tenth of a degree.
-STEPS_PER_PIXEL = 20
-ALPHA_DECIMALS = {"over": 3, "add": 4}
+# Coordinates keep an eighth of a work pixel, and angles a tenth of a degree. More digits would
+# lower the error by less than a thousandth of it.
+STEPS_PER_PIXEL = 8
+ALPHA_DECIMALS = {"over": 2, "add": 4}
+REFITTED_ALPHA_DECIMALS = {"over": 3, "add": 4}
 
 
 def extract(
-    fitted: CommandTable, background: Sequence[float], target: Target, blend: str
+    fitted: CommandTable, background: Sequence[float] | None, target: Target, plan: Plan
 ) -> Drawing:
     numbers, params, colors, alphas = fitted.arrays
-    scale = max(target.pixels.shape[:2]) / max(target.size)
+    scale = max(target.work_size) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
+    colors, alphas = round_paints(colors, alphas, plan.blend == "add", ALPHA_DECIMALS[plan.blend])
+    if plan.alpha:
+        alphas[:] = plan.alpha
     table = CommandTable(
-        numbers, _round_params(numbers, params, decimals), *round_paints(colors, alphas, blend)
+        numbers, _round_params(numbers, params, decimals, plan.lattice), colors, alphas
     )
     if fitted.customs:
         table = _with_figures(table, cast(Sequence[Scoring], fitted.customs))
-    red, green, blue = (round(level) for level in background)
-    return Drawing(*target.size, blend, (red, green, blue), table)
+    ground = None if background is None else cast(Color, tuple(map(round, background)))
+    return Drawing(*target.size, plan.blend, ground, table)
 
 
 def _with_figures(table: CommandTable, scorings: Sequence[Scoring]) -> CommandTable:
@@ -53,31 +60,53 @@ def _with_figures(table: CommandTable, scorings: Sequence[Scoring]) -> CommandTa
     return table._replace(bases=numbers, customs=tuple(marks))
 
 
-def measured(drawing: Drawing, target: Target, threads: int = 1) -> Drawing:
+def continued(start: Drawing, new: Drawing) -> Drawing:
+    """`start`, and then the commands of `new`. Bases of one name share their variants."""
+    figures = {marks.name: list(marks.figures) for marks in start.bases}
+    numbers, params, first = new.table.bases.copy(), new.table.params.copy(), len(bases.BY_NUMBER)
+    for number, marks in enumerate(new.bases, first):
+        known, rows = figures.setdefault(marks.name, []), new.table.bases == number
+        known += [figure for figure in marks.figures if figure not in known]
+        params[rows, 4] = np.take(
+            list(map(known.index, marks.figures)), params[rows, 4].astype(int)
+        )
+        numbers[rows] = first + list(figures).index(marks.name)
+    table = CommandTable.joined([start.table, new.table._replace(bases=numbers, params=params)])
+    customs = tuple(Marks(name, tuple(each)) for name, each in figures.items())
+    return dataclasses.replace(new, table=table._replace(customs=customs))
+
+
+def measured(drawing: Drawing, target: Target, backend: Backend) -> Drawing:
     """The drawing with its error from `target`."""
-    height, width, _ = target.pixels.shape
-    error = render.error(drawing, target.pixels, threads)
-    return dataclasses.replace(drawing, error=error, work_size=(width, height))
+    error = backend.error(drawing, target)
+    return dataclasses.replace(drawing, error=error, work_size=target.work_size)
 
 
 def round_paints(
-    colors: NDArray[np.floating], alphas: NDArray[np.floating], blend: str
+    colors: NDArray[Any], alphas: NDArray[Any], adds: bool, decimals: int
 ) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
     wide_alphas = alphas.astype(np.float64)
-    if blend == "add":
+    if adds:
         # The strongest channel goes to full range, so that alphas can be compared.
         strength = np.abs(colors - 128).max(axis=1, initial=1e-6) / 127
         colors = 128 + (colors - 128) / strength[:, None]
         wide_alphas *= strength
-    return np.rint(colors).astype(np.uint8), wide_alphas.round(ALPHA_DECIMALS[blend])
+    return np.rint(colors).astype(np.uint8), wide_alphas.round(decimals)
 
 
 def _round_params(
-    numbers: NDArray[np.int32], params: NDArray[np.float32], decimals: int
+    numbers: NDArray[np.int32], params: NDArray[np.float32], decimals: int, lattice: float
 ) -> NDArray[np.float64]:
     wide, kinds = params.astype(np.float64), bases.kinds_of(numbers)
-    turns = np.where(numbers < len(bases.BY_NUMBER), 180, 360)[:, None]
-    rounded = np.where(kinds == "a", (wide % turns).round(1), wide.round(decimals))
+    if lattice:
+        steps = np.rint(wide / lattice)
+        rounded = lattice * np.where(np.isin(kinds, ("r", "w")), steps.clip(1), steps)
+        rounded = np.where(kinds == "d", wide, rounded)
+    else:
+        rounded = wide.round(decimals)
+    if (angles := kinds == "a").any():
+        turns = np.where(numbers < len(bases.BY_NUMBER), 180, 360)[:, None]
+        rounded = np.where(angles, (wide % turns).round(0 if lattice else 1), rounded)
     if (boxes := (kinds[:, 2] == "x") & (kinds[:, 4] == " ")).any():
         corners = rounded[boxes, :4].reshape(-1, 2, 2)
         rounded[boxes, :4] = np.sort(corners, axis=1).reshape(-1, 4)

@@ -11,21 +11,29 @@ from strokewise.errors import OutputError, reason
 from strokewise.limits import MAX_FILE_BYTES
 
 FilePath = str | os.PathLike[str]
+PIECE_BYTES = 1 << 20
 
 
-def read_bytes(source: FilePath | IO[bytes]) -> bytes:
+def read_bytes(source: FilePath | IO[bytes], most: int = MAX_FILE_BYTES) -> bytes:
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
-            data = b"" if too_large else file.read()
-    else:
-        data = source.read()
-        too_large = len(data) > MAX_FILE_BYTES
-    if too_large:
-        raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
-    if not data.strip():
+            check_file_size(os.fstat(file.fileno()).st_size, most)
+            return read_bytes(file, most)
+    pieces, size = [], 0
+    while piece := source.read(PIECE_BYTES):  # In pieces, since a pipe may have no end.
+        if isinstance(piece, str):
+            raise ValueError("the file was opened as text")
+        pieces.append(piece)
+        check_file_size(size := size + len(piece), most)
+    data = b"".join(pieces)
+    if not data or data.isspace():
         raise ValueError("it is empty")
     return data
+
+
+def check_file_size(size: int, most: int) -> None:
+    if size > most:
+        raise ValueError(f"it is larger than {most:,} bytes")
 
 
 def write_atomically(files: Mapping[FilePath, bytes]) -> None:

@@ -5,6 +5,7 @@ MAX_PASSES = 10_000
 MAX_SIDE = 1_000_000
 MAX_INPUT_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses an image."""
+MAX_IMAGE_BYTES = 2_000_000_000
 MAX_RENDER_PIXELS = 400_000_000
 MAX_FRAME_PIXELS = 4_200_000
 MAX_VARIANTS = 4096
@@ -14,6 +15,7 @@ MAX_NUMBER = 1e8
 """The largest magnitude of a parameter or an alpha."""
 MAX_FILE_BYTES = 500_000_000
 """Of a drawing or a signal."""
+MAX_BUNDLE_FILE_BYTES = 150_000_000
 MAX_SAMPLES = 4_000_000
 MAX_TERMS = 2_000
 MAX_TERM_SAMPLES = 250_000_000

@@ -13,17 +13,26 @@ from typing import IO, Any, TypeVar
 import numpy as np
 
 from strokewise import checks
-from strokewise.commands import Command
+from strokewise.commands import TOO_MANY, Command
 from strokewise.custom.figures import Marks
 from strokewise.drawing import Drawing
 from strokewise.errors import DrawingError, reason
 from strokewise.export import json_format
-from strokewise.files import FilePath, read_bytes
+from strokewise.files import PIECE_BYTES, FilePath, check_file_size, read_bytes
 from strokewise.functions import decomposition
 from strokewise.functions.decomposition import WAVES, Decomposition, Sampled, Term
-from strokewise.limits import MAX_NUMBER, MAX_SAMPLES, MAX_SIDE
+from strokewise.limits import (
+    MAX_COMMANDS,
+    MAX_FILE_BYTES,
+    MAX_NUMBER,
+    MAX_SAMPLES,
+    MAX_SIDE,
+    MAX_VARIANTS,
+)
 
 T = TypeVar("T")
+
+SHORTEST_COMMAND_BYTES = 50
 
 
 def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
@@ -59,11 +68,25 @@ def _document(source: Any) -> Any:
         source = io.BytesIO(source)
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise ValueError(f"a {type(source).__name__} is not a path, bytes or a file")
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        with open(source, "rb") as file:
+            _check_count(file, os.path.getsize(source))
     data = read_bytes(source)
+    _check_count(io.BytesIO(data), len(data))
     try:
         return json.loads(data)
     except ValueError as error:
         raise ValueError(f"it is not valid JSON ({reason(error)})") from error
+
+
+def _check_count(file: IO[bytes], size: int) -> None:
+    """Refuses too many commands before they cost the time and memory of parsing."""
+    check_file_size(size, MAX_FILE_BYTES)
+    count = 0
+    while size > SHORTEST_COMMAND_BYTES * MAX_COMMANDS and (piece := file.read(PIECE_BYTES)):
+        count += piece.count(b'"alpha"')
+        if count > MAX_COMMANDS + MAX_VARIANTS:  # A variant's label may have the word too.
+            raise ValueError(TOO_MANY)
 
 
 def _drawing(document: Any) -> Drawing:

@@ -1,7 +1,8 @@
 """The options of a fit. The library's keywords and the command's flags both come from here."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, TypedDict, cast, get_type_hints
@@ -11,11 +12,24 @@ from PIL import ImageColor
 from strokewise import checks
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
+from strokewise.drawing import Drawing
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.files import FilePath
 from strokewise.functions.decomposition import WAVES
-from strokewise.limits import MAX_COMMANDS, MAX_NUMBER, MAX_PASSES, MAX_SIDE, MAX_TERMS
+from strokewise.images import Color, ImageSource
+from strokewise.images.weights import Weights
+from strokewise.kernels import kernels
+from strokewise.limits import (
+    MAX_COMMANDS,
+    MAX_FILE_BYTES,
+    MAX_INPUT_PIXELS,
+    MAX_NUMBER,
+    MAX_PASSES,
+    MAX_SIDE,
+    MAX_TERMS,
+)
+from strokewise.loading import load
 from strokewise.monitor import ProgressCallback
 
 
@@ -29,7 +43,7 @@ class Option:
     short_flag: str | None = None
 
 
-def _bases(value: Any, kind: type[Basis | Wave] = Basis) -> tuple[Any, ...]:
+def _bases(value: Any, kind: Any = Basis) -> tuple[Any, ...]:
     try:
         names = [value] if isinstance(value, str | os.PathLike | kind) else list(value)
         unique = tuple(
@@ -50,22 +64,51 @@ def _size(value: Any) -> int | str:
     return checks.whole(value, 1, MAX_SIDE)
 
 
-def _background(value: Any) -> str | tuple[int, int, int]:
+def _css(text: str) -> tuple[int, ...]:
+    """Red, green, blue and alpha."""
+    name = text.strip().lower()
+    try:
+        return (
+            (0, 0, 0, 0) if name in ("none", "transparent") else (*ImageColor.getrgb(name), 255)[:4]
+        )
+    except ValueError:
+        raise ValueError(f"must be a CSS colour, not {text!r}") from None
+
+
+def _color(value: Any) -> Color:
     if not isinstance(value, str):
         return checks.rgb(value)
-    if value == "auto":
-        return value
-    try:
-        color = ImageColor.getrgb(value.strip())
-    except ValueError:
-        raise ValueError(f"must be auto or a CSS colour, not {value!r}") from None
-    if color[3:] not in ((), (255,)):
+    *color, alpha = _css(value)
+    if alpha != 255:
         raise ValueError(f"must be opaque, and {value!r} is not")
-    return checks.rgb(color[:3])
+    return checks.rgb(color)
 
 
-def _passes(value: Any) -> int | None:
-    return None if value is None else checks.whole(value, 1, MAX_PASSES)
+def _background(value: Any) -> str | Color:
+    if isinstance(value, str) and (value == "auto" or _css(value)[3] == 0):
+        return value if value == "auto" else "none"
+    return _color(value)
+
+
+def _palette(value: Any) -> int | tuple[Color, ...]:
+    if isinstance(value, str):
+        value = re.findall(r"[^,(]+(?:\([^)]*\))?", value)
+    if not isinstance(value, Iterable):
+        return checks.whole(value, 1, kernels.MOST_COLORS)
+    colors = tuple(dict.fromkeys(map(_color, value)))
+    if not 1 <= len(colors) <= kernels.MOST_COLORS:
+        raise ValueError(f"must have 1 to {kernels.MOST_COLORS} colours, not {len(colors)}")
+    return colors
+
+
+def _optional(check: Callable[..., Any], *bounds: float) -> Callable[[Any], Any]:
+    return lambda value: None if value is None else check(value, *bounds)
+
+
+def _max_pixels(value: Any) -> int:
+    return (
+        MAX_INPUT_PIXELS if value is None else min(checks.whole(value, 1, 2**63), MAX_INPUT_PIXELS)
+    )
 
 
 def _progress(value: Any) -> Any:
@@ -95,7 +138,12 @@ class _SharedOptions(TypedDict, total=False):
     ]
     passes: Annotated[
         int | None,
-        Option(None, _passes, "residual passes; the effort sets them otherwise", _number_or_word),
+        Option(
+            None,
+            _optional(checks.whole, 1, MAX_PASSES),
+            "residual passes; the effort sets them otherwise",
+            _number_or_word,
+        ),
     ]
     sparsity: Annotated[
         float,
@@ -162,7 +210,60 @@ class FitOptions(_SharedOptions, total=False):
     ]
     background: Annotated[
         str | tuple[int, int, int],
-        Option("auto", _background, "auto, which fits it, or a CSS colour"),
+        Option("auto", _background, "auto, none or a CSS colour"),
+    ]
+    alpha: Annotated[
+        float | None,
+        Option(None, _optional(checks.real, 0.01, 1), "one opacity for every command", float),
+    ]
+    palette: Annotated[
+        int | str | Sequence[str | Sequence[int]] | None,
+        Option(
+            None,
+            _optional(_palette),
+            "the only colours, with commas between, or how many to pick",
+            _number_or_word,
+        ),
+    ]
+    weights: Annotated[
+        ImageSource | None,
+        Option(None, lambda source: source, "a grey image that is bright where error matters"),
+    ]
+    start: Annotated[
+        Drawing | FilePath | None,
+        Option(
+            None, lambda source: source, "a drawing to continue; the count includes its commands"
+        ),
+    ]
+    target_error: Annotated[
+        float | None,
+        Option(
+            None, _optional(checks.real, 0, 255), "stops at this RMSE, or else at the count", float
+        ),
+    ]
+    max_bytes: Annotated[
+        int | None,
+        Option(
+            None,
+            _optional(checks.whole, 1, MAX_FILE_BYTES),
+            "the most bytes for the SVG",
+            _number_or_word,
+        ),
+    ]
+    timeout: Annotated[
+        float | None,
+        Option(
+            None, _optional(checks.real, 1e-6, MAX_NUMBER), "the most seconds for an image", float
+        ),
+    ]
+    max_pixels: Annotated[
+        int,
+        Option(
+            MAX_INPUT_PIXELS,
+            _max_pixels,
+            "refuses larger images before decoding them",
+            _number_or_word,
+        ),
     ]
     progress: Annotated[
         ProgressCallback | None,
@@ -190,11 +291,43 @@ def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict
     }
 
 
+# Why each of these makes no sense with the `add` blend.
+_NEEDS_OVER = {
+    "alpha": "its alphas are signed amounts, not opacities",
+    "palette": "its colours are differences from grey, and are summed",
+    "max_bytes": "SVG cannot express it",
+}
+
+
 def fit_options(given: Mapping[str, Any]) -> FitOptions:
-    options = cast(FitOptions, check_options(given, FIT_OPTIONS))
-    if options["effort"] == "raw" and options["blend"] != "add":
+    """Checked, with `weights` and `start` read."""
+    options = check_options(given, FIT_OPTIONS)
+    adds = options["blend"] == "add"
+    if options["effort"] == "raw" and not adds:
         raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
-    return options
+    for name, why in _NEEDS_OVER.items():
+        if adds and options[name] is not None:
+            raise OptionError(f"{name} does not work with blend 'add': {why}")
+    if adds and options["background"] == "none":
+        raise OptionError("blend 'add' needs a background: it has no transparency")
+    if options["weights"] is not None:
+        options["weights"] = Weights(options["weights"])
+    if options["start"] is not None:
+        options["start"] = _start(options["start"], options)
+    return cast(FitOptions, options)
+
+
+def _start(source: Any, options: Mapping[str, Any]) -> Drawing:
+    start = source if isinstance(source, Drawing) else load(source)
+    if start.blend != options["blend"]:
+        raise OptionError(f"start has blend {start.blend!r}, so blend must be that too")
+    if options["background"] not in ("auto", start.background or "none"):
+        raise OptionError("start has its own background, on which its commands were fitted")
+    if options["count"] <= len(start):
+        raise OptionError(
+            f"start has {len(start):,} commands, and count includes them; give a larger count"
+        )
+    return start
 
 
 def function_options(given: Mapping[str, Any]) -> FunctionOptions:

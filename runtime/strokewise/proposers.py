@@ -29,6 +29,9 @@ class Windows:
             self._features = self.batch.features()
         return self._features
 
+    def propose(self, basis: bases.Basis, controller: "Controller") -> None:
+        self.batch.propose(basis.number, controller(self.features())[0])
+
 
 class Proposer(Protocol):
     def propose(self, windows: Windows) -> None: ...
@@ -64,7 +67,7 @@ class TrainedProposer:
     controller: Controller
 
     def propose(self, windows: Windows) -> None:
-        windows.batch.propose(self.basis.number, self.controller(windows.features())[0])
+        windows.propose(self.basis, self.controller)
 
 
 @dataclass(frozen=True)

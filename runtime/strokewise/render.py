@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from strokewise import checks
-from strokewise.commands import CommandTable
 from strokewise.errors import OptionError
-from strokewise.images import WHITE, Color, Pixels, Size, scaled
+from strokewise.images import Pixels, Size, Target, scaled
 from strokewise.kernels import kernels
 from strokewise.limits import MAX_NUMBER, MAX_RENDER_PIXELS, MAX_SIDE
-from strokewise.threads import available_cores, map_in_order
+from strokewise.threads import Pool, shared_pool
 
 if TYPE_CHECKING:
     from strokewise.drawing import Drawing
@@ -33,46 +33,37 @@ def checked_size(size: Size, scale: float) -> Size:
     return width, height
 
 
-def render_table(
-    table: CommandTable,
-    background: Sequence[float] | None,
-    blend: str,
-    drawing_size: Size,
-    size: Size,
-    threads: int | None = None,
-) -> Pixels:
+def render(drawing: "Drawing", size: Size, pool: Pool | None = None) -> Pixels:
     """RGBA, [height, width, 4]."""
-    width, height = size
+    (width, height), pool = size, pool or shared_pool()
     out = np.empty((height, width, 4), np.uint8)
-    threads = min(threads or available_cores(), 1 + width * height // FEWEST_PIXELS_A_PART)
+    threads = min(pool.threads, 1 + width * height // FEWEST_PIXELS_A_PART)
     parts = threads * (1 + width * height // (threads * MOST_PIXELS_A_PART))
-    canvas = background, kernels.Blend.__members__[blend], *drawing_size
-
-    native = table.native
-
-    def draw(part: int) -> None:
-        kernels.render(native, *canvas, out, part, parts)
-
-    list(map_in_order(draw, range(parts), threads))
+    scene = native(drawing)
+    list(pool.map(lambda part: kernels.render(*scene, out, part, parts), range(parts)))
     return out
 
 
-def render(
-    drawing: "Drawing", size: Size, matte: Color | None = None, threads: int | None = None
-) -> Pixels:
-    """`matte` stands in for the background of a drawing that has none."""
-    canvas = drawing.background or matte, drawing.blend, (drawing.width, drawing.height)
-    return render_table(drawing.table, *canvas, size, threads)
+def native(drawing: "Drawing") -> tuple[Any, Sequence[float] | None, bool, float, float]:
+    """A drawing as the kernels take it."""
+    adds = drawing.blend == "add"
+    return drawing.table.native, drawing.background, adds, drawing.width, drawing.height
 
 
-def error(drawing: "Drawing", target: Pixels, threads: int | None = None) -> float:
-    height, width, _ = target.shape
-    picture = render(drawing, (width, height), WHITE, threads)
-    return math.sqrt(kernels.squared_error(picture, target) / target.size)
+def error(
+    drawing: "Drawing", target: Target, pool: Pool | None = None, weighted: bool = False
+) -> float:
+    picture = render(drawing, target.work_size, pool)
+    return math.sqrt(kernels.squared_error(picture, target.pixels, weighted) / (3 * target.area))
 
 
-def picture(drawing: "Drawing", size: Size, threads: int | None = None) -> Image.Image:
-    pixels = render(drawing, size, threads=threads)
+def running_errors(drawing: "Drawing", target: Target) -> NDArray[np.float64]:
+    """The RMSE after none of the commands, after the first, and so on, before rounding to bytes."""
+    return np.sqrt(kernels.running_errors(*native(drawing), target.pixels) / (3 * target.area))
+
+
+def picture(drawing: "Drawing", size: Size, pool: Pool | None = None) -> Image.Image:
+    pixels = render(drawing, size, pool)
     if drawing.background is None:
         return Image.fromarray(pixels)
     import nanoarrow  # Late, since a fit does not need it.

@@ -3,10 +3,11 @@
 import argparse
 
 from strokewise.cli import streams
-from strokewise.cli.parser import add_options, given_options
+from strokewise.cli.parser import add_device_options, add_options, given_options
 from strokewise.cli.progress import progress_bar
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
+from strokewise.export.settings import leaving_room
 from strokewise.images import snapshot
 from strokewise.options import FIT_OPTIONS
 
@@ -15,15 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IMAGE", help="an image file, or - for stdin")
     streams.add_output_arguments(parser)
     add_options(parser, FIT_OPTIONS)
-    parser.add_argument("--device", default="auto", help="auto or cpu (default: auto)")
-    parser.add_argument("--threads", type=int, help="the most threads (default: one a core)")
+    add_device_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     outputs = streams.DrawingOutputs(arguments, arguments.blend)
     search_here_too(arguments.bases)
     engine = Engine(arguments.device, arguments.threads)
-    options = given_options(arguments, FIT_OPTIONS)
+    options = leaving_room(given_options(arguments, FIT_OPTIONS), outputs.extras)
     image, _ = snapshot(streams.source(arguments.input))
     with progress_bar("fitting") as progress:
         drawing = engine.fit(image, progress=progress, **options)

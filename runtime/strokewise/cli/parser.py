@@ -34,6 +34,13 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
         )
 
 
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)"
+    )
+    parser.add_argument("--threads", type=int, help="the most threads (default: one a core)")
+
+
 def given_options(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in options if options[name].from_text}
 
@@ -44,7 +51,7 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")  # It warns, then raises, on damage.
-            parsed.run(parsed)
+            status: int = parsed.run(parsed) or 0
     except StrokewiseError as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return BAD_USAGE if isinstance(error, OptionError) else FAILED
@@ -56,4 +63,4 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
-    return 0
+    return status

@@ -9,8 +9,9 @@ from strokewise.loading import load
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="DRAWING", help="a drawing's JSON file, or - for stdin")
     streams.add_output_arguments(parser)
+    parser.add_argument("--image", help="the original, for the inspector, the table and the stages")
 
 
 def run(arguments: argparse.Namespace) -> None:
     drawing = load(streams.source(arguments.input))
-    streams.DrawingOutputs(arguments, drawing.blend).write(drawing)
+    streams.DrawingOutputs(arguments, drawing.blend).write(drawing, arguments.image)

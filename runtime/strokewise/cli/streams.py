@@ -9,9 +9,11 @@ from typing import IO
 from strokewise import export
 from strokewise.drawing import Drawing
 from strokewise.errors import OptionError, OutputError, reason
+from strokewise.export.animation import ANIMATION_FORMATS, to_animation
+from strokewise.export.raster import RASTER_FORMATS, to_raster
+from strokewise.export.settings import check_extras
 from strokewise.files import write_atomically
 from strokewise.images import ImageSource
-from strokewise.render import checked_size
 
 
 def source(name: str) -> str | IO[bytes]:
@@ -57,7 +59,15 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages"
     )
+    add_extra_arguments(parser)
+
+
+def add_extra_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", type=float, help="the size of raster outputs, as a multiple")
+    parser.add_argument("--blur", type=float, default=0, help="blurs an SVG, by this many pixels")
+    parser.add_argument(
+        "--include-original", action="store_true", help="puts the image in the .html inspector"
+    )
 
 
 class DrawingOutputs:
@@ -73,27 +83,26 @@ class DrawingOutputs:
         }
         if len({*names, *extras}) < len(self._formats) + len(extras):
             raise OptionError("two outputs have the same name")
-        if "svg" in self._formats.values():
-            export.require_svg_blend(blend)
         if self._animation:
-            self._formats[self._animation] = export.format_of(
-                self._animation, export.ANIMATION_FORMATS
-            )
+            self._formats[self._animation] = export.format_of(self._animation, ANIMATION_FORMATS)
         if self._stages:
-            self._formats[self._stages] = export.format_of(self._stages, export.RASTER_FORMATS)
-        self._scale = arguments.scale
-        if self._scale is not None:
-            checked_size((1, 1), self._scale)
-        protect_input(arguments.input, self._formats)
+            self._formats[self._stages] = export.format_of(self._stages, RASTER_FORMATS)
+        title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
+        self.extras = export.Extras(
+            arguments.scale, arguments.blur, None, arguments.include_original, title
+        )
+        check_extras(self.extras, self._formats.values(), blend)
+        for name in ("input", "weights", "image"):
+            protect_input(getattr(arguments, name, None) or "", self._formats)
         if arguments.format and "-" not in names:
             raise OptionError("--format is for stdout; a file's suffix sets its format")
 
     def write(self, drawing: Drawing, original: ImageSource | None = None) -> None:
         def encode(name: str, file_format: str) -> bytes:
             if name == self._animation:
-                return export.to_animation(drawing, file_format, self._scale)
+                return to_animation(drawing, file_format, self.extras.scale)
             if name == self._stages:
-                return export.to_raster(drawing.stages(original), file_format)
-            return export.encode(drawing, file_format, self._scale)
+                return to_raster(drawing.stages(original), file_format)
+            return export.encode(drawing, file_format, self.extras._replace(image=original))
 
         write({name: encode(name, file_format) for name, file_format in self._formats.items()})

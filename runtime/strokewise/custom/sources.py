@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from strokewise.custom.figures import Figure
 from strokewise.export.numbers import plain
-from strokewise.images import FORMATS, read_target, scaled
+from strokewise.images import read_target, scaled
 
 # A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
 STAMP_SIDE = 256
@@ -22,14 +22,11 @@ PAPER_LEVELS = 12
 
 def stamp_figure(data: bytes) -> Figure:
     """From its alpha, or from its darkness where it is opaque."""
-    size = read_target(data).size  # Refuses what is damaged or too large, with the cause.
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-        upright = ImageOps.exif_transpose(image)
-    mask = Image.new("L", size, 255)
-    if upright.has_transparency_data:
-        mask = upright.convert("RGBA").getchannel("A")
-    if np.asarray(mask).min() == 255:
-        darkness = 255 - np.asarray(Image.fromarray(read_target(data).pixels).convert("L"))
+    target = read_target(data, matte=None)
+    if target.transparent:
+        mask = Image.fromarray(target.pixels[..., 3])
+    else:
+        darkness = 255 - np.asarray(Image.fromarray(target.pixels).convert("L"))
         mask = Image.fromarray(darkness * (darkness > PAPER_LEVELS))
     if (box := mask.getbbox()) is None:
         raise ValueError("it has no mark: it is all transparent, or all white")

@@ -1,35 +1,42 @@
 """A drawing as the bytes of each file format."""
 
 import os
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
 
 from strokewise.errors import OptionError
-from strokewise.export.animation import ANIMATION_FORMATS, to_animation, to_stages
+from strokewise.export.animation import to_animation
+from strokewise.export.inspector import to_html
 from strokewise.export.json_format import to_json
 from strokewise.export.raster import RASTER_FORMATS, to_raster
-from strokewise.export.svg import require_svg_blend, to_svg
+from strokewise.export.svg import to_data_uri, to_svg
+from strokewise.export.table import to_table
 from strokewise.files import FilePath
+from strokewise.images import ImageSource
 
 if TYPE_CHECKING:
     from strokewise.drawing import Drawing
 
-__all__ = [
-    "ANIMATION_FORMATS",
-    "FORMATS",
-    "RASTER_FORMATS",
-    "encode",
-    "format_of",
-    "require_svg_blend",
-    "to_animation",
-    "to_json",
-    "to_raster",
-    "to_stages",
-    "to_svg",
-]
 
-_TEXT_FORMATS = {"svg": to_svg, "json": to_json}
+class Extras(NamedTuple):
+    """What some formats take besides the drawing."""
+
+    scale: float | None = None
+    blur: float = 0
+    image: ImageSource | None = None
+    include_original: bool = False
+    title: str = "Drawing"
+
+
+_TEXT_FORMATS: dict[str, Callable[["Drawing", Extras], str]] = {
+    "svg": lambda drawing, extras: to_svg(drawing, extras.blur),
+    "json": lambda drawing, _: to_json(drawing),
+    "html": lambda d, extras: to_html(d, extras.image, extras.include_original, extras.title),
+    "txt": lambda drawing, extras: to_table(drawing, extras.image),
+    "uri": lambda drawing, extras: to_data_uri(drawing, extras.blur),
+}
 FORMATS = (*_TEXT_FORMATS, *RASTER_FORMATS, "gif")
+SVG_FORMATS = ("svg", "uri")
 
 
 def format_of(path: FilePath, formats: Collection[str] = FORMATS) -> str:
@@ -40,9 +47,9 @@ def format_of(path: FilePath, formats: Collection[str] = FORMATS) -> str:
     return suffix
 
 
-def encode(drawing: "Drawing", file_format: str, scale: float | None = None) -> bytes:
+def encode(drawing: "Drawing", file_format: str, extras: Extras) -> bytes:
     if file_format in _TEXT_FORMATS:
-        return _TEXT_FORMATS[file_format](drawing).encode()
+        return _TEXT_FORMATS[file_format](drawing, extras).encode()
     if file_format == "gif":
-        return to_animation(drawing, file_format, scale)
-    return to_raster(drawing.render(1 if scale is None else scale), file_format)
+        return to_animation(drawing, file_format, extras.scale)
+    return to_raster(drawing.render(1 if extras.scale is None else extras.scale), file_format)

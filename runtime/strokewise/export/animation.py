@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from strokewise.errors import OptionError
-from strokewise.export.raster import on_white
+from strokewise.export.raster import MARK, on_white
 from strokewise.images import WHITE
 from strokewise.limits import MAX_FRAME_PIXELS
 from strokewise.render import checked_size
@@ -45,7 +45,7 @@ def to_animation(drawing: "Drawing", file_format: str, scale: float | None = Non
     counts = frame_counts(len(drawing), FRAMES)
     durations = [max(FRAME_MS, FIRST_MS - 20 * index) for index in range(len(counts) - 1)]
     frames: Iterator[Image.Image] = (drawing[:count].render(scale) for count in counts)
-    settings = {"quality": 85, "method": 2}
+    settings: dict[str, Any] = {"quality": 85, "method": 2}
     if file_format == "gif":
         # One palette, from early and late frames, so that what has been drawn does not flicker.
         stages = [on_white(drawing[:n].render(min(scale, 256 / max(size)))) for n in counts[::-12]]
@@ -53,7 +53,7 @@ def to_animation(drawing: "Drawing", file_format: str, scale: float | None = Non
             np.vstack([np.asarray(s) for s in stages[:1] * 2 + stages])
         ).quantize(255)
         frames = (on_white(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
-        settings = {}
+        settings = {"comment": MARK}
     data = io.BytesIO()
     next(frames).save(
         data,

@@ -1,10 +1,11 @@
 """The drawing format: JSON, with one command on each line."""
 
-import functools
 import json
 from typing import TYPE_CHECKING
 
-from strokewise.export.numbers import plain
+import numpy as np
+
+from strokewise.export.numbers import PLAIN, filled, in_order
 
 if TYPE_CHECKING:
     from strokewise.drawing import Drawing
@@ -24,12 +25,16 @@ def to_json(drawing: "Drawing") -> str:
         "error": drawing.error,
         "work_size": drawing.work_size,
     }
-    quoted = functools.cache(json.dumps)
-    commands = ",".join(
-        f'\n  {{"basis": {quoted(basis)}, "params": [{", ".join(map(plain, params))}], '
-        f'"color": {list(color)}, "alpha": {plain(alpha)}}}'
-        for basis, params, color, alpha in drawing
-    )
-    table = {marks.name: marks.to_json() for marks in drawing.bases}
-    bases = f'\n "bases": {json.dumps(table)},' if table else ""
+    table, groups = drawing.table, []
+    for basis, rows, params in table.by_basis():
+        template = (
+            f'\n  {{"basis": {json.dumps(basis.name).replace("%", "%%")}, '
+            f'"params": [{", ".join(["%s"] * len(basis.kinds))}], '
+            '"color": [%s, %s, %s], "alpha": %s}'
+        )
+        numbers = np.column_stack([params, table.colors[rows], table.alphas[rows]])
+        groups.append((rows, filled(template, PLAIN.columns(numbers))))
+    commands = ",".join(in_order(len(drawing), groups))
+    own = {marks.name: marks.to_json() for marks in drawing.bases}
+    bases = f'\n "bases": {json.dumps(own)},' if own else ""
     return f'{json.dumps(header)[:-1]},{bases}\n "commands": [{commands}]}}\n'

@@ -3,7 +3,7 @@
 import io
 from typing import Any, NamedTuple
 
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from strokewise.errors import OptionError
 from strokewise.images import WHITE
@@ -16,13 +16,17 @@ class _Format(NamedTuple):
     settings: dict[str, Any]
 
 
+# Every raster output holds this, so that a batch can tell its outputs from its inputs.
+MARK = b"Drawn by strokewise"
+_PNG_MARK = PngImagePlugin.PngInfo()
+_PNG_MARK.add_text("Software", MARK)
 # Chroma subsampling would smear the sharp edges between flat colours.
-_JPEG = _Format("JPEG", 65500, {"quality": 92, "subsampling": 0})
+_JPEG = _Format("JPEG", 65500, {"quality": 92, "subsampling": 0, "comment": MARK})
 RASTER_FORMATS = {
-    "png": _Format("PNG", MAX_SIDE, {"compress_level": 3}),
+    "png": _Format("PNG", MAX_SIDE, {"compress_level": 3, "pnginfo": _PNG_MARK}),
     "jpg": _JPEG,
     "jpeg": _JPEG,
-    "webp": _Format("WEBP", 16383, {"lossless": True, "method": 1, "quality": 25}),
+    "webp": _Format("WEBP", 16383, {"lossless": True, "method": 1, "quality": 25, "xmp": MARK}),
 }
 
 

@@ -1,86 +1,29 @@
-"""SVG, with one element for each command."""
+"""SVG, with one element for each command, and nothing that a renderer does not need."""
 
-import base64
 import json
+import urllib.parse
 import zlib
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from strokewise.custom.figures import Figure
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise import bases, checks
+from strokewise.commands import CommandTable
 from strokewise.errors import OptionError
-from strokewise.export.numbers import plain
+from strokewise.export import svg_shapes
+from strokewise.export.numbers import TERSE, filled, in_order, terse
+from strokewise.limits import MAX_SIDE
 
 if TYPE_CHECKING:
     from strokewise.drawing import Drawing
 
-
-def _number(value: float) -> str:
-    return plain(round(value, 6))  # Hides the noise of the arithmetic below.
-
-
-def _element(tag: str, **attributes: float) -> str:
-    return tag + "".join(f' {name}="{_number(value)}"' for name, value in attributes.items())
-
-
-def _polygon(*corners: float) -> str:
-    return f'polygon points="{" ".join(map(plain, corners))}"'
-
-
-def _rectangle(x0: float, y0: float, x1: float, y1: float) -> str:
-    return _element("rect", x=min(x0, x1), y=min(y0, y1), width=abs(x1 - x0), height=abs(y1 - y0))
-
-
-def _ellipse(x0: float, y0: float, x1: float, y1: float) -> str:
-    rx, ry = abs(x1 - x0) / 2, abs(y1 - y0) / 2
-    return _element("ellipse", cx=(x0 + x1) / 2, cy=(y0 + y1) / 2, rx=rx, ry=ry)
-
-
-def _circle(cx: float, cy: float, r: float) -> str:
-    return _element("circle", cx=cx, cy=cy, r=r)
-
-
-def _rotated(upright: Callable[..., str]) -> Callable[..., str]:
-    def element(cx: float, cy: float, rx: float, ry: float, degrees: float) -> str:
-        turn = f"rotate({plain(degrees)} {plain(cx)} {plain(cy)})"
-        return f'{upright(cx - rx, cy - ry, cx + rx, cy + ry)} transform="{turn}"'
-
-    return element
-
-
-def _stroke(*params: float) -> str:
-    x0, y0, *others, width = map(plain, params)
-    return f'path d="M{x0} {y0}Q{" ".join(others)}" stroke-width="{width}"'
-
-
-def _use(prefix: str, cx: float, cy: float, size: float, degrees: float, variant: float) -> str:
-    placing = f"translate({plain(cx)} {plain(cy)}) rotate({plain(degrees)}) scale({plain(size)})"
-    return f'use href="#{prefix}-{variant:.0f}" transform="{placing}"'
-
-
-def _definition(name: str, figure: Figure) -> str:
-    if figure.png is None:
-        return f'<path id="{name}" d="{figure.outline}"/>'
-    height, width = figure.mask.shape
-    box = f'x="{plain(-width / 2)}" y="{plain(-height / 2)}" width="{width}" height="{height}"'
-    source = "data:image/png;base64," + base64.b64encode(figure.png).decode()
-    return (
-        f'<mask id="{name}m"><image {box} href="{source}"/></mask><g id="{name}" '
-        f'transform="scale({1 / max(width, height):.7g})"><rect {box} mask="url(#{name}m)"/></g>'
-    )
-
-
-_GEOMETRY: dict[str, Callable[..., str]] = {
-    "triangle": _polygon,
-    "quad": _polygon,
-    "rectangle": _rectangle,
-    "ellipse": _ellipse,
-    "circle": _circle,
-    "rotated-rectangle": _rotated(_rectangle),
-    "rotated-ellipse": _rotated(_ellipse),
-    "stroke": _stroke,
-    "crayon": _stroke,
-}
+# Levels that are multiples of this have one hex digit.
+SHORT_COLOR_STEP = 17
+# The most that a blur adds to an SVG.
+BLUR_BYTES = 130
+PEN = ' fill="none" stroke-linecap="round" stroke-linejoin="round"'
 
 
 def require_svg_blend(blend: str) -> None:
@@ -91,37 +34,104 @@ def require_svg_blend(blend: str) -> None:
         )
 
 
-def to_svg(drawing: "Drawing") -> str:
+def checked_blur(blur: float) -> float:
+    return checks.named(OptionError, "blur", checks.real, blur, 0, MAX_SIDE)
+
+
+def to_svg(drawing: "Drawing", blur: float = 0) -> str:
     require_svg_blend(drawing.blend)
-    size = f'width="{drawing.width}" height="{drawing.height}"'
-    commands = list(drawing)
-    stroked = any(_GEOMETRY.get(command.basis) is _stroke for command in commands)
-    pen = ' fill="none" stroke-linecap="round" stroke-linejoin="round"' if stroked else ""
+    table, unit = _on_its_lattice(drawing)
     # Ids come from the figures, so no user's text gets in, and SVGs in one page cannot clash.
     prefixes = {
-        marks: f"b{zlib.crc32(json.dumps([marks.name, marks.to_json()]).encode()):x}"
+        marks.name: f"b{zlib.crc32(json.dumps([marks.name, marks.to_json()]).encode()):x}"
         for marks in drawing.bases
     }
-    # Without preserveAspectRatio, a box of another shape would show what overhangs the canvas.
-    lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
-        f'viewBox="0 0 {drawing.width} {drawing.height}" preserveAspectRatio="none"{pen}>'
-    ]
-    geometries = _GEOMETRY | {m.name: partial(_use, prefix) for m, prefix in prefixes.items()}
-    if prefixes:
-        used = {(command.basis, command.params[-1]) for command in commands}
-        definitions = (
-            _definition(f"{prefix}-{index}", figure)
-            for marks, prefix in prefixes.items()
-            for index, figure in enumerate(marks.figures)
-            if (marks.name, index) in used
-        )
-        lines += ["<defs>", *definitions, "</defs>"]
+    geometries = svg_shapes.GEOMETRY | {n: partial(svg_shapes.use, p) for n, p in prefixes.items()}
+    groups = [(geometries[basis.name], rows, params) for basis, rows, params in table.by_basis()]
+    paints = {"stroke" if geometry is svg_shapes.stroke else "fill" for geometry, _, _ in groups}
+
+    # What all the commands share is written once, on the element around them.
+    sharing = len(paints) == 1 and len(drawing) > 1
+    one_color = sharing and bool((table.colors == table.colors[0]).all())
+    one_alpha = sharing and bool((table.alphas == table.alphas[0]).all())
+    shared = (
+        "".join(_paints(min(paints), table.take(slice(1)), one_color, one_alpha)) if sharing else ""
+    )
+    elements = []
+    for geometry, rows, params in groups:
+        paint = "stroke" if geometry is svg_shapes.stroke else "fill"
+        own = _paints(paint, table.take(rows), not one_color, not one_alpha)
+        elements.append((rows, filled("%s%s/>", [geometry(params), own])))
+    body = in_order(len(drawing), elements)
+
+    width, height = terse(drawing.width / unit), terse(drawing.height / unit)
+    head = _definitions(table, prefixes)
     if drawing.background:
-        lines.append(f'<rect {size} fill="#{bytes(drawing.background).hex()}"/>')
-    for basis, params, color, alpha in commands:
-        geometry = geometries[basis]
-        paint = "stroke" if geometry is _stroke else "fill"
-        opacity = "" if alpha == 1 else f' {paint}-opacity="{plain(alpha)}"'
-        lines.append(f'<{geometry(*params)} {paint}="#{bytes(color).hex()}"{opacity}/>')
-    return "\n".join([*lines, "</svg>\n"])
+        (color,) = _hex(np.array([drawing.background], np.uint8))
+        head.append(f'<rect width="{width}" height="{height}" fill="#{color}"/>')
+    if checked_blur(blur):
+        name, spread = f"b{blur / unit:.3g}", f"{blur / unit:.3g}"
+        head.append(
+            f'<filter id="{name}" filterUnits="userSpaceOnUse">'
+            f'<feGaussianBlur stdDeviation="{spread}"/></filter>'
+        )
+        shared += f' filter="url(#{name})"'
+    root = PEN if "stroke" in paints else ""
+    if shared and head:
+        body = [f"<g{shared}>", *body, "</g>"]
+    else:
+        root += shared
+    # Without preserveAspectRatio, a box of another shape would show what overhangs the canvas.
+    opening = (
+        '<svg xmlns="http://www.w3.org/2000/svg" '
+        f'width="{drawing.width}" height="{drawing.height}" '
+        f'viewBox="0 0 {width} {height}" preserveAspectRatio="none"{root}>'
+    )
+    newline = "" if _is_for_size(table) else "\n"
+    return newline.join([opening, *head, *body, "</svg>", ""])
+
+
+def to_data_uri(drawing: "Drawing", blur: float = 0) -> str:
+    """For use between double quotes, in HTML or CSS."""
+    text = to_svg(drawing, blur).replace("\n", "").replace('"', "'")
+    return "data:image/svg+xml," + urllib.parse.quote(text, safe=" /:=;,'()+")
+
+
+def _is_for_size(table: CommandTable) -> bool:
+    """A drawing that was fitted to a budget shows it by its whole numbers or short colours."""
+    return not (table.colors % SHORT_COLOR_STEP).any() or not (table.params % 1).any()
+
+
+def _on_its_lattice(drawing: "Drawing") -> tuple[CommandTable, int]:
+    """Where all coordinates share a factor, the view box takes it, and they lose a digit."""
+    table = drawing.table
+    if len(drawing) < 4 or (table.params % 1).any():
+        return table, 1
+    lengths = np.isin(bases.kinds_of(table.bases), list("xyrw"))
+    factor = int(np.gcd.reduce(table.params[lengths].astype(np.int64)))
+    unit = int(np.gcd(factor, 10**5)) if factor else 1  # So that the view box has few decimals.
+    return table._replace(params=np.where(lengths, table.params / unit, table.params)), unit
+
+
+def _hex(colors: NDArray[Any]) -> list[str]:
+    texts = colors.tobytes().hex(" ", 3).split()
+    for row in np.flatnonzero(~(colors % SHORT_COLOR_STEP).any(axis=1)).tolist():
+        texts[row] = texts[row][::2]
+    return texts
+
+
+def _paints(paint: str, table: CommandTable, colors: bool, alphas: bool) -> list[str]:
+    template = f' {paint}="#%s"' * colors + f' {paint}-opacity="%s"' * alphas
+    if not template:
+        return [""] * len(table.bases)
+    columns = [_hex(table.colors)] * colors + TERSE.columns(table.alphas[:, None]) * alphas
+    return "\n".join(filled(template, columns)).replace(f' {paint}-opacity="1"', "").split("\n")
+
+
+def _definitions(table: CommandTable, prefixes: dict[str, str]) -> list[str]:
+    definitions = [
+        svg_shapes.definition(f"{prefixes[marks.name]}-{index}", marks.figures[index])
+        for number, marks in enumerate(table.marks, len(bases.BY_NUMBER))
+        for index in np.unique(table.params[table.bases == number, 4]).astype(int)
+    ]
+    return ["<defs>", *definitions, "</defs>"] if definitions else []

@@ -112,6 +112,8 @@ def _random(wave: Wave, first: int, variants: int) -> Source:
         if not wave.periodic:
             scales *= rng.uniform(1, 2.5, count)
         params = np.stack([scales, rows[..., 1] - scales * rng.random(count)], axis=-1)
-        return (first + rng.integers(variants, size=count)).tolist(), params.astype(np.float32)
+        return np.ravel(first + rng.integers(variants, size=count)).tolist(), params.astype(
+            np.float32
+        )
 
     return propose

@@ -17,13 +17,13 @@ from strokewise.functions.signals import Normalised, as_rows, normalise
 from strokewise.kernels import kernels
 from strokewise.limits import MAX_TERM_SAMPLES
 from strokewise.options import FunctionOptions
-from strokewise.threads import map_in_order
+from strokewise.threads import Pool
 
 # A batch's residuals and spectra stay in the second-level cache.
 BATCH_SAMPLES = 24_000
 
 
-def fit_functions(signals: Any, options: FunctionOptions, threads: int) -> list[Decomposition]:
+def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[Decomposition]:
     rows = as_rows(signals)
     count, passes = min(options["count"], rows.shape[1]), options["passes"]
     _check_size(count, rows.shape[1])
@@ -53,11 +53,11 @@ def fit_functions(signals: Any, options: FunctionOptions, threads: int) -> list[
             batch.refit(sparsity)
         return _results(batch, normalised)
 
-    return _in_batches(rows, fit, threads)
+    return _in_batches(rows, fit, pool)
 
 
 def refit_functions(
-    decompositions: Sequence[Decomposition], signals: Any, sparsity: float, threads: int
+    decompositions: Sequence[Decomposition], signals: Any, sparsity: float, pool: Pool
 ) -> list[Decomposition]:
     rows = as_rows(signals)
     if len(rows) != len(decompositions):
@@ -71,7 +71,7 @@ def refit_functions(
                 f"a decomposition has {decomposition.length} samples, its signal {rows.shape[1]}"
             )
     return _in_batches(
-        rows, lambda each, part: _refitted(decompositions[part], each, sparsity), threads
+        rows, lambda each, part: _refitted(decompositions[part], each, sparsity), pool
     )
 
 
@@ -90,7 +90,7 @@ def _refitted(
 ) -> list[Decomposition]:
     refitted = []
     for index, decomposition in enumerate(decompositions):
-        signal = Normalised(*(array[index : index + 1] for array in normalised))
+        signal = Normalised._make(array[index : index + 1] for array in normalised)
         batch = kernels.SignalBatch(signal.values, 0, natives(decomposition.bases))
         batch.add(0, decomposition.table * (1, 1, 1, 0))  # The new signal may be on any scale.
         batch.refit(sparsity)
@@ -120,7 +120,7 @@ def _results(batch: kernels.SignalBatch, normalised: Normalised) -> list[Decompo
 
 
 def _in_batches(
-    rows: NDArray[Any], work: Callable[[Normalised, slice], list[Decomposition]], threads: int
+    rows: NDArray[Any], work: Callable[[Normalised, slice], list[Decomposition]], pool: Pool
 ) -> list[Decomposition]:
     size = max(1, min(BATCH_SAMPLES // rows.shape[1], 256))
 
@@ -129,5 +129,5 @@ def _in_batches(
         return work(normalise(rows[part], first), part)
 
     firsts = range(0, len(rows), size)
-    batches = map_in_order(run, firsts, max(1, min(threads, len(firsts))))
+    batches = pool.map(run, firsts)
     return [decomposition for batch in batches for decomposition in batch]

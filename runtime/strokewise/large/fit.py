@@ -4,19 +4,19 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from strokewise.commands import CommandTable
-from strokewise.images import Target
+from strokewise.drawing import Drawing
+from strokewise.images import Color, Target
 from strokewise.kernels import kernels
 from strokewise.large.tiles import Tile, phases, pyramid
 from strokewise.monitor import Monitor
-from strokewise.passes import Plan, pixel_budget, run_passes, run_plan
-from strokewise.render import render_table
-from strokewise.threads import map_in_order
+from strokewise.passes import Plan, Quota, pixel_budget, run_passes, run_plan
 
 # Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
 WHOLE_PIXELS, WHOLE_COMMANDS = 500_000, 5_000
@@ -54,15 +54,15 @@ def tile_phases(level: Target, commands: int) -> list[list[Tile]]:
 
 
 def fit_large(
-    target: Target, plan: Plan, threads: int, monitor: Monitor
-) -> tuple[CommandTable, Sequence[float]]:
-    """The commands, unrounded, and the background."""
+    target: Target, plan: Plan, monitor: Monitor
+) -> tuple[CommandTable, Sequence[float] | None]:
+    """The new commands, unrounded, and the background."""
     count = min(plan.count, 3 * target.area)  # More could not lower the error.
     # Every level has the same pixels for each command, until all the commands are placed.
-    density = min(target.area / count, plan.effort.placing_pixels)
+    density = min(target.area / (count + plan.under), plan.effort.placing_pixels)
 
     def total(pixels: int) -> int:
-        return max(1, min(count, round(pixels / density)))
+        return max(1, min(count, round(pixels / density) - plan.under))
 
     top, *finer = pyramid(target, lambda _, pixels: not is_large(pixels, total(pixels)))[::-1]
     # Time goes by commands, and a level that adds none still sweeps.
@@ -72,14 +72,20 @@ def fit_large(
     def report(share: float) -> None:
         monitor.report((done + share) / sum(work))
 
+    # Tiles start between the points of a lattice, so rounding to it is left to the extraction.
+    plan = dataclasses.replace(plan, lattice=0)
     batch = run_passes(
         [top], dataclasses.replace(plan, count=work[0]), lambda x: report(x * work[0])
     )
     arrays, _, background = batch.commands(0)
+    palette = batch.palette(0) if plan.palette else ()
     batch.clear()
     table = CommandTable(*arrays, plan.customs)
-    sheet = _Sheet(table, np.arange(len(table.bases), dtype=float), kernels.bounds(table.native))
-    plan = dataclasses.replace(plan, background=background)
+    if plan.start is not None:
+        table = CommandTable.joined([plan.start, table])
+    orders = np.arange(len(table.bases), dtype=float) - plan.under
+    sheet = _Sheet(table, orders, kernels.bounds(table.native))
+    plan = dataclasses.replace(plan, background=background, palette=palette)
 
     for coarser, level, level_total, before in zip(
         [top, *finer], finer, work[1:], work, strict=False
@@ -87,32 +93,22 @@ def fit_large(
         done += before
         if level_total == before and level is not target:
             continue
-        groups = tile_phases(level, level_total)
+        groups = tile_phases(level, level_total + plan.under)
         tiles = [tile for group in groups for tile in group]
-        quotas = _quotas(
-            tiles, _squared_errors(sheet, coarser, plan, threads), level_total - len(sheet.orders)
-        )
-        step = _LevelFit(
-            plan,
-            dict(zip((t.core for t in tiles), quotas, strict=True)),
-            before,
-            level_total,
-            monitor,
-        )
+        wanted = level_total + plan.under - len(sheet.orders)
+        shares = _quotas(tiles, _squared_errors(sheet, coarser, plan), wanted)
+        quotas = dict(zip((tile.core for tile in tiles), shares, strict=True))
+        step = _LevelFit(plan, quotas, before, level_total, monitor)
         finished = 0
         for group in groups:
-            group.sort(
-                key=lambda tile: -step.quotas[tile.core]
-            )  # No thread is left a long one last.
+            group.sort(key=lambda tile: -step.quotas[tile.core])  # So no long one comes last.
             changes = []
-            for change in map_in_order(
-                functools.partial(step.fit, sheet), group, threads, len(group)
-            ):
+            for change in plan.backend.map_tiles(functools.partial(step.fit, sheet), group):
                 changes.append(change)
                 finished += 1
                 report(level_total * finished / len(tiles))
             sheet = _merged(sheet, changes)
-    return sheet.table, background
+    return sheet.table.take(slice(plan.under, None)), background
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,50 +119,67 @@ class _LevelFit:
     after: int
     monitor: Monitor
 
-    def fit(self, sheet: _Sheet, tile: Tile) -> _Change:
-        rows = tile.touches(sheet.boxes)
-        own = tile.owns(sheet.boxes[rows]) & (sheet.orders[rows] >= SETTLED_SHARE * self.after)
-        existing, quota = int(own.sum()), self.quotas[tile.core]
-        if existing + quota == 0:
-            return _Change(
-                rows[:0], _Sheet(sheet.table.take(rows[:0]), sheet.orders[:0], sheet.boxes[:0])
-            )
+    def fit(self, sheet: _Sheet, tiles: Sequence[Tile]) -> list[_Change]:
+        nothing = _Sheet(sheet.table.take(slice(0)), sheet.orders[:0], sheet.boxes[:0])
+        changes = [_Change(np.zeros(0, np.intp), nothing)] * len(tiles)
+        batch, quotas, added = self.plan.new_batch(), [], []
+        for place, tile in enumerate(tiles):
+            rows = tile.touches(sheet.boxes)
+            own = tile.owns(sheet.boxes[rows]) & (sheet.orders[rows] >= SETTLED_SHARE * self.after)
+            if total := int(own.sum()) + self.quotas[tile.core]:
+                self._add(batch, tile, sheet, rows, ~own, total)
+                quotas.append(Quota(int(own.sum()), total))
+                added.append((place, rows[own]))
+        if quotas:
+            run_plan(batch, self.plan, quotas, self.monitor.check, (self.before, self.after))
+        for index, (place, removed) in enumerate(added):
+            arrays, orders, _ = batch.commands(index)
+            table = CommandTable(*arrays, self.plan.customs).moved(tiles[place].origin)
+            changes[place] = _Change(removed, _Sheet(table, orders, kernels.bounds(table.native)))
+        batch.clear()
+        return changes
 
-        level, origin, plan = tile.level, tile.origin, self.plan
+    def _add(
+        self,
+        batch: kernels.Batch,
+        tile: Tile,
+        sheet: _Sheet,
+        rows: NDArray[np.intp],
+        frozen: NDArray[np.bool_],
+        total: int,
+    ) -> None:
+        plan, origin, (width, height) = self.plan, tile.origin, tile.level.size
         core, allowed = (
             (tile.in_drawing(b, True) - np.tile(origin, 2)).tolist()
             for b in (tile.core, tile.extent)
         )
         nearby = sheet.table.take(rows).moved(-origin)
-        x0, y0, x1, y1 = tile.core
-        core_pixels = pixel_budget(existing + quota, plan.effort.placing_pixels)
+        detail = total + int((sheet.orders[rows] < 0).sum())
         seed = np.random.SeedSequence([plan.seed, self.after, *tile.core]).generate_state(1)[0]
-        batch = kernels.Batch([custom.native for custom in plan.customs])
         batch.add(
             tile.pixels,
             *tile.size,
-            kernels.Blend.__members__[plan.blend],
-            plan.background,
-            int(seed),
-            math.sqrt(level.size[0] * level.size[1] / self.after),
-            core_pixels * tile.pixels.size / (3 * (x1 - x0) * (y1 - y0)),
-            (nearby.native, sheet.orders[rows], ~own, core, allowed),
+            background=plan.background,
+            fit_background=False,
+            seed=int(seed),
+            spacing=math.sqrt(width * height / (self.after + plan.under)),
+            pixels=pixel_budget(detail, plan.effort.placing_pixels) / tile.core_share,
+            surroundings=(nearby.native, sheet.orders[rows], frozen, (core, allowed)),
+            palette=plan.palette,
         )
-        plan = dataclasses.replace(plan, count=existing + quota)
-        run_plan(batch, plan, self.monitor.check, existing, (self.before, self.after))
-        arrays, orders, _ = batch.commands(0)
-        batch.clear()
-        table = CommandTable(*arrays, plan.customs).moved(origin)
-        return _Change(rows[own], _Sheet(table, orders, kernels.bounds(table.native)))
 
 
-def _squared_errors(sheet: _Sheet, level: Target, plan: Plan, threads: int) -> NDArray[Any]:
+def _squared_errors(sheet: _Sheet, level: Target, plan: Plan) -> NDArray[Any]:
     """At half the level's size. Finer detail and noise are beyond the next level's shapes too."""
-    height, width, _ = level.pixels.shape
-    size = (width + 1) // 2, (height + 1) // 2
-    picture = render_table(sheet.table, plan.background, plan.blend, level.size, size, threads)
-    difference = picture[..., :3] - kernels.shrink(level.pixels, *size).astype(np.float32)
-    return np.asarray(np.einsum("ijk,ijk->ij", difference, difference))
+    half = level.halved()
+    so_far = Drawing(*level.size, plan.blend, cast(Color | None, plan.background), sheet.table)
+    picture, wanted = plan.backend.render(so_far, half.work_size), np.asarray(half.pixels)
+    if half.transparent:
+        picture = np.asarray(Image.fromarray(picture).convert("RGBa"))
+    planes = min(wanted.shape[2], 4)
+    difference = picture[..., :planes] - wanted[..., :planes].astype(np.float32)
+    errors: NDArray[Any] = np.einsum("ijk,ijk->ij", difference, difference)
+    return errors * wanted[..., 4] if half.weighted else errors
 
 
 def _quotas(tiles: list[Tile], errors: NDArray[Any], commands: int) -> list[int]:
@@ -184,8 +197,5 @@ def _merged(sheet: _Sheet, changes: list[_Change]) -> _Sheet:
     orders = np.concatenate([part.orders for part in parts])
     rows = np.delete(np.arange(len(orders)), np.concatenate([change.removed for change in changes]))
     rows = rows[np.argsort(orders[rows], kind="stable")]
-    bases, params, colors, alphas = map(
-        np.concatenate, zip(*(part.table.arrays for part in parts), strict=True)
-    )
-    table = CommandTable(bases, params, colors, alphas, sheet.table.customs)
+    table = CommandTable.joined([part.table for part in parts])
     return _Sheet(table.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.images import Pixels, Target
-from strokewise.kernels import kernels
 
 Box = NDArray[np.float64]  # x0, y0, x1, y1
 
@@ -19,9 +18,7 @@ def pyramid(target: Target, is_top: Callable[[int, int], bool]) -> list[Target]:
     """The target, halved again and again until `is_top(level, pixels)`."""
     levels = [target]
     while not is_top(len(levels) - 1, levels[-1].area) and levels[-1].area > 1:
-        height, width, _ = levels[-1].pixels.shape
-        smaller = kernels.shrink(levels[-1].pixels, (width + 1) // 2, (height + 1) // 2)
-        levels.append(Target(smaller, target.size))
+        levels.append(levels[-1].halved())
     return levels
 
 
@@ -37,6 +34,11 @@ class Tile:
     def pixels(self) -> Pixels:
         x0, y0, x1, y1 = self.extent
         return self.level.pixels[y0:y1, x0:x1]
+
+    @property
+    def core_share(self) -> float:
+        core, extent = ((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (self.core, self.extent))
+        return core / extent
 
     def in_drawing(self, box: tuple[int, int, int, int], open_ended: bool = False) -> Box:
         """A box in the drawing's units. If `open_ended`, it runs on past the image's edges."""

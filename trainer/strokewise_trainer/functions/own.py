@@ -89,8 +89,9 @@ class WaveTask:
     ) -> Examples:
         """Sums of the wave itself, with other signals mixed in."""
         shape = count, TERMS
+        low, high = PERIODS if self.wave.periodic else PULSE_WIDTHS
         scales = LENGTH * np.exp(
-            rng.uniform(*np.log(PERIODS if self.wave.periodic else PULSE_WIDTHS), shape)
+            rng.uniform(np.log(low), np.log(high), shape)
         )
         numbers = len(WAVES) + rng.integers(len(self.wave), size=shape)
         terms = np.stack(

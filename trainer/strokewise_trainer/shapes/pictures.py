@@ -10,7 +10,8 @@ from PIL import Image, ImageFilter
 
 from strokewise import Command, Drawing
 from strokewise.errors import ImageError
-from strokewise.images import FORMATS, Size, Target, read_target, scaled
+from strokewise.images import Size, Target, read_target, scaled
+from strokewise.images.formats import SUFFIXES
 
 # Windows are small, so neither more nor larger images would teach more.
 MOST_IMAGES, LONGEST_SIDE = 2000, 640
@@ -27,8 +28,7 @@ def read_pictures(folder: Path | None, seed: int) -> tuple[list[Image.Image], li
         return made[MADE_PICTURES // 10 :], made[: MADE_PICTURES // 10]
     if not os.path.isdir(folder):
         raise ImageError(f"{str(folder)!r} is not a folder of images")
-    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in suffixes)
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
     pictures = []
     for index in np.random.default_rng(seed).permutation(len(paths))[:MOST_IMAGES]:
         try:

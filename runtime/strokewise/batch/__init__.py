@@ -1,0 +1,47 @@
+"""Fits many files, in a way that survives bad files, crashes and interruptions."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Unpack
+
+from strokewise.export import Extras
+from strokewise.files import FilePath
+from strokewise.options import FitOptions
+
+
+class BatchSummary(NamedTuple):
+    total: int
+    fitted: int
+    skipped: int
+    """Those that an earlier run had finished."""
+    failed: int
+    report: str
+    """The path of the report, which has a row for each input."""
+
+
+def run_batch(
+    inputs: FilePath | Iterable[FilePath],
+    output: FilePath,
+    formats: str | Iterable[str] | None = None,
+    *,
+    shard: tuple[int, int] = (0, 1),
+    scheduler: str | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    scale: float | None = None,
+    blur: float = 0,
+    include_original: bool = False,
+    on_progress: Callable[[BatchSummary], object] | None = None,
+    **options: Unpack[FitOptions],
+) -> BatchSummary:
+    """Fits the images in folders, globs and files, and writes their drawings under `output`.
+
+    A bad file is recorded in the report, and the run goes on. Calling it again resumes.
+    """
+    from strokewise.batch.job import new_job  # Late, since most programs never need these.
+    from strokewise.batch.run import run
+
+    extras = Extras(scale, blur, None, include_original)
+    job = new_job(output, formats, shard, device, extras, options)
+    sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return run(job, sources, scheduler, threads, on_progress, options.get("progress"))

@@ -1,0 +1,172 @@
+"""What a batch does to each file, in a form that can be sent to another process."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import strokewise
+from strokewise import checks, export
+from strokewise.custom.basis import Basis
+from strokewise.custom.names import choose
+from strokewise.devices import check_device
+from strokewise.errors import OptionError
+from strokewise.export.settings import check_extras, leaving_room
+from strokewise.files import FilePath
+from strokewise.fitting import FitJob
+from strokewise.images import snapshot
+from strokewise.images.formats import SUFFIXES
+from strokewise.options import FitOptions, fit_options
+
+LINES = "jsonl"
+FORMATS = (*export.FORMATS, LINES)
+# These options may name a folder that has a file for each input, with one of these suffixes.
+COMPANION_SUFFIXES = {"weights": SUFFIXES, "start": (".json",)}
+
+
+class Item(NamedTuple):
+    name: str
+    """The input's path within the inputs, with forward slashes."""
+    path: str
+    key: str
+    """Changes whenever the outputs would."""
+    size: int
+    companions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Job:
+    output: str
+    formats: tuple[str, ...]
+    shard: tuple[int, int]
+    devices: tuple[str, ...]
+    extras: export.Extras
+    options: dict[str, Any]
+    folders: dict[str, str]
+    """The options that have a file for each input."""
+    key: str
+    cwd: str
+    search_path: tuple[str, ...]
+
+    @property
+    def tag(self) -> str:
+        """Keeps apart the files of jobs that share an output folder."""
+        return "" if self.shard[1] == 1 else "-{}-of-{}".format(*self.shard)
+
+    @property
+    def state(self) -> str:
+        """A folder for unfinished files. It is removed at the end of a run."""
+        return os.path.join(self.output, f".strokewise{self.tag}")
+
+    def item(self, name: str, path: str) -> Item:
+        """Raises OSError or ValueError if the input or one of its companions is not there."""
+        companions = {option: self._companion(option, name) for option in self.folders}
+        stats = [os.stat(each) for each in (path, *companions.values())]
+        # Tools that restore a file's time of modification cannot restore its time of change.
+        facts = self.key, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
+        return Item(name, path, _digest(repr(facts).encode()), stats[0].st_size, companions)
+
+    def _companion(self, option: str, name: str) -> str:
+        whole = os.path.join(self.folders[option], name)
+        stems = whole, os.path.splitext(whole)[0]
+        for path in (*(stem + end for stem in stems for end in COMPANION_SUFFIXES[option]), whole):
+            if os.path.isfile(path):
+                return path
+        raise ValueError(f"the folder for {option} has no file for it")
+
+
+def new_job(
+    output: FilePath,
+    formats: str | Iterable[str] | None,
+    shard: tuple[int, int],
+    device: str,
+    extras: export.Extras,
+    given: Mapping[str, Any],
+) -> Job:
+    """Finds what is wrong with the options now, and not once for each file."""
+    options: dict[str, Any] = leaving_room(given, extras) | {"progress": None}
+    folders = {
+        name: os.path.abspath(options.pop(name))
+        for name in COMPANION_SUFFIXES
+        if isinstance(options.get(name), str | os.PathLike) and os.path.isdir(options[name])
+    }
+    if options.get("weights") is not None and hasattr(options["weights"], "read"):
+        options["weights"] = snapshot(options["weights"])[0]
+    checked = fit_options(options)
+    if any(isinstance(basis, Basis) for basis in checked["bases"]):  # type: ignore[union-attr]
+        raise OptionError("a batch runs in other processes, so name a basis as module:function")
+    FitJob(checked)
+    options["bases"] = checked["bases"]
+    if checked["start"] is not None:
+        options["start"] = checked["start"]
+
+    if formats is None:
+        formats = ["svg" if checked["blend"] == "over" else "json"]
+    names = formats.split(",") if isinstance(formats, str) else list(formats)
+    names = [
+        checks.named(OptionError, "format", checks.one_of, name, FORMATS) for name in names or [""]
+    ]
+    check_extras(extras, names, checked["blend"])
+    devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
+    settings = (
+        sorted(set(names)),
+        extras,
+        sorted(folders),
+        sorted({d.partition(":")[0] for d in devices}),
+    )
+    return Job(
+        os.path.abspath(output),
+        tuple(dict.fromkeys(names)),
+        _checked_shard(shard),
+        devices,
+        extras,
+        options,
+        folders,
+        _digest(repr((strokewise.__version__, settings, _facts(checked))).encode()),
+        os.getcwd(),
+        tuple(sys.path),
+    )
+
+
+def _checked_shard(shard: Any) -> tuple[int, int]:
+    try:
+        index, count = shard
+        count = checks.whole(count, 1, 10**6)
+        return checks.whole(index, 0, count) % count, count  # Schedulers count from 0 or from 1.
+    except (TypeError, ValueError):
+        raise OptionError(f"shard must be i of n, with i from 0 to n, not {shard!r}") from None
+
+
+def _facts(options: FitOptions) -> dict[str, Any]:
+    """The options, with the contents of whatever they name in place of the names."""
+    facts: dict[str, Any] = {**options, "timeout": None}
+    facts["bases"] = list(map(_basis_facts, facts["bases"]))
+    if facts["start"] is not None:
+        facts["start"] = facts["start"].to_json()
+    if facts["weights"] is not None:
+        image = facts["weights"].image
+        facts["weights"] = image.size, _digest(np.asarray(image).tobytes())
+    return facts
+
+
+def _basis_facts(name: str) -> list[Any]:
+    basis, controller = choose(name)
+    facts: list[Any] = [basis.name, controller and json.dumps(controller.bundle.description)]
+    if isinstance(basis, Basis):
+        module = sys.modules.get(name.partition(":")[0]) if basis.function else None
+        source = getattr(module, "__file__", None) or name
+        facts += [
+            os.path.isfile(source) and _digest(Path(source).read_bytes()),
+            basis.variants.describe(),
+        ]
+    return facts
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=10).hexdigest()

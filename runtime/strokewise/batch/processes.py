@@ -1,0 +1,137 @@
+"""Keeps worker processes warm, and finds the file that killed or stalled one."""
+
+import contextlib
+import itertools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from typing import IO, Any, cast
+
+from strokewise.batch.job import Item, Job
+from strokewise.batch.records import Record
+from strokewise.batch.worker import OUT_OF_MEMORY, Result
+from strokewise.errors import BatchError, TimedOut
+
+# A fit stops itself at its time limit. This much later, it is taken to be stuck in a decoder.
+GRACE_SECONDS = 3
+
+
+class _Died(Exception):
+    pass
+
+
+class _Process:
+    def __init__(self, job: Job) -> None:
+        # Not multiprocessing, which would run the caller's script again.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from strokewise.batch.worker import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=job.cwd if os.path.isdir(job.cwd) else None,
+            env=os.environ
+            | {
+                "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+                "OPENBLAS_NUM_THREADS": "1",
+            },
+            start_new_session=True,  # Ctrl-C is for the parent.
+        )
+        self._requests = cast(IO[bytes], self._child.stdin)
+        self._replies = cast(IO[bytes], self._child.stdout)
+
+    def ask(self, request: Any, seconds: float | None = None) -> Any:
+        alarm, start = threading.Timer(seconds or 0, self.kill), time.monotonic()
+        if seconds:
+            alarm.start()
+        try:
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+            reply = pickle.load(self._replies)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            status = self.close()
+            if seconds and time.monotonic() - start >= seconds:
+                raise TimeoutError from None
+            raise _Died(_ending(status)) from None
+        finally:
+            alarm.cancel()
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def kill(self) -> None:
+        self._child.kill()
+
+    def close(self) -> int:
+        self.kill()
+        for stream in (self._requests, self._replies):
+            with contextlib.suppress(OSError):
+                stream.close()
+        return self._child.wait()
+
+
+def _ending(status: int) -> str:
+    if status < 0:
+        return signal.strsignal(-status) or f"signal {-status}"
+    return "out of memory" if status == OUT_OF_MEMORY else f"exit status {status}"
+
+
+class Processes:
+    """Starts a process for each thread that calls `run`, and replaces any that dies."""
+
+    def __init__(self, job: Job, threads_each: int = 1) -> None:
+        self._job, self._threads = job, threads_each
+        self._mine, self._lock = threading.local(), threading.Lock()
+        self._devices = itertools.cycle(job.devices)
+        self._started: set[_Process] | None = set()  # None once it is closed.
+
+    def run(self, items: Sequence[Item]) -> list[Result]:
+        try:
+            return self._attempt(items)
+        except (_Died, TimeoutError):
+            # Each is tried alone, so that no file is blamed for another's fault.
+            return [self._alone(item) for item in items]
+
+    def close(self) -> None:
+        with self._lock:
+            started, self._started = self._started, None
+        for process in started or ():
+            process.close()
+
+    def _alone(self, item: Item) -> Result:
+        start = time.monotonic()
+        try:
+            return self._attempt([item])[0]
+        except TimeoutError:
+            cause = str(TimedOut.after(self._job.options["timeout"]))
+        except _Died as death:
+            cause = f"it killed its worker ({death})"
+        return Record.failure(item.name, cause, time.monotonic() - start), None
+
+    def _attempt(self, items: Sequence[Item]) -> list[Result]:
+        process = getattr(self._mine, "process", None) or self._start()
+        each = self._job.options.get("timeout")
+        try:
+            results: list[Result] = process.ask(items, each and each * len(items) + GRACE_SECONDS)
+        except (_Died, TimeoutError):
+            self._mine.process = None
+            with self._lock:
+                (self._started or set()).discard(process)
+            raise
+        return results
+
+    def _start(self) -> _Process:
+        with self._lock:
+            if self._started is None:
+                raise BatchError("the batch was stopped")
+            self._mine.device = getattr(self._mine, "device", None) or next(self._devices)
+            self._started.add(process := _Process(self._job))
+        try:
+            process.ask((self._job, self._mine.device, self._threads))
+        except _Died as death:
+            raise BatchError(f"a worker could not start ({death})") from None
+        self._mine.process = process
+        return process

@@ -1,0 +1,86 @@
+"""Fit many files, and resume where an earlier run stopped."""
+
+import argparse
+import itertools
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+from strokewise.batch import BatchSummary, run_batch
+from strokewise.cli import streams
+from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
+from strokewise.custom.names import search_here_too
+from strokewise.errors import BatchError, OptionError, reason
+from strokewise.options import FIT_OPTIONS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="folders, globs or images")
+    parser.add_argument(
+        "--list", metavar="FILE", help="a file of inputs, one a line, or - for stdin"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="where to write")
+    parser.add_argument(
+        "--format",
+        action="append",
+        help="any of fit's, or jsonl, with commas between (default: svg; json with the add blend)",
+    )
+    parser.add_argument("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")
+    streams.add_extra_arguments(parser)
+    add_options(parser, FIT_OPTIONS)
+    add_device_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm  # Late, because the other commands should not wait for it.
+
+    if not arguments.inputs and not arguments.list:
+        raise OptionError("give folders, globs or images, or --list")
+    if not (shard := re.fullmatch(r"(\d+)/(\d+)", arguments.shard)):
+        raise OptionError(f"shard must be I/N, such as 3/8, not {arguments.shard!r}")
+    search_here_too(arguments.bases)
+    with tqdm(unit="file", disable=None, leave=False, delay=0.5) as bar:
+
+        def show(summary: BatchSummary) -> None:
+            bar.total = summary.total - summary.skipped  # So that the rate is of real work.
+            bar.set_postfix(skipped=summary.skipped, failed=summary.failed, refresh=False)
+            bar.update(summary.fitted + summary.failed - bar.n)
+
+        summary = run_batch(
+            itertools.chain(arguments.inputs, _listed(arguments.list) if arguments.list else ()),
+            arguments.output,
+            arguments.format and ",".join(arguments.format).replace(" ", "").lower(),
+            shard=(int(shard[1]), int(shard[2])),
+            scheduler=arguments.scheduler,
+            device=arguments.device,
+            threads=arguments.threads,
+            scale=arguments.scale,
+            blur=arguments.blur,
+            include_original=arguments.include_original,
+            on_progress=show,
+            **given_options(arguments, FIT_OPTIONS),
+        )
+    print(
+        f"{summary.fitted:,} fitted, {summary.skipped:,} already done, {summary.failed:,} failed; "
+        f"see {os.path.join(arguments.output, os.path.basename(summary.report))}",
+        file=sys.stderr,
+    )
+    return FAILED if summary.failed else 0
+
+
+def _listed(name: str) -> Iterator[str]:
+    try:
+        with open(
+            0 if name == "-" else name, encoding="utf-8-sig", errors="surrogateescape"
+        ) as file:
+            for line in file:
+                if "\0" in line:
+                    raise ValueError("it must be UTF-8 text, with one path on each line")
+                path = line.rstrip("\n")
+                # Windows copies a path in quotes.
+                if path := path if os.path.lexists(path) else path.strip().strip('"'):
+                    yield path
+    except (OSError, ValueError) as error:
+        raise BatchError(f"cannot read the list {name!r}: {reason(error)}") from error

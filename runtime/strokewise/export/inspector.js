@@ -1,0 +1,311 @@
+const byId = (id) => document.getElementById(id);
+const { drawing, details } = JSON.parse(byId("data").textContent);
+const { commands } = drawing;
+const [width, height] = details.size;
+const scale = [width / drawing.width, height / drawing.height];
+const off = new Set();
+const state = { shown: commands.length, selected: -1, view: "drawing", playing: false };
+
+function newContext(w = width, h = height, canvas = document.createElement("canvas")) {
+  Object.assign(canvas, { width: w, height: h });
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  return Object.assign(context, { lineCap: "round", lineJoin: "round" });
+}
+
+async function loadImage(src) {
+  const image = Object.assign(new Image(), { src });
+  await image.decode();
+  return image;
+}
+
+// Shapes
+
+async function loadFigure({ outline, mask }) {
+  if (outline) return { path: new Path2D(outline) };
+  const image = await loadImage(`data:image/png;base64,${mask}`);
+  const stamp = newContext(image.width, image.height);
+  stamp.drawImage(image, 0, 0);
+  const pixels = stamp.getImageData(0, 0, image.width, image.height);
+  for (let i = 0; i < pixels.data.length; i += 4) pixels.data[i + 3] = pixels.data[i];
+  stamp.putImageData(pixels, 0, 0);
+  const [w, h] = [image.width, image.height].map((n) => n / Math.max(image.width, image.height));
+  const path = new Path2D();
+  path.rect(-w / 2, -h / 2, w, h);
+  return { path, stamp, box: [-w / 2, -h / 2, w, h] };
+}
+
+const figures = new Map();
+for (const [name, { variants }] of Object.entries(drawing.bases ?? {})) {
+  figures.set(name, await Promise.all(variants.map(loadFigure)));
+}
+
+function shapeOf({ basis, params: p }) {
+  const path = new Path2D();
+  const placed = (degrees) => new DOMMatrix().translate(p[0], p[1]).rotate(degrees);
+  if (figures.has(basis)) {
+    const figure = figures.get(basis)[p[4]];
+    const matrix = placed(p[3]).scale(p[2]);
+    path.addPath(figure.path, matrix);
+    return { ...figure, path, matrix };
+  }
+  if (basis === "stroke" || basis === "crayon") {
+    path.moveTo(p[0], p[1]);
+    path.quadraticCurveTo(p[2], p[3], p[4] + 1e-3, p[5]); // A canvas skips one of no length.
+    return { path, pen: Math.max(p[6], 1e-6) };
+  }
+  const [x, y, rx, ry] = [p[2] + p[0], p[3] + p[1], p[2] - p[0], p[3] - p[1]].map((n) => n / 2);
+  const turn = 2 * Math.PI;
+  if (basis === "rectangle") path.rect(p[0], p[1], 2 * rx, 2 * ry);
+  else if (basis === "ellipse") path.ellipse(x, y, Math.abs(rx), Math.abs(ry), 0, 0, turn);
+  else if (basis === "circle") path.arc(p[0], p[1], p[2], 0, turn);
+  else if (basis === "rotated-ellipse") path.ellipse(...p.slice(0, 4), (p[4] * turn) / 360, 0, turn);
+  else if (basis === "rotated-rectangle") {
+    const upright = new Path2D();
+    upright.rect(-p[2], -p[3], 2 * p[2], 2 * p[3]);
+    path.addPath(upright, placed(p[4]));
+  } else {
+    for (let i = 0; i < p.length; i += 2) path.lineTo(p[i], p[i + 1]);
+    path.closePath();
+  }
+  return { path };
+}
+
+const shapes = commands.map(shapeOf);
+const hex = (color) => `#${color.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
+
+function paint(context, { path, pen, stamp, matrix, box }, color, alpha) {
+  context.setTransform(scale[0], 0, 0, scale[1], 0, 0);
+  context.globalAlpha = alpha;
+  if (stamp) {
+    Object.assign(stamp, { globalCompositeOperation: "source-in", fillStyle: color });
+    stamp.fillRect(0, 0, stamp.canvas.width, stamp.canvas.height);
+    context.setTransform(context.getTransform().multiply(matrix));
+    context.drawImage(stamp.canvas, ...box);
+  } else if (pen) {
+    Object.assign(context, { strokeStyle: color, lineWidth: pen }).stroke(path);
+  } else {
+    Object.assign(context, { fillStyle: color }).fill(path);
+  }
+  context.resetTransform();
+  context.globalAlpha = 1;
+}
+
+// The two blends. Each has draw(context, count), and forget(index) for a command that was switched.
+
+// Keeps the picture at even steps, so that scrubbing paints only the commands since the last.
+function overBlend() {
+  const step = Math.max(100, Math.ceil(commands.length / 32));
+  const stages = [];
+  const paintRange = (context, from, to) => {
+    for (let i = from; i < to; ++i) {
+      if (!off.has(i)) paint(context, shapes[i], hex(commands[i].color), commands[i].alpha);
+    }
+  };
+  const ground = newContext();
+  if (drawing.background) {
+    Object.assign(ground, { fillStyle: hex(drawing.background) }).fillRect(0, 0, width, height);
+  }
+  stages.push(ground.getImageData(0, 0, width, height));
+  return {
+    forget: (index) => stages.splice(Math.floor(index / step) + 1),
+    draw(context, count) {
+      let stage = Math.min(Math.floor(count / step), stages.length - 1);
+      context.putImageData(stages[stage], 0, 0);
+      for (; (stage + 1) * step <= count; ++stage) {
+        paintRange(context, stage * step, (stage + 1) * step);
+        stages.push(context.getImageData(0, 0, width, height));
+      }
+      paintRange(context, stage * step, count);
+    },
+  };
+}
+
+// A canvas has no signed sum, so this keeps one, and adds or takes away only what has changed.
+function addBlend() {
+  const sum = new Float32Array(4 * width * height).map((_, i) => drawing.background[i % 4] ?? 255);
+  const present = new Uint8Array(commands.length);
+  const mask = newContext();
+  const add = (index, sign) => {
+    const [x0, y0, x1, y1] = details.boxes[index].map((value, i) =>
+      Math.round(Math.min(Math.max(value * scale[i % 2] + (i < 2 ? -2 : 2), 0), details.size[i % 2])),
+    );
+    if (x1 <= x0 || y1 <= y0) return;
+    mask.clearRect(x0, y0, x1 - x0, y1 - y0);
+    paint(mask, shapes[index], "#000", 1);
+    const { data } = mask.getImageData(x0, y0, x1 - x0, y1 - y0);
+    const { color, alpha } = commands[index];
+    const [red, green, blue] = color.map((level) => (sign * alpha * (level - 128)) / 255);
+    for (let y = y0, from = 3; y < y1; ++y) {
+      for (let to = 4 * (y * width + x0), end = 4 * (y * width + x1); to < end; to += 4, from += 4) {
+        sum[to] += data[from] * red;
+        sum[to + 1] += data[from] * green;
+        sum[to + 2] += data[from] * blue;
+      }
+    }
+  };
+  return {
+    forget() {},
+    draw(context, count) {
+      present.forEach((was, i) => {
+        present[i] = i < count && !off.has(i);
+        if (present[i] !== was) add(i, present[i] - was);
+      });
+      context.putImageData(new ImageData(new Uint8ClampedArray(sum), width), 0, 0);
+    },
+  };
+}
+
+// The page
+
+const blend = drawing.blend === "add" ? addBlend() : overBlend();
+const picture = newContext(width, height, byId("picture"));
+const overlay = newContext(width, height, byId("overlay"));
+let original = null;
+if (details.original) {
+  const context = newContext();
+  context.drawImage(await loadImage(details.original), 0, 0, width, height);
+  original = context.getImageData(0, 0, width, height);
+} else {
+  for (const id of ["views", "view-key", "view-help"]) byId(id).remove();
+}
+
+function drawPicture() {
+  if (state.view === "original") return picture.putImageData(original, 0, 0);
+  blend.draw(picture, state.shown);
+  if (state.view !== "residual") return;
+  const pixels = picture.getImageData(0, 0, width, height);
+  const [ours, theirs] = [pixels.data, original.data];
+  for (let i = 0; i < ours.length; i += 4) {
+    for (let c = i; c < i + 3; ++c) {
+      ours[c] = 128 + ((theirs[c] - 128) * theirs[i + 3] - (ours[c] - 128) * ours[i + 3]) / 255;
+    }
+    ours[i + 3] = 255;
+  }
+  picture.putImageData(pixels, 0, 0);
+}
+
+function drawSelection() {
+  const index = state.selected;
+  const command = commands[index];
+  overlay.resetTransform();
+  overlay.clearRect(0, 0, width, height);
+  const [before, after] = details.errors.slice(index, index + 2);
+  const texts = command && {
+    heading: `Command ${index + 1}${off.has(index) ? ", switched off" : ""}`,
+    basis: command.basis,
+    params: command.params.join(", "),
+    color: hex(command.color),
+    alpha: command.alpha,
+    removed: `${(before - after).toPrecision(3)} (${before.toFixed(2)} to ${after.toFixed(2)})`,
+  };
+  for (const id of ["heading", "basis", "params", "color", "alpha", "removed"]) {
+    byId(id).textContent = texts?.[id] ?? (id === "heading" ? "Point at the picture" : "");
+  }
+  byId("swatch").style.background = texts?.color ?? "none";
+  byId("toggle").textContent = off.has(index) ? "Switch on" : "Switch off";
+  byId("toggle").disabled = !command;
+  if (!command) return;
+  const { path, pen } = shapes[index];
+  overlay.setTransform(scale[0], 0, 0, scale[1], 0, 0);
+  for (const [strokeStyle, pixels] of [["#000", 5], ["#ff0", 2.5]]) {
+    Object.assign(overlay, { strokeStyle, lineWidth: (pen ?? 0) + pixels / scale[0] }).stroke(path);
+  }
+  if (!pen) return;
+  Object.assign(overlay, { globalCompositeOperation: "destination-out", lineWidth: pen }).stroke(path);
+  overlay.globalCompositeOperation = "source-over";
+}
+
+// Changes wait for the next frame, so a burst of events costs one drawing.
+let waiting = false;
+let pictureIsStale = true;
+function update(changes, stale = "shown" in changes || "view" in changes) {
+  Object.assign(state, changes);
+  state.shown = Math.min(Math.max(state.shown, 0), commands.length);
+  state.selected = Math.min(Math.max(state.selected, -1), state.shown - 1);
+  pictureIsStale ||= stale;
+  if (waiting) return;
+  waiting = true;
+  requestAnimationFrame(() => {
+    if (pictureIsStale) drawPicture();
+    waiting = pictureIsStale = false;
+    drawSelection();
+    byId("scrub").value = state.shown;
+    byId("shown").textContent = `${state.shown} of ${commands.length}`;
+    byId("play").textContent = state.playing ? "Pause" : "Play";
+    for (const radio of document.getElementsByName("view")) radio.checked = radio.value === state.view;
+  });
+}
+
+const probe = newContext(1, 1);
+function commandAt({ offsetX, offsetY, target }) {
+  const x = (offsetX / target.clientWidth) * drawing.width;
+  const y = (offsetY / target.clientHeight) * drawing.height;
+  return shapes.findLastIndex(({ path, pen }, i) => {
+    const box = details.boxes[i];
+    if (i >= state.shown || x < box[0] || y < box[1] || x > box[2] || y > box[3]) return false;
+    if (!pen) return probe.isPointInPath(path, x, y);
+    return Object.assign(probe, { lineWidth: pen }).isPointInStroke(path, x, y);
+  });
+}
+
+function toggle(index) {
+  if (index < 0) return;
+  if (!off.delete(index)) off.add(index);
+  blend.forget(index);
+  update({}, true);
+}
+
+const restore = () => [...off].forEach(toggle);
+const show = (shown) => update({ shown, selected: shown - 1, playing: false });
+
+// Each second adds the same share, so the first commands can be seen one at a time.
+let playback = 0;
+function play() {
+  cancelAnimationFrame(playback);
+  if (state.playing) return update({ playing: false });
+  const first = state.shown === commands.length ? 0 : state.shown;
+  const start = performance.now();
+  update({ playing: true, shown: first, selected: -1 });
+  const advance = () => {
+    if (!state.playing) return;
+    const seconds = (performance.now() - start) / 1000;
+    const shown = Math.floor((first + 5) * (commands.length / 5 + 2) ** (seconds / 8) - 5);
+    update({ shown, playing: shown < commands.length });
+    playback = requestAnimationFrame(advance);
+  };
+  advance();
+}
+
+const VIEWS = ["drawing", "original", "residual"];
+const KEYS = {
+  " ": play,
+  ArrowLeft: (step) => show(state.shown - step),
+  ArrowRight: (step) => show(state.shown + step),
+  Home: () => show(0),
+  End: () => show(commands.length),
+  ArrowUp: (step) => update({ selected: state.selected + step }),
+  ArrowDown: (step) => update({ selected: state.selected < 0 ? state.shown - 1 : state.selected - step }),
+  x: () => toggle(state.selected),
+  r: restore,
+  v: () => original && update({ view: VIEWS[(VIEWS.indexOf(state.view) + 1) % 3] }),
+};
+addEventListener("keydown", (event) => {
+  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
+  const own = event.key === " " ? "button" : event.key.startsWith("Arrow") ? "[type=radio]" : null;
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (own && event.target.matches?.(own)) return;
+  event.preventDefault();
+  action(event.shiftKey ? Math.ceil(commands.length / 100) : 1);
+});
+byId("overlay").onpointermove = (event) => update({ selected: commandAt(event) });
+byId("overlay").onclick = (event) => toggle(commandAt(event));
+byId("scrub").max = commands.length;
+byId("scrub").oninput = (event) => show(Number(event.target.value));
+byId("play").onclick = play;
+byId("toggle").onclick = () => toggle(state.selected);
+byId("restore").onclick = restore;
+byId("views")?.addEventListener("change", (event) => update({ view: event.target.value }));
+byId("method").textContent =
+  "Error is the fall in RMSE when the command is painted, with all before it on, against " +
+  (details.againstOriginal ? "the original." : "the finished drawing: no original was given.");
+update({});

@@ -1,0 +1,41 @@
+"""A grey image that says where error matters."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from strokewise.errors import OptionError
+from strokewise.images import Pixels, Size, Target, read_target, require_same_shape
+
+
+class Weights:
+    """Only their ratios count, so an array may be on any scale."""
+
+    def __init__(self, source: Any) -> None:
+        if isinstance(source, np.ndarray) and source.ndim == 2:
+            if source.dtype.kind not in "biuf" or not (np.isfinite(source) & (source >= 0)).all():
+                raise OptionError("weights must be finite numbers, none of them negative")
+            self.image = Image.fromarray((source / (source.max(initial=0) or 1)).astype(np.float32))
+        else:
+            self.image = Image.fromarray(read_target(source, matte=(0, 0, 0)).pixels).convert("F")
+        if self.image.getbbox() is None:
+            raise OptionError("weights are all zero, so no error would matter")
+        self._last: Pixels = np.zeros((0, 0), np.uint8)  # Images of a set often share one size.
+
+    def plane(self, size: Size) -> Pixels:
+        plane = self._last
+        if plane.shape != size[::-1]:
+            values = np.asarray(self.image.resize(size, Image.Resampling.BOX))
+            levels = np.rint(values * (255 / values.max()))
+            self._last = plane = np.maximum(levels, values > 0).astype(np.uint8)
+        return plane
+
+    def apply(self, target: Target) -> Target:
+        require_same_shape("image of weights", self.image.size, target.size)
+        plane, given = self.plane(target.work_size), target.pixels
+        if not isinstance(given, np.ndarray):
+            return Target(given.with_weights(plane), target.size, target.transparent)
+        pixels = np.full((*plane.shape, 5), 255, np.uint8)
+        pixels[..., : given.shape[2]], pixels[..., 4] = given, plane
+        return Target(pixels, target.size, target.transparent)
