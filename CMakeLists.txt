@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.26)
 project(strokewise LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,23 +22,61 @@ set(SOURCES
     csrc/sweep.cpp
     csrc/windows.cpp
     csrc/signals/anchors.cpp
-    csrc/signals/fitter.cpp
+    csrc/signals/fitter.cpp)
+set(BINDINGS
     csrc/python/batch.cpp
     csrc/python/figures.cpp
     csrc/python/module.cpp
     csrc/python/signals.cpp)
+set_source_files_properties(${BINDINGS} PROPERTIES UNITY_GROUP bindings)
+
+set(CUDA_KERNELS
+    csrc/cuda/image.cu
+    csrc/cuda/products.cu
+    csrc/cuda/render.cu
+    csrc/cuda/steps.cu
+    csrc/cuda/windows.cu)
+set(CUDA_DRIVERS csrc/cuda/batch.cpp csrc/cuda/module.cpp csrc/cuda/refit_add.cpp)
+# Without contraction into fused multiply-adds, every instruction set gives the same results.
+set(FLAGS -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
 # Each instruction set is a module of its own. In one module, the linker could give the portable
 # code a template that was compiled for AVX2.
 function(add_kernels name)
-  pybind11_add_module(${name} NO_EXTRAS ${SOURCES})
+  pybind11_add_module(${name} NO_EXTRAS ${SOURCES} ${BINDINGS})
   target_compile_definitions(${name} PRIVATE STROKEWISE_MODULE=${name})
-  # Without contraction into fused multiply-adds, every instruction set gives the same results.
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-psabi -ffp-contract=off
-                                         -fno-math-errno -fno-trapping-math ${ARGN})
+  target_compile_options(${name} PRIVATE ${FLAGS} ${ARGN})
+  # The bindings are one unit, so that pybind11 is compiled once.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+if(STROKEWISE_TEST_BUILDS)
+  include(tests/native/builds.cmake)
+  return()
+endif()
+
 add_kernels(_kernels_portable)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   add_kernels(_kernels_avx2 -mavx2)
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # Later GPUs compile the code for 90 when they load it.
+endif()
+include(CheckLanguage)
+if(NOT "$ENV{STROKEWISE_CUDA}" STREQUAL "0")
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  pybind11_add_module(_kernels_cuda NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
+  set_target_properties(_kernels_cuda PROPERTIES CUDA_STANDARD 20)
+  target_compile_options(
+    _kernels_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call>")
+  # The static runtime looks for the driver only when it is called, so the module loads without one.
+  target_link_libraries(_kernels_cuda PRIVATE CUDA::cudart_static)
 endif()

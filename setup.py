@@ -1,6 +1,5 @@
 """Builds the kernels with CMake. Everything else is in pyproject.toml."""
 
-import platform
 import subprocess
 import sys
 import tempfile
@@ -9,8 +8,6 @@ from pathlib import Path
 import pybind11
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-
-INSTRUCTION_SETS = ["portable", *(["avx2"] if platform.machine() == "x86_64" else [])]
 
 
 class CMakeBuild(build_ext):
@@ -29,9 +26,14 @@ class CMakeBuild(build_ext):
                 ["cmake", "-S", Path(__file__).parent, "-B", build, *settings], check=True
             )
             subprocess.run(["cmake", "--build", build], check=True)
+        # CMake chose the builds that suit this machine. An editable install must be told of them.
+        for name in ("avx2", "cuda"):
+            if any(output.glob(f"_kernels_{name}.*")):
+                self.extensions.append(Extension(f"strokewise._kernels_{name}", []))
+                self.extensions[-1]._needs_stub = False
 
 
 setup(
-    ext_modules=[Extension(f"strokewise._kernels_{name}", []) for name in INSTRUCTION_SETS],
+    ext_modules=[Extension("strokewise._kernels_portable", [])],
     cmdclass={"build_ext": CMakeBuild},
 )

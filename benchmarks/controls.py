@@ -35,7 +35,13 @@ def transparency_row(effort):
 def transparency():
     measure.print_table(
         "transparent, 100 triangles",
-        ["Effort", "Alpha over empty pixels", "Worst", "Error over white, against a flat fit", "Worst"],
+        [
+            "Effort",
+            "Alpha over empty pixels",
+            "Worst",
+            "Error over white, against a flat fit",
+            "Worst",
+        ],
         map(transparency_row, EFFORTS),
     )
 
@@ -88,7 +94,10 @@ def weights_and_palette():
             [
                 effort,
                 change([centre_errors(image, effort) for image in images]),
-                *(change([palette_errors(im, effort, given) for im in images]) for given in (False, True)),
+                *(
+                    change([palette_errors(im, effort, given) for im in images])
+                    for given in (False, True)
+                ),
             ]
             for effort in EFFORTS
         ),
@@ -101,19 +110,37 @@ def budget_rows(paths):
     for budget in (1000, 2000):
         fitting = [[svg for svg in svgs if len(svg) <= budget] for svgs in theirs]
         assert max(map(len, fitting)) < 50
-        base = np.mean([measure.rmse(measure.resvg(svgs[-1]).convert("RGB"), image) for svgs, image in zip(fitting, images, strict=True)])
-        yield budget, "primitive and svgo", f"{np.mean(list(map(len, fitting))):.1f}", f"{base:.2f}", ""
-        for effort in ("normal", "best"):
-            drawings = [ENGINE.fit(image, max_bytes=budget, effort=effort) for image in images]
+        base = np.mean(
+            [
+                measure.rmse(measure.resvg(svgs[-1]).convert("RGB"), image)
+                for svgs, image in zip(fitting, images, strict=True)
+            ]
+        )
+        yield (
+            budget,
+            "primitive and svgo, triangles",
+            f"{np.mean(list(map(len, fitting))):.1f}",
+            f"{base:.2f}",
+            "",
+        )
+        for effort, basis in (("normal", "triangle"), ("best", "triangle"), ("normal", "quad")):
+            options = {"max_bytes": budget, "effort": effort, "bases": basis}
+            drawings = [ENGINE.fit(image, **options) for image in images]
             assert max(len(drawing.to_svg()) for drawing in drawings) <= budget
             error = np.mean(list(map(measure.svg_error, drawings, images)))
             count = np.mean(list(map(len, drawings)))
-            yield budget, f"strokewise {effort}", f"{count:.1f}", f"{error:.2f}", f"{error / base - 1:+.1%}"
+            yield (
+                budget,
+                f"strokewise {effort}, {basis}s",
+                f"{count:.1f}",
+                f"{error:.2f}",
+                f"{error / base - 1:+.1%}",
+            )
 
 
 def budgets():
     measure.print_table(
-        "kodak256, triangles, each SVG drawn by resvg",
+        "kodak256, each SVG drawn by resvg",
         ["Bytes", "Tool", "Commands", "RMSE", "Against primitive"],
         budget_rows(measure.image_paths("kodak256")),
     )

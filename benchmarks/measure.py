@@ -21,6 +21,10 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("STROKEWISE_DATA", ROOT.parent / "shared" / "data"))
 OUT = ROOT / "out" / "benchmarks"
 
+# Benchmarks and tests are of the CPU, unless `make gpu` runs them.
+if not os.environ.get("STROKEWISE_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 def image_paths(folder):
     paths = sorted(path for path in (DATA / folder).glob("*") if path.suffix in (".png", ".jpg"))

@@ -68,7 +68,18 @@ def primitive_svgs(path, most):
         (folder / "raw").mkdir(parents=True, exist_ok=True)
         with Image.open(path) as image:
             side = str(max(image.size))
-        flags = ["-o", folder / "raw" / "%03d.svg", "-n", str(most), "-m", "1", "-j", "1", "-s", side]
+        flags = [
+            "-o",
+            folder / "raw" / "%03d.svg",
+            "-n",
+            str(most),
+            "-m",
+            "1",
+            "-j",
+            "1",
+            "-s",
+            side,
+        ]
         _output(_primitive_binary(), "-i", path, *flags)
         svgo = _node_package(SVGO_PACKAGE) / "bin" / "svgo"
         _output("node", svgo, "--multipass", "-q", "-f", folder / "raw", "-o", folder / "small")

@@ -41,10 +41,21 @@ struct Ground {
   bool fitted = false;
 
   SW_HD bool transparent() const { return paint.alpha == 0; }
+
+  // The moments are those of a layer under all others, on a canvas of zero.
+  SW_HD void solve(const Moments& moments, float color_step) {
+    for (int c = 0; c < kChannels && moments.area > kLeastArea; ++c) {
+      paint.color[c] =
+          rounded_color(clamp(moments.residual[c] / moments.area, -kHalf, kHalf), color_step);
+    }
+  }
 };
 
 // Less than this is rounding: it is the error of one pixel that is half a level out.
 constexpr float kLeastGain = kChannels * (0.5f / 255) * (0.5f / 255);
+// The room in which a sweep polishes a shape: how much it is enlarged, and a margin in pixels. More
+// costs time, and a shape seldom moves further.
+constexpr float kRoomGrowth = 1.3f, kRoomMargin = 2;
 // In temperatures. A move that loses more owes it to an error of the table.
 constexpr float kWorstLoss = 6;
 

@@ -3,32 +3,22 @@
 #include <climits>
 
 namespace strokewise {
-namespace {
-
-// A row of a curve that strays further than this from its chord, in square pixels, is cut up.
-constexpr float kFlatness = 0.09f;
-
-}  // namespace
 
 // Adds a straight piece of an edge to each row of a strip.
 inline void Edges::add_segments(int strip_number, const F8& xa, const F8& xb, const F8& weights) {
   const float width = static_cast<float>(area_.width());
   const F8 low = min(xa, xb), high = max(xa, xb);
-  const F8 run = max(high - low, 1e-4f);
+  const F8 run = max(high - low, kLeastRun);
   // A piece that is wholly left of the area acts the same from just outside it.
   const F8 left = max(low, -1.f - run);
   const F8 from = clamp(low, 0.f, width - 1), to = clamp(high, 0.f, width - 1);
   const int first = static_cast<int>(smallest(from));
   const int end = std::min(static_cast<int>(largest(to)) + 2, static_cast<int>(squares_) * kLanes);
 
-  // The area right of the piece and left of x is w m (u - m / 2) / run, where u = x - left and m is
-  // u held within the run. Coverage is its first difference, and the second is stored.
+  // The second difference of the area is stored.
   const F8 slope = weights / run;
   F8 u = static_cast<float>(first) - left;
-  const auto area = [&] {
-    const F8 m = clamp(u, 0.f, run);
-    return (slope * m) * (u - 0.5f * m);
-  };
+  const auto area = [&] { return area_within(u, run, slope); };
   F8 area_before = area(), coverage_before = 0.f;
   const size_t origin = strip_number * squares_;
   F8* const differences = &differences_[origin * kLanes];
@@ -69,11 +59,9 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
     if constexpr (!kIsCurved<XAt>) {
       add_segments(strip, xa, xb, height * coverage);
     } else {
-      // Moving a chord by two thirds of the bulge gives the row the curve's area.
-      const auto bulge = [&] { return (x_of(ya + 0.5f * height) - 0.5f * (xa + xb)) * (2.f / 3); };
+      const auto bulge = [&] { return chord_shift(xa, x_of(ya + 0.5f * height), xb); };
       F8 shift = bulge();
-      const float worst = largest(max(shift, 0.f - shift) * height);
-      const int pieces = worst < kFlatness ? 1 : worst < 4 * kFlatness ? 2 : 4;
+      const int pieces = pieces_for(largest(max(shift, 0.f - shift) * height));
       height = height * (1.f / pieces);
       for (int piece = 0; piece < pieces; ++piece, ya += height, xa = xb) {
         if (pieces > 1) {

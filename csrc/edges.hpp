@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "edge_rules.hpp"
 #include "figure.hpp"
 
 namespace strokewise {
@@ -42,10 +43,10 @@ class Edges {
   // The sink for an outline.
   template <class XAt>
   void edge(float top, float bottom, float coverage, XAt x_at);
-  float tolerance() const { return 0.04f / max(grid_.scale_x, grid_.scale_y); }
+  float tolerance() const { return kPaintingTolerance / max(grid_.scale_x, grid_.scale_y); }
   template <class Action>
   void for_each_slice(float top, float bottom, Action action) const {
-    grid_.for_each_slice(area_, 16, top, bottom, action);
+    grid_.for_each_slice(area_, kPaintingSlices, top, bottom, action);
   }
 
  private:

@@ -95,9 +95,7 @@ class Family {
 
 inline Box bounds(const Shape& shape) {
   if (shape.family) return shape.family->figure(shape.params).bounds(shape.params);
-  Box box{};
-  Bases::visit(shape.basis, [&](auto basis) { box = basis.bounds(shape.params); });
-  return box;
+  return outline_bounds(shape);
 }
 
 // Scores figures on the pixels themselves, since they have too many edges for a table to help. It

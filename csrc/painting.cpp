@@ -15,13 +15,8 @@ Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Gr
 }
 
 void Painting::solve_background(const Moments& moments) {
-  if (!(moments.area > kLeastArea)) return;
-  float (&color)[kChannels] = ground.paint.color;
-  for (int c = 0; c < kChannels; ++c) {
-    const float wanted = moments.residual[c] / moments.area;
-    color[c] = rounded_color(clamp(wanted, -kHalf, kHalf), rules.color_step);
-  }
-  if (background_is_of_palette()) snap_to(*rules.palette, color);
+  ground.solve(moments, rules.color_step);
+  if (background_is_of_palette()) snap_to(*rules.palette, ground.paint.color);
 }
 
 void Painting::paint(Layer& layer) {

@@ -1,6 +1,8 @@
 // A fit in progress: the target, the commands so far and the canvas that they make.
 #pragma once
 
+#include <array>
+
 #include "rasterizer.hpp"
 #include "render.hpp"
 #include "table.hpp"
@@ -70,7 +72,6 @@ class Painting {
   // The table from which windows are read.
   const Table<false>& view();
   const Table<true>& weighted_table();
-  // The moments are those of a layer under all others, on a canvas of zero.
   void solve_background(const Moments& moments);
   bool background_is_of_palette() const { return rules.palette && rules.palette->size > 1; }
   double squared_error() const;
@@ -88,12 +89,16 @@ class Painting {
   // The same for the background, which covers everything.
   template <class SceneAt>
   Moments whole_moments(SceneAt scene_at) const {
-    MomentSums sums;
+    double totals[kMomentTerms + 1] = {};  // Floats would lose whole levels over a large image.
     for (size_t at = 0; at < canvas.size();) {
-      for (int block = 0; block < grid.blocks_across(); ++block)
-        sums.add(scene_at(at++), inside(grid, block));
+      MomentSums row;
+      for (int block = 0; block < grid.blocks_across(); ++block) row.add(scene_at(at++), inside(grid, block));
+      const auto sums = std::bit_cast<std::array<float, kMomentTerms + 1>>(row.total());
+      for (size_t k = 0; k < sums.size(); ++k) totals[k] += sums[k];
     }
-    return sums.total();
+    std::array<float, kMomentTerms + 1> sums;
+    std::ranges::copy(totals, sums.begin());
+    return std::bit_cast<Moments>(sums);
   }
 
   const Grid grid;

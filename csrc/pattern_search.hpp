@@ -15,6 +15,17 @@ struct Polish {
 // Under 1, so that no move turns a length negative.
 constexpr float kLargestStep = 0.7f;
 
+// A shape that matters much anneals in small steps, or it would never move.
+SW_HD inline float annealing_step(const Polish& polish, float gain) {
+  return min(polish.step * sqrt(polish.temperature / max(gain, polish.temperature)), kLargestStep);
+}
+
+// From -1 to 1, bent so that most steps are short.
+SW_HD inline float short_step(Random& random) {
+  const float u = random.between(-1, 1);
+  return u * (0.25f + 0.75f * std::abs(u));
+}
+
 // attempt(move, amount) makes the move if it is an improvement, and says whether it was. Each move
 // has its own step, which is tried both ways.
 template <int kMoves, class Attempt>

@@ -1,6 +1,8 @@
 // Step 4: from a controller's output to the parameters of a shape.
 #pragma once
 
+#include <array>
+
 #include "bases/registry.hpp"
 #include "window_rules.hpp"
 
@@ -28,13 +30,14 @@ struct Placement {
 
   template <class Basis>
   SW_HD Params apply(Params params) const {
+    constexpr auto kinds = std::to_array(Basis::kKinds);  // A GPU cannot read the member itself.
     for (int i = 0; i < kParamCount<Basis>; ++i) {
       // A user's bundle may output anything, NaN included.
       params[i] = clamp(params[i], -kFarthest, kFarthest);
-      if (Basis::kKinds[i] == 'x') params[i] = centre.x + radius.x * params[i];
-      if (Basis::kKinds[i] == 'y') params[i] = centre.y + radius.y * params[i];
-      if (Basis::kKinds[i] == 'r') params[i] = length * std::abs(params[i]);
-      if (Basis::kKinds[i] == 'w') params[i] = fixed_width;
+      if (kinds[i] == 'x') params[i] = centre.x + radius.x * params[i];
+      if (kinds[i] == 'y') params[i] = centre.y + radius.y * params[i];
+      if (kinds[i] == 'r') params[i] = length * std::abs(params[i]);
+      if (kinds[i] == 'w') params[i] = fixed_width;
     }
     if constexpr (requires { Basis::settle(params); }) Basis::settle(params);
     return params;

@@ -38,14 +38,13 @@ class Polisher {
     return gain_;
   }
 
-  // Metropolis steps. A shape that matters much takes small ones, or it would never move.
+  // Metropolis steps.
   float anneal(const Polish& polish, Random& random) {
-    const float step =
-        min(polish.step * sqrt(polish.temperature / max(gain_, polish.temperature)), kLargestStep);
+    const float step = annealing_step(polish, gain_);
     for (int trial = 0; trial < polish.trials * Basis::kMoves; ++trial) {
-      const float u = random.between(-1, 1);  // Bent below, so that most steps are short.
+      const float amount = step * short_step(random);
       const float to_beat = gain_ + polish.temperature * std::log(1 - random.unit());
-      attempt(trial % Basis::kMoves, step * u * (0.25f + 0.75f * std::abs(u)), max(to_beat, 0));
+      attempt(trial % Basis::kMoves, amount, max(to_beat, 0));
     }
     return gain_;
   }

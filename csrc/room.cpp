@@ -1,13 +1,8 @@
 #include "room.hpp"
 
+#include "command.hpp"
+
 namespace strokewise {
-
-namespace {
-
-// More room costs time, and a shape seldom moves further in one sweep. The margin is in pixels.
-constexpr float kGrowth = 1.3f, kMargin = 2;
-
-}  // namespace
 
 Room Room::whole(const Grid& grid) {
   const size_t size = grid.height + kLanes;
@@ -27,13 +22,14 @@ void Room::surround(const Coverage& coverage, const Grid& grid) {
     centre.y += width * (run.row + 0.5f);
   }
   centre = {centre.x / area, centre.y / area};
-  const auto grown_x = [&](int x) { return centre.x + kGrowth * (x - centre.x); };
-  const auto grown_y = [&](int y) { return centre.y + kGrowth * (y - centre.y); };
+  const auto grown_x = [&](int x) { return centre.x + kRoomGrowth * (x - centre.x); };
+  const auto grown_y = [&](int y) { return centre.y + kRoomGrowth * (y - centre.y); };
   const auto above = [&](int row) {
-    return static_cast<int>(clamp(min(grown_y(row), row) - kMargin, 0, grid.height));
+    return static_cast<int>(clamp(min(grown_y(row), row) - kRoomMargin, 0, grid.height));
   };
   const auto below = [&](int row) {
-    return static_cast<int>(clamp(max(grown_y(row + 1), row + 1) + kMargin + 0.5f, 0, grid.height));
+    return static_cast<int>(
+        clamp(max(grown_y(row + 1), row + 1) + kRoomMargin + 0.5f, 0, grid.height));
   };
 
   top = above(runs.front().row);
@@ -42,8 +38,8 @@ void Room::surround(const Coverage& coverage, const Grid& grid) {
   right.assign(rows + 2 * kLanes, 0);
   const auto widen = [&](int begin, int end, float from, float to) {
     for (int row = begin - top; row < end - top; ++row) {
-      left[row] = min(left[row], from - kMargin);
-      right[row] = max(right[row], to + kMargin);
+      left[row] = min(left[row], from - kRoomMargin);
+      right[row] = max(right[row], to + kRoomMargin);
     }
   };
   for (const Coverage::Run& run : runs) {

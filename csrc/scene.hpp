@@ -30,7 +30,7 @@ constexpr float kClearWorth = kChannels * kHalf * kHalf;
 constexpr int kAlphaByte = 3, kWeightByte = 4, kMostBytes = 5;
 
 // Error where the target is empty counts this many times, since a stray shape there shows most.
-constexpr float kEmptyWorth = 3;
+constexpr float kEmptyWorth = 6;
 
 struct TargetPixel {
   Channels<float> color;

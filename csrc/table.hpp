@@ -142,9 +142,7 @@ class Table {
           read(count);
           count = 0;
         }
-        const F8 ya = clamp(rows, begin, end), yb = min(rows + 1.f, end);
-        const F8 weight = (ya - yb) * coverage;
-        const F8 t = (ya + yb - 2 * top) * per_half_row;
+        const auto [weight, t] = Crossing<F8>(rows, begin, end, top, per_half_row, coverage);
         F8 x = clamp(x_at(t) * F8(grid.scale_x), 0.f, width), last = width - 1;
         if constexpr (kWeighted) {
           const F8 left = F8::load(&room.left[row - room.top]);
@@ -167,10 +165,12 @@ class Table {
       (kWeighted ? outside_ : covered_) = tally;
     }
 
-    float tolerance() const { return 0.3f / max(table_.grid_.scale_x, table_.grid_.scale_y); }
+    float tolerance() const {
+      return kScoringTolerance / max(table_.grid_.scale_x, table_.grid_.scale_y);
+    }
     template <class Action>
     void for_each_slice(float top, float bottom, Action action) const {
-      table_.grid_.for_each_slice(table_.grid_.whole(), 2, top, bottom, action);
+      table_.grid_.for_each_slice(table_.grid_.whole(), kScoringSlices, top, bottom, action);
     }
 
     // Whether the shape has left the table's room.

@@ -2,6 +2,10 @@ import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import sanitized  # noqa: F401 - It must come before strokewise.
+
+# isort: split
+
 import numpy as np
 import pytest
 from hypothesis import settings

@@ -41,7 +41,7 @@ def test_the_shipped_bundles_are_small_and_hold_only_their_three_files():
         (lambda f: (f / "generator.onnx").unlink(), "generator.onnx: No such file"),
         (lambda f: (f / "bundle.json").write_text("{"), "bundle.json is damaged"),
         (lambda f: (f / "bundle.json").write_text("[]"), "bundle.json is damaged"),
-        (lambda f: (f / "controller.onnx").write_bytes(b""), "does not match its checksum"),
+        (lambda f: (f / "controller.onnx").write_bytes(b"x"), "does not match its checksum"),
         (lambda f: describe(f, version=99), "version 99"),
         (lambda f: describe(f, basis="os:system"), "not a shape"),
         (lambda f: describe(f, basis="triangle"), "output has the shape"),

@@ -48,7 +48,7 @@ def test_info_lists_the_instruction_set_and_bundles():
         ("fit photo.png -n 0", 2, "count must be"),
         ("fit photo.png -n many", 2, "count must be"),
         ("fit photo.png --colour red", 2, "unrecognized arguments"),
-        ("fit photo.png --device cuda", 2, "no CUDA"),
+        ("fit photo.png --device cuda:99", 2, "not available"),
         ("fit photo.png --blend add", 2, "SVG cannot express"),
         ("fit photo.png -o out.bmp", 2, "must end in"),
         ("fit photo.png -o photo.png", 2, "overwrite the input"),

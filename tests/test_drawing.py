@@ -36,7 +36,7 @@ def difference(a, b):
 
 @pytest.mark.parametrize("basis", BASES)
 def test_resvg_draws_a_fitted_svg_as_we_do(basis, photo):
-    drawing = strokewise.fit(photo, bases=basis)
+    drawing = strokewise.fit(Image.fromarray(photo).resize((256, 192)), bases=basis)
     assert difference(resvg(drawing.to_svg()).convert("RGB"), drawing.render()).mean() < 1
 
 

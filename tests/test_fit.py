@@ -189,7 +189,7 @@ def test_fit_many_survives_a_reused_buffer_and_closed_files(photo, photo_path):
         ({"passes": 0}, "passes must be"),
         ({"seed": -1}, "seed must be"),
         ({"background": "blurple"}, "CSS colour"),
-        ({"background": "#ffffff00"}, "opaque"),
+        ({"background": "#ffffff80"}, "opaque"),
         ({"sparsity": -1}, "sparsity must be"),
         ({"effort": "raw"}, "needs blend 'add'"),
         ({"cuont": 5}, "unknown option 'cuont'"),
@@ -202,7 +202,7 @@ def test_bad_options_are_refused_at_the_call(options, message, photo):
         strokewise.Engine().fit_many([photo], **options)
 
 
-@pytest.mark.parametrize("settings", [{"device": "cuda"}, {"device": "tpu"}, {"threads": 0}])
+@pytest.mark.parametrize("settings", [{"device": "cuda:99"}, {"device": "tpu"}, {"threads": 0}])
 def test_bad_engine_settings_are_refused(settings):
     with pytest.raises(strokewise.OptionError, match=next(iter(settings))):
         strokewise.Engine(**settings)

@@ -1,12 +1,18 @@
+import base64
 import io
+import re
+import sys
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageCms
+from skimage import data as samples
 
 import strokewise
+from strokewise.export import FORMATS
 from strokewise.images import read_target, scaled
-from support import encoded, rmse
+from support import cut_out, encoded, rmse, run_command
 
 
 def pixels(source):
@@ -86,3 +92,92 @@ def test_a_truncated_file_is_refused(file_format, photo):
 def test_bad_images_name_the_cause(source, message):
     with pytest.raises(strokewise.ImageError, match=message):
         strokewise.fit(source)
+
+
+def test_colour_under_zero_alpha_has_no_effect(photo):
+    image = cut_out(photo)
+    other = np.where(image[..., 3:] == 0, np.uint8([255, 0, 255, 0]), image)
+    assert strokewise.fit(other, count=20, size=50) == strokewise.fit(image, count=20, size=50)
+
+
+def test_the_error_of_a_transparent_drawing_is_that_over_black_and_white(photo):
+    image = Image.fromarray(cut_out(photo))
+    drawing = strokewise.fit(image, size="full", count=30)
+    grounds = [Image.new("RGBA", image.size, name) for name in ("black", "white")]
+    errors = [
+        rmse(*(Image.alpha_composite(g, each).convert("RGB") for each in (image, drawing.render())))
+        for g in grounds
+    ]
+    assert (
+        drawing.error
+        == drawing.error_against(image)
+        == pytest.approx(np.hypot(*errors) / 2**0.5, 0.002)
+    )
+
+
+def test_an_icc_profile_is_applied(photo):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+    assert rmse(pixels(encoded(photo[..., ::-1], "PNG", icc_profile=swapped)), photo) < 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "file_format", "settings"),
+    [
+        ("1", "PNG", {}),
+        ("P", "GIF", {"save_all": True, "append_images": [Image.new("P", (164, 123))]}),
+        ("P", "BMP", {}),
+        ("CMYK", "TIFF", {}),
+        ("L", "TIFF", {"compression": "tiff_lzw"}),
+        ("RGB", "WEBP", {"lossless": True}),
+    ],
+)
+def test_a_file_gives_the_drawing_of_a_clean_copy(mode, file_format, settings, photo, tmp_path):
+    image = Image.fromarray(photo).convert(mode)
+    (tmp_path / "WRONG.JPG").write_bytes(encoded(image, file_format, **settings))
+    assert strokewise.fit(tmp_path / "WRONG.JPG", count=9) == strokewise.fit(
+        np.asarray(image.convert("RGB")), count=9
+    )
+
+
+def test_a_jpeg_decoded_at_reduced_size_gives_nearly_the_same_error():
+    data = encoded(
+        Image.fromarray(samples.astronaut()).resize((2003, 1901)), "JPEG", progressive=True
+    )
+    clean = np.asarray(Image.open(io.BytesIO(data)))
+    reduced, whole = (
+        np.mean(
+            [strokewise.fit(s, effort="fast", seed=seed).error_against(clean) for seed in range(12)]
+        )
+        for s in (data, clean)
+    )
+    assert reduced == pytest.approx(whole, rel=0.01)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_cmyk_with_alpha(order, photo):
+    image, data = cut_out(photo), io.BytesIO()
+    inks = np.dstack([255 - photo, 0 * photo[..., 0], image[..., 3]])
+    settings = {"extrasamples": [2], "compression": "zlib", "predictor": True, "byteorder": order}
+    tifffile.imwrite(data, inks, photometric="separated", planarconfig="contig", **settings)
+    assert np.array_equal(pixels(data.getvalue()), pixels(image))
+
+
+def test_heic_without_its_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(strokewise.ImageError, match=r"strokewise\[heic\]"):
+        strokewise.fit(b"\0\0\0\x18ftypheic" + bytes(40))
+
+
+def test_no_metadata_or_path_reaches_an_output(photo, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "a-secret"
+    path = tmp_path / "a-secret" / "photo.jpg"
+    path.parent.mkdir()
+    path.write_bytes(encoded(photo, "JPEG", exif=exif, comment="a-secret"))
+    outputs = [tmp_path / f"out.{suffix}" for suffix in FORMATS]
+    flags = [flag for output in outputs for flag in ("-o", output)]
+    assert run_command("fit", path, "-n", 3, "--include-original", *flags).returncode == 0
+    embedded = re.search(r"jpeg;base64,([^\"]+)", (tmp_path / "out.html").read_text())[1]
+    for data in (base64.b64decode(embedded), *(output.read_bytes() for output in outputs)):
+        assert b"a-secret" not in data

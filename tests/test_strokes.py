@@ -33,10 +33,10 @@ def test_strokes_are_quadratic_paths_with_round_caps():
     svg = ElementTree.fromstring(Drawing.from_commands([command], 9, 9).to_svg())
     assert (svg.get("fill"), svg.get("stroke-linecap")) == ("none", "round")
     assert svg[0].attrib == {
-        "d": "M1 2Q3.5 -4 5 6",
-        "stroke-width": "0.75",
-        "stroke": "#ff0000",
-        "stroke-opacity": "0.5",
+        "d": "M1 2Q3.5-4 5 6",
+        "stroke-width": ".75",
+        "stroke": "#f00",
+        "stroke-opacity": ".5",
     }
 
 

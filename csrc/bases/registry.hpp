@@ -40,6 +40,13 @@ struct Shape {
   const Family* family = nullptr;
 };
 
+// Of a shape that has no family.
+SW_HD inline Box outline_bounds(const Shape& shape) {
+  Box box{};
+  Bases::visit(shape.basis, [&](auto basis) { box = basis.bounds(shape.params); });
+  return box;
+}
+
 template <class Action>
 SW_HD void visit_basis(const Shape& shape, Action&& action) {
   if (shape.family) return action(Stamp{});

@@ -38,8 +38,7 @@ class Batch {
   }
 
   void round_to(float lattice, float color_step) {
-    for_each(
-             [&](Fitter& fitter) { fitter.round_to(lattice, color_step); });
+    for_each([&](Fitter& fitter) { fitter.round_to(lattice, color_step); });
   }
 
   void interleave(double from, double to) {

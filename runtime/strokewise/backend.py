@@ -1,5 +1,6 @@
 """What a fit needs of the processor that runs it. This is the CPU; `cuda.backend` is the GPU."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -49,9 +50,15 @@ class Backend:
     batch_images, batch_commands = 8, 400
     # Large images go in small batches, which bounds the memory in flight.
     batch_bytes = 4 << 20
+    # Larger tiles waste less on margins.
+    largest_tile = 560
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
+
+    def guarded(self) -> contextlib.AbstractContextManager[None]:
+        """Turns the failures of its kernels into our own exceptions."""
+        return contextlib.nullcontext()
 
     def snapshot(self, source: ImageSource, most_pixels: int) -> tuple[ImageSource, int]:
         return images.snapshot(source, most_pixels)
@@ -67,8 +74,10 @@ class Backend:
     def windows(self, batch: kernels.Batch) -> Windows:
         return Windows(batch)
 
-    def together(self, work: Callable[[Sequence[T]], list[R]], images: Sequence[T]) -> list[R]:
-        """Gives `work` as many of the images at once as there is memory for."""
+    def together(
+        self, work: Callable[[Sequence[T]], list[R]], images: Sequence[T], pixels: int
+    ) -> list[R]:
+        """Gives `work` as many images of that size at once as there is memory for."""
         return work(images)
 
     def map_tiles(self, work: Callable[[Sequence[T]], list[R]], tiles: Sequence[T]) -> Iterator[R]:

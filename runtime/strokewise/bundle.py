@@ -20,22 +20,20 @@ GENERATOR, CONTROLLER = "generator.onnx", "controller.onnx"
 SHIPPED = Path(__file__).parent / "models"
 
 
+def onnxruntime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime  # Late, because rendering and `--help` should not wait for it.
+
+    return onnxruntime
+
+
 class Network:
     """An ONNX model with one input. It runs on the calling thread, and many may call at once."""
 
-    def __init__(self, model: bytes) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime  # Late, because rendering and `--help` should not wait for it.
-
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = 1
-        settings.log_severity_level = 4  # Failures are raised, so they need not be printed too.
-        settings.enable_mem_pattern = False  # It would store a plan for every size of batch.
-        self._session = onnxruntime.InferenceSession(
-            model, settings, providers=["CPUExecutionProvider"], enable_fallback=False
-        )
-        (self._input,) = (node.name for node in self._session.get_inputs())
-        self._outputs = [node.name for node in self._session.get_outputs()]
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        (self._input,) = (node.name for node in session.get_inputs())
+        self._outputs = [node.name for node in session.get_outputs()]
 
     def __call__(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         outputs: list[NDArray[np.float32]] = self._session.run(self._outputs, {self._input: batch})
@@ -63,10 +61,20 @@ class Bundle:
             raise self.damaged(f"{DESCRIPTION} is damaged ({reason(error)})") from error
 
     def network(self, name: str) -> Network:
+        session = self.session(name, ["CPUExecutionProvider"])
+        if len(session.get_inputs()) != 1:
+            raise self.damaged(f"{name} must have one input")
+        return Network(session)
+
+    def session(self, name: str, providers: list[Any]) -> Any:
+        settings = onnxruntime().SessionOptions()
+        settings.intra_op_num_threads = 1
+        settings.log_severity_level = 4  # Failures are raised, so they need not be printed too.
+        settings.enable_mem_pattern = False  # It would store a plan for every size of batch.
         try:
-            return Network(self._models[name])
-        except ImportError:
-            raise
+            return onnxruntime().InferenceSession(
+                self._models[name], settings, providers, enable_fallback=False
+            )
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             raise self.damaged(f"{name} is not a usable model ({reason(error)})") from error
 

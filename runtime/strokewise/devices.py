@@ -1,13 +1,20 @@
 """Chooses the processor for each call, from the device that was asked for and the options."""
 
+import functools
 import re
 from typing import Any
 
-from strokewise.backend import Backend
-from strokewise.errors import OptionError
+import numpy as np
+
+from strokewise import cuda
+from strokewise.backend import ONE_THREAD, Backend
+from strokewise.errors import OptionError, StrokewiseError
 from strokewise.fitting import FitJob
-from strokewise.options import FitOptions
+from strokewise.options import FitOptions, fit_options
 from strokewise.threads import Pool
+
+# In its trial, the GPU's error may be this many times the processor's. One small fit is noisy.
+TRIAL_SLACK = 1.25
 
 
 def check_device(name: Any) -> str:
@@ -16,18 +23,59 @@ def check_device(name: Any) -> str:
     return name
 
 
-def may_use_gpu(name: str) -> bool:
-    return False
+def why_unusable(device: int) -> str | None:
+    count, why = cuda.survey()
+    if device >= count:
+        return (
+            f"there {'is 1 GPU' if count == 1 else f'are {count} GPUs'}, from 0" if count else why
+        )
+    return _trial(device)
+
+
+@functools.cache
+def _trial(device: int) -> str | None:
+    """A small fit, which shows a GPU that our kernels were not built for, or that miscomputes."""
+    y, x = np.mgrid[:48, :64]
+    image = np.dstack([x / 64, np.hypot(x - 30, y - 20) < 14, np.sin(x * y / 200) ** 2])
+    options = fit_options({"count": 24, "bases": ["triangle", "stroke"]})
+    try:
+        backend = _gpu_backend(ONE_THREAD.pool, device)
+        jobs = FitJob(options, backend=backend), FitJob(options)
+        ours, wanted = (job.fit([job.read(image)], job.monitor)[0] for job in jobs)
+    except (StrokewiseError, cuda.native().Failure, cuda.native().OutOfMemory) as error:
+        return f"a trial fit failed ({error})"
+    error_there, error_here = ours.error or 0, ours.error_against(image)
+    if abs(error_there - error_here) > 0.1 or error_here > TRIAL_SLACK * (wanted.error or 0):
+        return "a trial fit gave a wrong result"
+    return None
+
+
+def _gpu_backend(pool: Pool, device: int) -> Backend:
+    from strokewise.cuda.backend import GpuBackend
+
+    return GpuBackend(pool, device)
 
 
 class Device:
     def __init__(self, name: str, pool: Pool) -> None:
-        if not isinstance(name, str) or not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", name):
-            raise OptionError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
-        self._name, self._cpu = name, Backend(pool)
+        self._name, self._pool = check_device(name), pool
+        self._number = int(name.partition(":")[2] or 0)
+        if name.startswith("cuda"):
+            self.backend(None)
 
     def backend(self, lacking: str | None) -> Backend:
-        return self._cpu
+        """`lacking` is what the work needs that the GPU does not have."""
+        if self._name == "cpu" or (self._name == "auto" and (lacking or why_unusable(0))):
+            return Backend(self._pool)
+        if why := why_unusable(self._number):
+            raise OptionError(f"device {self._name!r} is not available: {why}")
+        if lacking:
+            raise OptionError(
+                f"device {self._name!r} has no kernels for {lacking}; use auto or cpu"
+            )
+        return _gpu_backend(self._pool, self._number)
 
     def job(self, options: FitOptions) -> FitJob:
-        return FitJob(options, backend=self._cpu)
+        job = FitJob(options)
+        job.backend = self.backend(cuda.lacking(job))
+        return job

@@ -1,6 +1,6 @@
 """What each effort spends its time on. The figures were tuned on the training images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -50,3 +50,10 @@ EFFORTS = {
         temperature=0.06,
     ),
 }
+
+# A budget of bytes leaves few commands, so there is time to search for longer for each.
+BUDGET_EFFORTS = {
+    "normal": replace(EFFORTS["best"], exchanges=30, placing_pixels=200, work_pixels=450),
+    "best": replace(EFFORTS["best"], exchanges=200, placing_pixels=300),
+}
+BUDGET_COMMANDS = 150

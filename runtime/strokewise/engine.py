@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack, overload
 
 from numpy.typing import ArrayLike
 
-from strokewise import checks
+from strokewise import checks, cuda
 from strokewise.devices import Device
 from strokewise.drawing import Drawing
 from strokewise.errors import OptionError, StrokewiseError
@@ -78,6 +78,7 @@ class Engine:
         self, signals: ArrayLike, **options: Unpack[FunctionOptions]
     ) -> list[Decomposition]:
         """Fits each row of an (N, length) array with a sum of terms."""
+        self._device.backend("signals")
         return fit_functions(signals, function_options(options), self._pool)
 
     @overload
@@ -110,11 +111,12 @@ class Engine:
             raise OptionError("refit takes lists: refit([drawing], [image])")
         drawings = list(drawings)
         if drawings and all(isinstance(each, Decomposition) for each in drawings):
+            self._device.backend("signals")
             return refit_functions(drawings, images, sparsity, self._pool)
         if not all(isinstance(each, Drawing) for each in drawings) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
         own = any(drawing.bases for drawing in drawings)
-        backend = self._device.backend("stamps, outlines and glyphs" if own else None)
+        backend = self._device.backend(cuda.OWN_BASES if own else None)
         weighting = None if weights is None else Weights(weights)
         return refit_many(drawings, images, sparsity, bool(colors), weighting, backend)
 

@@ -14,7 +14,7 @@ from strokewise.custom.figures import KINDS
 from strokewise.custom.names import choose
 from strokewise.custom.scoring import Scoring, scoring_for
 from strokewise.drawing import Drawing
-from strokewise.efforts import EFFORTS
+from strokewise.efforts import BUDGET_COMMANDS, BUDGET_EFFORTS, EFFORTS
 from strokewise.errors import BasisError, ImageError, OptionError, StrokewiseError, TimedOut
 from strokewise.extract import continued, extract, measured
 from strokewise.images import Color, ImageSource, Size, Target, scaled
@@ -46,6 +46,8 @@ class FitJob:
         self.monitor = Monitor(options["progress"])
         self.raw = options["effort"] == "raw"
         self.effort = EFFORTS["oneshot" if self.raw else options["effort"]]
+        if goals.most_commands(options["max_bytes"]) <= BUDGET_COMMANDS:
+            self.effort = BUDGET_EFFORTS.get(options["effort"], self.effort)
         if options["passes"] is not None:
             self.effort = dataclasses.replace(self.effort, passes=options["passes"])
         self.start = cast(Drawing | None, options["start"])
@@ -112,7 +114,8 @@ class FitJob:
                 f"effort 'raw' works on whole images, with at most {WHOLE_COMMANDS:,} commands and "
                 f"{WHOLE_PIXELS:,} pixels"
             )
-        return self.weights.apply(target) if self.weights else target
+        with self.backend.guarded():
+            return self.weights.apply(target) if self.weights else target
 
     def fit_each(
         self, images: Iterable[ImageSource | StrokewiseError]
@@ -157,10 +160,11 @@ class FitJob:
         if not targets:
             return []
         try:
-            if options["target_error"] is None and options["max_bytes"] is None:
-                drawings = self._fit(targets, self._plan(options["count"]), monitor)
-            else:
-                drawings = [self._fit_to_goal(target, monitor) for target in targets]
+            with self.backend.guarded():
+                if options["target_error"] is None and options["max_bytes"] is None:
+                    drawings = self._fit(targets, self._plan(options["count"]), monitor)
+                else:
+                    drawings = [self._fit_to_goal(target, monitor) for target in targets]
         except kernels.DrawFailure as failure:
             # The kernels know only the variant's number. Calling it again names the cause.
             index = int(str(failure))
@@ -209,7 +213,8 @@ class FitJob:
     def _fit(self, targets: Sequence[Target], plan: Plan, monitor: Monitor) -> list[Drawing]:
         small = [target for target in targets if not is_large(target.area, plan.count)]
         fit_whole = functools.partial(self._fit_whole, plan, monitor)
-        fitted = iter(self.backend.together(fit_whole, small) if small else [])
+        largest = max((target.area for target in small), default=0)
+        fitted = iter(self.backend.together(fit_whole, small, largest) if small else [])
         drawings = []
         for target in targets:
             large = is_large(target.area, plan.count)

@@ -18,9 +18,9 @@ from strokewise.monitor import Monitor
 # An opacity for each command would take a third of a small SVG, so all of them share this one.
 SHARED_ALPHA = 0.8
 # Of a triangle on a lattice, of one at full precision, and of the rest of an SVG.
-SHORT_BYTES, FULL_BYTES, FRAME_BYTES = 38, 70, 190
+SHORT_BYTES, FULL_BYTES, FRAME_BYTES = 42, 70, 190
 # A lattice has this many steps to the side of one command's share of the picture.
-LATTICE_STEPS = 10
+LATTICE_STEPS = 16
 # Any size divided by one of these is a short decimal.
 LATTICES = sorted(m * 10**e for m in (1, 2, 4, 5, 8, 16, 25) for e in range(6))
 FIRST_COUNT, MOST_ATTEMPTS = 32, 6

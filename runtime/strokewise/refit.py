@@ -81,6 +81,7 @@ def refit_many(
 
     monitor = Monitor()
     try:
-        return list(backend.pool.map(work, list(pairs()) if len(drawings) == 1 else pairs()))
+        with backend.guarded():
+            return list(backend.pool.map(work, list(pairs()) if len(drawings) == 1 else pairs()))
     finally:
         monitor.stop()

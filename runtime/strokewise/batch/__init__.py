@@ -42,6 +42,6 @@ def run_batch(
     from strokewise.batch.run import run
 
     extras = Extras(scale, blur, None, include_original)
-    job = new_job(output, formats, shard, device, extras, options)
+    job = new_job(output, formats, shard, device, extras, options, scheduler is None)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run(job, sources, scheduler, threads, on_progress, options.get("progress"))

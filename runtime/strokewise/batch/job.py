@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import strokewise
-from strokewise import checks, export
+from strokewise import checks, cuda, export
 from strokewise.custom.basis import Basis
 from strokewise.custom.names import choose
-from strokewise.devices import check_device
+from strokewise.devices import check_device, why_unusable
 from strokewise.errors import OptionError
 from strokewise.export.settings import check_extras, leaving_room
 from strokewise.files import FilePath
@@ -51,6 +51,7 @@ class Job:
     folders: dict[str, str]
     """The options that have a file for each input."""
     key: str
+    on_gpu: bool
     cwd: str
     search_path: tuple[str, ...]
 
@@ -88,6 +89,7 @@ def new_job(
     device: str,
     extras: export.Extras,
     given: Mapping[str, Any],
+    is_local: bool,
 ) -> Job:
     """Finds what is wrong with the options now, and not once for each file."""
     options: dict[str, Any] = leaving_room(given, extras) | {"progress": None}
@@ -101,7 +103,7 @@ def new_job(
     checked = fit_options(options)
     if any(isinstance(basis, Basis) for basis in checked["bases"]):  # type: ignore[union-attr]
         raise OptionError("a batch runs in other processes, so name a basis as module:function")
-    FitJob(checked)
+    fit = FitJob(checked)
     options["bases"] = checked["bases"]
     if checked["start"] is not None:
         options["start"] = checked["start"]
@@ -114,12 +116,14 @@ def new_job(
     ]
     check_extras(extras, names, checked["blend"])
     devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
-    settings = (
-        sorted(set(names)),
-        extras,
-        sorted(folders),
-        sorted({d.partition(":")[0] for d in devices}),
-    )
+    if len({name.partition(":")[0] for name in devices}) > 1:
+        raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
+    if devices == ("auto",):
+        # It is settled here, so that all workers give the same results. A cluster's may differ.
+        usable = is_local and not cuda.lacking(fit) and not why_unusable(0)
+        devices = tuple(f"cuda:{n}" for n in range(cuda.survey()[0])) if usable else ("cpu",)
+    on_gpu = devices[0] != "cpu"
+    settings = sorted(set(names)), extras, sorted(folders), on_gpu
     return Job(
         os.path.abspath(output),
         tuple(dict.fromkeys(names)),
@@ -129,6 +133,7 @@ def new_job(
         options,
         folders,
         _digest(repr((strokewise.__version__, settings, _facts(checked))).encode()),
+        on_gpu,
         os.getcwd(),
         tuple(sys.path),
     )

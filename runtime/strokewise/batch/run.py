@@ -20,7 +20,6 @@ from strokewise.batch.outputs import fatal_if_unwritable, is_intact
 from strokewise.batch.records import Index, Record
 from strokewise.batch.runners import Cluster, Local, Pending
 from strokewise.batch.worker import Result
-from strokewise.devices import may_use_gpu
 from strokewise.errors import BatchError, OptionError, reason
 from strokewise.files import FilePath
 from strokewise.monitor import Monitor, ProgressCallback
@@ -142,7 +141,7 @@ class _Run:
 
     def _chunks(self, files: Iterable[tuple[str, str]]) -> Iterator[Chunk]:
         job, chunk = self._job, Chunk()
-        commands = GPU_CHUNK_COMMANDS if any(map(may_use_gpu, job.devices)) else CHUNK_COMMANDS
+        commands = GPU_CHUNK_COMMANDS if job.on_gpu else CHUNK_COMMANDS
         most, todo, held = commands // max(job.options.get("count", 100), 50), 0, 0
         for seen, (name, path) in enumerate(files):
             chunk.append(row := self._row(name, path))

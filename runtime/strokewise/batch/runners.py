@@ -102,7 +102,9 @@ class _Task:
         if not os.path.isdir(self._job.state):
             raise BatchError("a worker cannot see the output folder; it must be on a shared disk")
         with _lock:
-            processes = _runs[self._run] = (_runs.pop(self._run) if self._run in _runs else Processes(self._job))
+            processes = _runs[self._run] = (
+                _runs.pop(self._run) if self._run in _runs else Processes(self._job)
+            )
             if len(_runs) > MOST_RUNS:
                 _runs.pop(next(iter(_runs))).close()
         return processes.run(self._items)

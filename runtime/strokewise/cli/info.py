@@ -3,7 +3,9 @@
 import argparse
 
 import strokewise
+from strokewise import cuda
 from strokewise.custom.names import BUILT_IN, choose
+from strokewise.devices import why_unusable
 from strokewise.functions.controller import BUNDLE, shipped_controller
 from strokewise.kernels import INSTRUCTION_SET
 from strokewise.threads import available_cores
@@ -20,12 +22,31 @@ def run(arguments: argparse.Namespace) -> None:
 
     builds = metadata.packages_distributions().get("onnxruntime", [])
     print(f"strokewise       {strokewise.__version__}")
-    print(f"devices          cpu ({available_cores()} threads)")
+    print(f"cpu              {available_cores()} threads")
+    _print_gpus()
     print(f"instruction set  {INSTRUCTION_SET}")
     print(f"inference        {', '.join(f'{name} {metadata.version(name)}' for name in builds)}")
+    if len(builds) > 1:
+        print("                 these builds clash: uninstall both, and install one")
     print("bundles")
     for name in arguments.bundles or BUILT_IN:
         basis, controller = choose(name)
         print(f"  {basis.name:<19}{controller.bundle.folder if controller else 'not trained'}")
     if not arguments.bundles:
         print(f"  {BUNDLE:<19}{shipped_controller().bundle.folder}")
+
+
+def _print_gpus() -> None:
+    from strokewise.cuda.backend import controller_on, stream_of
+
+    for device in range(max(cuda.survey()[0], 1)):
+        label = f"cuda:{device}".ljust(17)
+        if why := why_unusable(device):
+            print(f"{label}not available: {why}")
+            continue
+        controller = choose("triangle").controller
+        assert controller
+        provider = controller_on(device, controller).provider
+        print(f"{label}{stream_of(device).name}: kernels on the GPU, controllers by {provider}")
+        others = ", ".join([*cuda.CPU_OPTIONS, "effort raw", "signals", cuda.OWN_BASES])
+        print(f"{'':17}on the CPU only: {others}")

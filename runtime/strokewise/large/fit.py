@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from strokewise.backend import Backend
 from strokewise.commands import CommandTable
 from strokewise.drawing import Drawing
 from strokewise.images import Color, Target
@@ -20,8 +21,8 @@ from strokewise.passes import Plan, Quota, pixel_budget, run_passes, run_plan
 
 # Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
 WHOLE_PIXELS, WHOLE_COMMANDS = 500_000, 5_000
-# Larger tiles waste less on margins. Smaller ones give threads more to share.
-LARGEST_SIDE, SMALLEST_SIDE, TILES_WANTED = 560, 320, 16
+# Smaller tiles give threads more to share.
+SMALLEST_SIDE, TILES_WANTED = 320, 16
 TILE_COMMANDS = 3_000
 # In spacings of the commands. Few shapes reach further than this from their centres.
 MARGIN_SPACINGS = 2.5
@@ -46,9 +47,11 @@ def is_large(pixels: int, count: int) -> bool:
     return pixels > WHOLE_PIXELS or count > WHOLE_COMMANDS
 
 
-def tile_phases(level: Target, commands: int) -> list[list[Tile]]:
+def tile_phases(
+    level: Target, commands: int, largest: int = Backend.largest_tile
+) -> list[list[Tile]]:
     spacing = math.sqrt(level.area / commands)
-    side = np.clip(math.sqrt(level.area / TILES_WANTED), SMALLEST_SIDE, LARGEST_SIDE)
+    side = min(max(math.sqrt(level.area / TILES_WANTED), SMALLEST_SIDE), largest)
     side = min(side, spacing * math.sqrt(TILE_COMMANDS))
     return phases(level, side, int(np.clip(MARGIN_SPACINGS * spacing, 12, max(side / 4, 12))))
 
@@ -93,7 +96,7 @@ def fit_large(
         done += before
         if level_total == before and level is not target:
             continue
-        groups = tile_phases(level, level_total + plan.under)
+        groups = tile_phases(level, level_total + plan.under, plan.backend.largest_tile)
         tiles = [tile for group in groups for tile in group]
         wanted = level_total + plan.under - len(sheet.orders)
         shares = _quotas(tiles, _squared_errors(sheet, coarser, plan), wanted)

@@ -90,9 +90,7 @@ class WaveTask:
         """Sums of the wave itself, with other signals mixed in."""
         shape = count, TERMS
         low, high = PERIODS if self.wave.periodic else PULSE_WIDTHS
-        scales = LENGTH * np.exp(
-            rng.uniform(np.log(low), np.log(high), shape)
-        )
+        scales = LENGTH * np.exp(rng.uniform(np.log(low), np.log(high), shape))
         numbers = len(WAVES) + rng.integers(len(self.wave), size=shape)
         terms = np.stack(
             [numbers, scales, rng.uniform(0, LENGTH, shape) - scales / 2, rng.normal(size=shape)],

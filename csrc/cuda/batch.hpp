@@ -1,0 +1,62 @@
+// Drives the fits of a batch: it owns their memory, and launches each step once for all of them.
+#pragma once
+
+#include "image.hpp"
+#include "sheet.hpp"
+
+namespace strokewise::gpu {
+
+class Batch {
+ public:
+  Batch(SharedStream stream, const Rules& rules) : stream(std::move(stream)), rules(rules) {}
+
+  // These are the steps of the processor's Fitter, with a count for each image.
+  void add(const Image& target, const Grid& grid, const Ground& ground, uint64_t seed,
+           float spacing, double pixels, const Surroundings& surroundings);
+  void resize(double pixels);
+  void pick_windows(std::span<const size_t> counts, float per_command, int least);
+  // With room for a whole number of runs of `run_windows`. What is past the last window is zero.
+  Buffer<float> features(size_t run_windows);
+  void propose(int basis, const Buffer<float>& proposals, int per_window);
+  void place(std::span<const size_t> counts, const Polish& polish);
+  void interleave(double from, double to);
+  void sweep(const Polish& polish);
+  void prune(std::span<const size_t> counts);
+  void refit(const RefitGoal& goal, std::span<const double> errors_per_command);
+
+  size_t size() const { return sheets_.size(); }
+  size_t window_count() const { return window_count_; }
+  std::vector<Layer> layers(size_t image);
+  Ground ground(size_t image) const { return sheets_.at(image).ground; }
+
+  const SharedStream stream;
+  const Rules rules;
+
+ private:
+  struct Memory {
+    Image full, shown;
+    Grid full_grid;
+    Buffer<Cell> canvas{}, remaining{}, under{};
+    Buffer<Sums> table{};
+    Buffer<Layer> layers{};
+    Buffer<Candidate> candidates{};
+    Buffer<Level> levels{};
+    Buffer<float> maps{};
+    Buffer<Choice> choices{};
+    Buffer<Window> windows{};
+  };
+
+  void set_grid(size_t image, const Grid& grid, std::vector<Layer> layers);
+  void set_layers(size_t image, std::span<const Layer> layers);
+  void start_picking(size_t image);
+  void make_room_to_descend();
+  template <class Step>
+  void run(Step step);
+
+  std::vector<Sheet> sheets_;
+  std::vector<Memory> memory_;
+  size_t window_count_ = 0;
+  bool painted_ = true, fresh_ = true;
+};
+
+}  // namespace strokewise::gpu

@@ -1,0 +1,33 @@
+// A pixel of a canvas, and rectangles of them.
+#pragma once
+
+#include "../command.hpp"
+
+namespace strokewise::gpu {
+
+struct alignas(16) Cell {
+  Channels<float> color;
+  float clear;
+
+  SW_HD static Cell of(const Paint& ground) {
+    return {{{ground.color[0], ground.color[1], ground.color[2]}}, 1 - ground.alpha};
+  }
+  SW_HD void paint(float coverage, const Paint& paint, Blend blend) {
+    if (blend == Blend::kAdd) return paint_add(color, coverage, paint);
+    paint_over(color, coverage, paint);
+    clear = let_through(clear, coverage, paint);
+  }
+};
+
+// The pixels that a box touches, with a margin in pixels.
+SW_HD inline Rect reach(const Grid& grid, const Box& box, float margin_x = 0, float margin_y = 0) {
+  Rect rect = grid.pixels(box, margin_x, margin_y);
+  rect.x0 = static_cast<int>(clamp(box.x0 * grid.scale_x - margin_x, 0, grid.width));
+  return rect;
+}
+
+SW_HD inline Rect overlap(const Rect& a, const Rect& b) {
+  return {std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)};
+}
+
+}  // namespace strokewise::gpu

@@ -1,0 +1,43 @@
+"""The GPU: which ones there are, and what their kernels can do."""
+
+import functools
+import importlib
+import os
+from typing import Any
+
+from strokewise.fitting import FitJob
+
+OWN_BASES = "stamps, outlines, glyphs and black boxes"
+# Options that only the processor's kernels have.
+CPU_OPTIONS = ("palette", "max_bytes", "target_error")
+
+
+def native() -> Any:
+    return importlib.import_module("strokewise._kernels_cuda")
+
+
+def survey() -> tuple[int, str]:
+    """How many GPUs there are, and why if there are none."""
+    count, why, process = _survey()
+    if count and process != os.getpid():
+        return 0, "CUDA does not survive a fork; start processes with spawn"
+    return count, why
+
+
+@functools.cache
+def _survey() -> tuple[int, str, int]:
+    try:
+        return native().device_count(), "no GPU was found", os.getpid()
+    except ImportError:
+        return 0, "this build has no CUDA kernels; install it again where nvcc 12 or later is", 0
+    except native().Failure as error:
+        return 0, f"there is no usable NVIDIA driver and GPU ({error})", 0
+
+
+def lacking(job: FitJob) -> str | None:
+    """What the job needs that the GPU does not have."""
+    if job.scorings or (job.start is not None and job.start.bases):
+        return OWN_BASES
+    if job.raw:
+        return "effort 'raw'"
+    return next((name for name in CPU_OPTIONS if job.options.get(name) is not None), None)

@@ -1,0 +1,23 @@
+# What the tests run under sanitizers: the processor's kernels, and the GPU's on the host launcher.
+set(MEMORY -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+
+add_kernels(_kernels_portable -O1 ${MEMORY})
+target_link_options(_kernels_portable PRIVATE ${MEMORY})
+set_target_properties(_kernels_portable PROPERTIES LIBRARY_OUTPUT_DIRECTORY cpu)
+
+set_source_files_properties(${CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${CUDA_DRIVERS} PROPERTIES COMPILE_OPTIONS -O0)
+
+function(add_launched folder team_size)
+  pybind11_add_module(${folder} NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
+  target_include_directories(${folder} PRIVATE tests/native)
+  target_compile_definitions(${folder} PRIVATE STROKEWISE_TEAM_SIZE=${team_size})
+  target_compile_options(${folder} PRIVATE ${FLAGS} -O1 ${ARGN})
+  target_link_options(${folder} PRIVATE ${ARGN})
+  set_target_properties(${folder} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}
+                                             OUTPUT_NAME _kernels_cuda)
+endfunction()
+
+# One thread a block is quick enough to compare errors. Four are enough to show a race.
+add_launched(address 1 ${MEMORY})
+add_launched(thread 4 -fsanitize=thread)

@@ -1,0 +1,202 @@
+"""Seeded damage to what our readers and kernels take. STROKEWISE_FUZZ makes the runs longer."""
+
+import contextlib
+import copy
+import json
+import os
+import random
+import shutil
+
+import numpy as np
+import pytest
+
+import strokewise
+from strokewise import bases
+from strokewise.batch.records import Record, parse_record
+from strokewise.bundle import SHIPPED
+from strokewise.kernels import kernels
+from support import ROOT
+
+SCALE = int(os.environ.get("STROKEWISE_FUZZ", 1))
+ODD = [None, True, "", "x", "\ud800", "\0", [], {}, [[]], [1], {"a": 1}, -1, 0, 0.5, 256, 1e8, -1e8]
+ODD += [1e-9, 1e300, 10**400, float("nan"), float("inf")]
+NUMBERS = [0, -1, 0.5, 1e-30, 1e8, -1e8, 3e38, -3e38, np.nan, np.inf, -np.inf]
+STORED = ROOT / "tests" / "stored"
+
+
+def damaged(document, rng):
+    """Its JSON, with one value replaced or removed, and sometimes with a byte changed."""
+    document = parent = copy.deepcopy(document)
+    while True:
+        key = rng.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+        if not (parent[key] and isinstance(parent[key], dict | list) and rng.random() < 0.85):
+            break
+        parent = parent[key]
+    parent[key] = rng.choice(ODD)
+    if rng.random() < 0.15:
+        del parent[key]
+    data = bytearray(json.dumps(document).encode())
+    if rng.random() < 0.2:
+        data[rng.randrange(len(data))] = rng.randrange(256)
+    return bytes(data)
+
+
+@pytest.mark.parametrize("name", ["drawing-1.json", "drawing-1-bases.json"])
+def test_drawings(name):
+    document, rng, opened = json.loads((STORED / name).read_text()), random.Random(0), 0
+    for _ in range(500 * SCALE):
+        with contextlib.suppress(strokewise.StrokewiseError):
+            drawing = strokewise.load(damaged(document, rng))
+            opened += 1
+            assert strokewise.load(drawing.to_json().encode()) == drawing
+            picture = drawing.render(24 / max(drawing.width, drawing.height))
+            assert np.isfinite(drawing.contributions(picture)).all()
+            strokewise.Engine(threads=1).refit([drawing], [picture], 1, colors=True)
+            drawing.to_svg().encode()
+    assert 0 < opened < 500 * SCALE
+
+
+def test_decompositions():
+    document, rng, opened = (
+        json.loads((STORED / "function-1.json").read_text()),
+        random.Random(0),
+        0,
+    )
+    for _ in range(300 * SCALE):
+        with contextlib.suppress(strokewise.StrokewiseError):
+            terms = strokewise.load_function(damaged(document, rng))
+            opened += len(terms.evaluate()) == terms.length
+    assert 0 < opened < 300 * SCALE
+
+
+@pytest.mark.parametrize("name", ["triangle", "hatch"])
+def test_bundles(name, tmp_path, photo):
+    folder, rng, opened = shutil.copytree(SHIPPED / name, tmp_path / name), random.Random(0), 0
+    document = json.loads((folder / "bundle.json").read_text())
+    for _ in range(60 * SCALE):
+        (folder / "bundle.json").write_bytes(damaged(document, rng))
+        with contextlib.suppress(strokewise.BundleError):
+            opened += len(strokewise.fit(photo[:16, :16], bases=folder, count=1, effort="oneshot"))
+    assert 0 < opened < 60 * SCALE
+
+
+def test_batch_records():
+    line = Record(
+        "a/b.jpg", "ok", 9.5, 3, 0.1, None, "key", {"svg": [1, 2], "s": [1, 2, 3]}
+    ).to_line()
+    rng, opened = random.Random(0), 0
+    for _ in range(2000 * SCALE):
+        with contextlib.suppress(strokewise.BatchError):
+            if record := parse_record(damaged(json.loads(line), rng)):
+                opened += 1
+                assert parse_record(record.to_line().encode()).to_line() == record.to_line()
+    assert 0 < opened < 2000 * SCALE
+
+
+def numbers(rng, *shape, scale=20):
+    values = rng.normal(scale / 2, scale, shape)
+    return np.where(
+        rng.random(shape) < rng.choice([0, 0.03, 0.5]), rng.choice(NUMBERS, shape), values
+    )
+
+
+def number(rng, usual):
+    return usual if rng.random() < 0.85 else float(rng.choice(NUMBERS))
+
+
+def image(rng):
+    return rng.integers(0, 256, (*rng.integers(1, 30, 2), rng.choice([3, 3, 4, 5, 2])), np.uint8)
+
+
+def families(rng):
+    mask = kernels.Figure.from_mask(rng.integers(0, 256, rng.integers(1, 9, 2), np.uint8))
+    outline = kernels.Figure.from_contours([numbers(rng, 5, 2, scale=0.3)])
+    return [kernels.Family([mask, outline], [[1], [0, 9, -1]], True, None)]
+
+
+def table(rng, own):
+    count = rng.integers(0, 6)
+    kinds = rng.integers(0, len(bases.BY_NUMBER) + 1, count)
+    return (
+        kinds,
+        numbers(rng, count, 8),
+        numbers(rng, count, 3, scale=200),
+        numbers(rng, count, scale=1),
+        own,
+    )
+
+
+def test_the_functions_on_drawings():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(400 * SCALE):
+        commands, target, adds = table(rng, families(rng)), image(rng), rng.random() < 0.4
+        size, ground = (number(rng, 20), number(rng, 20)), [None, numbers(rng, 3)][rng.integers(2)]
+        frozen, out = rng.random(len(commands[0])) < 0.3, np.empty((*target.shape[:2], 4), np.uint8)
+        with contextlib.suppress(ValueError):
+            kernels.bounds(commands)
+            kernels.shrink(target, *rng.integers(1, 40, 2))
+            kernels.render(commands, ground, adds, *size, out, 0, 1)
+            kernels.squared_error(out, target, True)
+            kernels.running_errors(commands, ground, adds, *size, target)
+            goal = rng.random() < 0.5, number(rng, 1), number(rng, 0)
+            kernels.refit(commands, frozen, *size, target, None, ground, adds, *goal, lambda: None)
+            done += 1
+    assert done > 100 * SCALE
+
+
+def test_the_steps_of_a_fit_in_any_order():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(150 * SCALE):
+        own = families(rng)
+        batch, around = (
+            kernels.Batch(own, rng.random() < 0.3, rng.choice([0, 0.5])),
+            table(rng, own),
+        )
+        held = around, np.arange(len(around[0])), rng.random(len(around[0])) < 0.5, None
+        palette = [0, 0, 3, numbers(rng, 2, 3).tolist()][rng.integers(4)]
+        with contextlib.suppress(ValueError):
+            settings = None, rng.random() < 0.7, 0, number(rng, 5), number(rng, 200), held, palette
+            batch.add(image(rng), number(rng, 20), 20, *settings)
+            for _ in range(6):
+                basis = rng.integers(len(bases.BY_NUMBER) + 1)
+                count = (bases.kinds_of(basis) != " ").sum()
+                windows = batch.pick_windows([8], number(rng, 1), 2)
+                batch.features()
+                proposals = numbers(rng, windows, 3, count, scale=0.5)
+                batch.propose(basis, proposals)
+                batch.propose_random(basis, kernels.Sampler(number(rng, 0.7), 0.2, 1, 0.2), 4, 2)
+                step, arguments = [
+                    (batch.sweep, (2, number(rng, 0.2), number(rng, 0))),
+                    (batch.accept, (basis, proposals, numbers(rng, windows, 3), 0, 1, 9)),
+                    (batch.prune, ([2],)),
+                    (batch.resize, (number(rng, 90),)),
+                    (batch.interleave, (0, number(rng, 9))),
+                    (batch.round_to, (number(rng, 2), number(rng, 0.1))),
+                ][rng.integers(6)]
+                step(*arguments)
+                batch.place([8], 2, number(rng, 0.3))
+            done += len(batch.commands(0)[1]) > 0
+    assert done > 30 * SCALE
+
+
+def test_the_steps_for_signals():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(200 * SCALE):
+        length, own = rng.integers(1, 300), [(numbers(rng, 9), rng.random() < 0.5)]
+        terms = np.column_stack([rng.integers(0, 6, 3), numbers(rng, 3, 3)])
+        with contextlib.suppress(ValueError):
+            kernels.evaluate(terms[None], length, own)
+            batch = kernels.SignalBatch(
+                numbers(rng, 1, length), 0, own, [[1, 2], [0], [], [4], [3]]
+            )
+            batch.anchors(
+                np.fft.rfft(np.nan_to_num(batch.centred_residuals(2 * length + 4)).clip(-9, 9))
+            )
+            batch.add(0, terms)
+            batch.place(list(range(6)), numbers(rng, 1, 6, 2), 6, 2, 2, number(rng, 0.05))
+            batch.sweep(2, number(rng, 0.05))
+            batch.prune(4)
+            batch.tidy()
+            batch.refit(number(rng, 1))
+            done += len(batch.results())
+    assert done > 50 * SCALE

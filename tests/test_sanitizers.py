@@ -1,0 +1,84 @@
+"""Runs the fuzz tests and the GPU's tests again, on builds that have sanitizers."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from strokewise import cuda
+from support import ROOT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
+BUILD = ROOT / "build" / "sanitizers"
+
+
+@pytest.fixture(scope="module")
+def builds():
+    import pybind11
+
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = [
+        f"-DPython_EXECUTABLE={sys.executable}",
+        f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+    ]
+    for command in (
+        [
+            "cmake",
+            "--fresh",
+            "-S",
+            ROOT,
+            "-B",
+            BUILD,
+            "-GNinja",
+            "-DSTROKEWISE_TEST_BUILDS=ON",
+            *settings,
+        ],
+        ["cmake", "--build", BUILD, "--parallel", str(os.cpu_count())],
+    ):
+        subprocess.run(command, check=True, env=os.environ | {"PATH": path})
+    return BUILD
+
+
+def run_tests(folder, library, *arguments, **environment):
+    def find(name):
+        return subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
+
+    environment |= {
+        "STROKEWISE_TEST_KERNELS": str(folder),
+        "LD_PRELOAD": f"{find(library)} {find('libstdc++.so')}",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        # Python and onnxruntime lock in ways that the sanitizer cannot see.
+        "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    # Sanitizers need the fixed addresses that newer kernels may otherwise hand out.
+    fixed = ["setarch", platform.machine(), "-R"]
+    fixed = fixed if subprocess.run([*fixed, "true"]).returncode == 0 else []
+    settings = [f"{name}={value}" for name, value in environment.items()]
+    command = [*fixed, "env", *settings, sys.executable, "-m", "pytest", "-q", "-s", *arguments]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[:4000]
+    assert " passed" in result.stdout and " skipped" not in result.stdout
+
+
+def test_fuzzing_finds_no_bad_access_or_undefined_behaviour(builds):
+    run_tests(builds / "cpu", "libasan.so", "tests/test_fuzz.py", STROKEWISE_PORTABLE="1")
+
+
+def test_the_gpu_kernels_give_the_processors_results(builds):
+    run_tests(builds / "address", "libasan.so", "tests/test_gpu.py")
+
+
+def test_the_gpu_kernels_have_no_races(builds):
+    run_tests(builds / "thread", "libtsan.so", "tests/test_gpu.py", "-k", "every_kernel")
+
+
+def test_nvcc_built_the_kernels_for_both_architectures():
+    if not shutil.which("nvcc") or os.environ.get("STROKEWISE_CUDA") == "0":
+        pytest.skip("this install was built without nvcc")
+    module = Path(cuda.native().__file__).read_bytes()
+    assert b"-arch sm_80" in module and b"-arch sm_90" in module
