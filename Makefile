@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+PACKAGE ?= --editable .
 STROKEWISE_DATA ?= ../shared/data
 export STROKEWISE_DATA
 
@@ -7,12 +8,12 @@ BIN = $(VENV)/bin
 MODELS = runtime/strokewise/models
 BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse stroke crayon \
 	hatch blob glyph
-KERNELS = $(shell find csrc -name '*.?pp')
+KERNELS = $(shell find csrc tests/native -name '*.?pp' -o -name '*.cu*' -o -name '*.h')
 BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
 # The version that trained the shipped bundles.
 TORCH = torch==2.13.0
 
-.PHONY: demo test lint benchmark pictures models
+.PHONY: demo test gpu lint benchmark pictures models
 
 demo: $(VENV)/.demo
 	mkdir -p out
@@ -22,6 +23,11 @@ demo: $(VENV)/.demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+gpu: export STROKEWISE_GPU = 1
+gpu: $(VENV)/.dev
+	$(BIN)/pytest tests/test_gpu.py tests/test_training.py -k "gpu or cuda"
+	$(BIN)/python -m benchmarks.gpu
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -38,6 +44,10 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.rasterizer
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.own_bases
+	$(BIN)/python -m benchmarks.controls
+	$(BIN)/python -m benchmarks.batch
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.latency
 
 pictures: $(VENV)/.dev
 	$(BIN)/python docs/pictures.py
@@ -55,9 +65,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo: $(BUILD) | $(BIN)/python
-	$(BIN)/pip install --quiet --editable . scikit-image
+	$(BIN)/pip install --quiet $(PACKAGE) scikit-image
 	touch $@
 
 $(VENV)/.dev: $(BUILD) | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]" $(TORCH)
+	$(BIN)/pip install --quiet $(PACKAGE)'[dev]' $(TORCH)
 	touch $@ $(VENV)/.demo

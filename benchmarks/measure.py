@@ -1,9 +1,11 @@
 """What the benchmarks share: the data, the clock, an independent renderer and tables."""
 
 import argparse
+import contextlib
 import io
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -110,15 +112,34 @@ def run_parts(description, parts):
 # A child starts with its parent's peak memory, so a small process has to launch the command.
 LAUNCHER = """
 import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+quiet, start = subprocess.DEVNULL, time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=quiet, stderr=quiet).returncode
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def run_command(*arguments):
+def run_command(*arguments, failing=False):
     """Wall seconds and peak megabytes of a new `strokewise` process."""
     command = [Path(sys.executable).with_name("strokewise"), *arguments]
     output = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command])
-    seconds, peak = map(float, output.split())
+    status, seconds, peak = map(float, output.split())
+    assert bool(status) == failing, arguments
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def run_tree(*arguments):
+    """The same for a command that starts others, with the sum of all their peaks. Linux only."""
+    import psutil
+
+    start, peaks = time.perf_counter(), {}
+    process = psutil.Popen(
+        [Path(sys.executable).with_name("strokewise"), *arguments], stderr=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error, OSError, TypeError):
+            for each in (process, *process.children()):
+                status = Path(f"/proc/{each.pid}/status").read_text()
+                peaks[each.pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return time.perf_counter() - start, sum(peaks.values())

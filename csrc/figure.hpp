@@ -112,7 +112,7 @@ class FigureScorer {
   }
 
   template <class Basis>
-  Solution score(const Params& params, float to_beat = 0) const {
+  [[gnu::flatten, gnu::noinline]] Solution score(const Params& params, float to_beat = 0) const {
     const Figure& figure = family_.figure(params);
     const Rect area = grid_.pixels(figure.bounds(params));
     if (area.empty() || !figure.is_mask() || (!family_.rotates && params[3] != 0)) return {};
@@ -133,7 +133,7 @@ class FigureScorer {
 
  private:
   static int step_for(const Rect& area) {
-    constexpr int kBlocks = 48, kFewestRows = 10;
+    constexpr int kBlocks = 40, kFewestRows = 7;
     const int blocks = (area.width() + kLanes - 1) / kLanes;
     return std::max(1, std::min(area.height() / kFewestRows, blocks * area.height() / kBlocks + 1));
   }

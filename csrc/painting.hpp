@@ -92,7 +92,8 @@ class Painting {
     double totals[kMomentTerms + 1] = {};  // Floats would lose whole levels over a large image.
     for (size_t at = 0; at < canvas.size();) {
       MomentSums row;
-      for (int block = 0; block < grid.blocks_across(); ++block) row.add(scene_at(at++), inside(grid, block));
+      for (int block = 0; block < grid.blocks_across(); ++block)
+        row.add(scene_at(at++), inside(grid, block));
       const auto sums = std::bit_cast<std::array<float, kMomentTerms + 1>>(row.total());
       for (size_t k = 0; k < sums.size(); ++k) totals[k] += sums[k];
     }

@@ -1,6 +1,9 @@
 """These run on a GPU with `make gpu`, and on the host launcher through test_sanitizers.py."""
 
 import ctypes
+import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -258,3 +261,14 @@ def test_io_binding_reads_and_writes_our_buffers(backend, monkeypatch):
     windows = np.random.default_rng(0).normal(size=(12, 4, 16, 16)).astype(np.float32)
     proposals = runner(cuda.native().Floats.upload(stream, windows), 9).download()
     assert proposals == pytest.approx(controller(windows)[0].ravel(), abs=0.02)
+
+
+if not sanitized.FOLDER:
+
+    @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="it is not installed")
+    @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+    def test_compute_sanitizer_is_clean(tool):
+        tests = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "every_kernel"]
+        subprocess.run(
+            ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", *tests], check=True
+        )

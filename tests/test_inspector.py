@@ -62,6 +62,9 @@ def test_it_draws_every_basis_as_we_do(kind, show, photo):
     assert differs(page, drawing) < 1
     page.locator("#scrub").fill("120")
     assert differs(page, drawing[:120]) < 1
+    for key in ["Home", "ArrowRight", "x", "End"]:
+        page.keyboard.press(key)
+    assert differs(page, drawing[1:]) < min(1, differs(page, drawing))
 
 
 def test_the_keyboard_scrubs_selects_and_switches(show, drawing, photo):

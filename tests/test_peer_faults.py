@@ -72,7 +72,7 @@ def test_rectangles_on_a_tiny_image_do_not_hang():
 def test_sums_do_not_overflow_on_a_very_large_photo():
     image = np.full((4000, 6000, 3), 255, np.uint8)
     image[:, 3000:] = 0
-    drawing = strokewise.fit(image, count=5, bases="rectangle", effort="fast")
+    drawing = strokewise.fit(image, count=5, bases="rectangle", size=90)
     assert drawing.error_against(image) < 10
     assert drawing[:0].error_against(image) > 127
 

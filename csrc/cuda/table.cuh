@@ -87,13 +87,16 @@ SW_APART Shape moved(Shape shape, int trial, float step, Random& random) {
 // The processor tries one move after another. Here each round tries many at once, and takes the
 // best. These figures give the same error as the processor on the training images.
 constexpr int kTrials = 64;
-constexpr float kRoundsPerTrial = 0.55f, kFirstStep = 1.8f, kStepDecay = 0.7f;
+constexpr float kRoundsPerScore = 0.175f, kFirstStep = 1.8f, kLastStep = 0.4f;
 
 __device__ inline Shape polished(const Team& team, const Table& table, Sheet& sheet, Shape shape,
                                  const Polish& polish, float gain) {
   const bool anneals = polish.temperature > 0;
   float step = anneals ? annealing_step(polish, gain) : min(kFirstStep * polish.step, kLargestStep);
-  for (int round = 0; round < kRoundsPerTrial * polish.trials; ++round) {
+  int moves = 0;
+  Bases::visit(shape.basis, [&](auto basis) { moves = decltype(basis)::kMoves; });
+  const float rounds = kRoundsPerScore * moves * polish.trials;
+  for (int round = 0; round < rounds; ++round) {
     const uint64_t seed = sheet.random.below(1 << 24);
     const auto random_for = [&](int trial) {
       return Random((seed * kTrials + trial) * 0x2545f4914f6cdd1dull);
@@ -110,7 +113,7 @@ __device__ inline Shape polished(const Team& team, const Table& table, Sheet& sh
     const int winner = team.best(mine).index;
     Random random = random_for(winner);
     shape = moved(shape, winner, step, random);
-    if (!anneals) step *= kStepDecay;
+    if (!anneals) step *= std::pow(kLastStep / kFirstStep, 1 / rounds);
   }
   return shape;
 }

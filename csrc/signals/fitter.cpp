@@ -104,8 +104,11 @@ bool is_smooth(const Term& term, int length) {
 
 // The samples that a pulse covers.
 std::pair<int, int> covered(const Term& pulse, int length) {
-  const int begin = static_cast<int>(std::clamp<double>(std::ceil(pulse.shift), 0, length - 1));
-  return {begin, std::clamp<double>(std::ceil(pulse.shift + pulse.scale), begin + 1, length)};
+  const auto within = [](double t, int low, int high) {  // NaN gives `low`.
+    return t > low ? static_cast<int>(std::min<double>(std::ceil(t), high)) : low;
+  };
+  const int begin = within(pulse.shift, 0, length - 1);
+  return {begin, within(pulse.shift + pulse.scale, begin + 1, length)};
 }
 
 // A running sum scores every nearby place of a pulse's edge, so it needs no search. Gives the gain.

@@ -1,6 +1,8 @@
 """Reads saved drawings and decompositions."""
 
+import contextlib
 import dataclasses
+import gc
 import io
 import json
 import operator
@@ -37,12 +39,25 @@ SHORTEST_COMMAND_BYTES = 50
 
 def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
     """Reads a drawing's JSON from a path, bytes or a binary file."""
-    return _load(source, json_format.FORMAT, json_format.VERSION, _drawing)
+    with _collector_paused():
+        return _load(source, json_format.FORMAT, json_format.VERSION, _drawing)
 
 
 def load_function(source: FilePath | bytes | IO[bytes]) -> Decomposition:
     """Reads a decomposition's JSON from a path, bytes or a binary file."""
     return _load(source, decomposition.FORMAT, decomposition.VERSION, _decomposition)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and looking for them takes over half the time of a large drawing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _load(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:

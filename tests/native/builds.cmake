@@ -1,7 +1,7 @@
 # What the tests run under sanitizers: the processor's kernels, and the GPU's on the host launcher.
 set(MEMORY -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 
-add_kernels(_kernels_portable -O1 ${MEMORY})
+add_kernels(_kernels_portable -Og ${MEMORY})
 target_link_options(_kernels_portable PRIVATE ${MEMORY})
 set_target_properties(_kernels_portable PROPERTIES LIBRARY_OUTPUT_DIRECTORY cpu)
 

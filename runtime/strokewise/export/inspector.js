@@ -71,6 +71,12 @@ function shapeOf({ basis, params: p }) {
 }
 
 const shapes = commands.map(shapeOf);
+// In the canvas's pixels, with a margin for antialiasing.
+const areas = details.boxes.map((box) =>
+  box.map((value, i) =>
+    Math.round(Math.min(Math.max(value * scale[i % 2] + (i < 2 ? -2 : 2), 0), details.size[i % 2])),
+  ),
+);
 const hex = (color) => `#${color.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
 
 function paint(context, { path, pen, stamp, matrix, box }, color, alpha) {
@@ -96,18 +102,33 @@ function paint(context, { path, pen, stamp, matrix, box }, color, alpha) {
 function overBlend() {
   const step = Math.max(100, Math.ceil(commands.length / 32));
   const stages = [];
-  const paintRange = (context, from, to) => {
+  const paintRange = (context, from, to, [x0, y0, x1, y1] = [0, 0, width, height]) => {
     for (let i = from; i < to; ++i) {
-      if (!off.has(i)) paint(context, shapes[i], hex(commands[i].color), commands[i].alpha);
+      const area = areas[i];
+      if (off.has(i) || area[0] >= x1 || area[1] >= y1 || area[2] <= x0 || area[3] <= y0) continue;
+      paint(context, shapes[i], hex(commands[i].color), commands[i].alpha);
     }
   };
-  const ground = newContext();
+  const scratch = newContext();
   if (drawing.background) {
-    Object.assign(ground, { fillStyle: hex(drawing.background) }).fillRect(0, 0, width, height);
+    Object.assign(scratch, { fillStyle: hex(drawing.background) }).fillRect(0, 0, width, height);
   }
-  stages.push(ground.getImageData(0, 0, width, height));
+  stages.push(scratch.getImageData(0, 0, width, height));
   return {
-    forget: (index) => stages.splice(Math.floor(index / step) + 1),
+    // Only the command's own box changes, in each later stage.
+    forget(index) {
+      const [x0, y0, x1, y1] = areas[index];
+      const [first, w, h] = [Math.floor(index / step), x1 - x0, y1 - y0];
+      if (first >= stages.length || w <= 0 || h <= 0) return;
+      scratch.putImageData(stages[first], 0, 0, x0, y0, w, h);
+      for (let stage = first + 1; stage < stages.length; ++stage) {
+        paintRange(scratch, (stage - 1) * step, stage * step, areas[index]);
+        const { data } = scratch.getImageData(x0, y0, w, h);
+        for (let y = 0; y < h; ++y) {
+          stages[stage].data.set(data.subarray(4 * w * y, 4 * w * (y + 1)), 4 * ((y0 + y) * width + x0));
+        }
+      }
+    },
     draw(context, count) {
       let stage = Math.min(Math.floor(count / step), stages.length - 1);
       context.putImageData(stages[stage], 0, 0);
@@ -126,9 +147,7 @@ function addBlend() {
   const present = new Uint8Array(commands.length);
   const mask = newContext();
   const add = (index, sign) => {
-    const [x0, y0, x1, y1] = details.boxes[index].map((value, i) =>
-      Math.round(Math.min(Math.max(value * scale[i % 2] + (i < 2 ? -2 : 2), 0), details.size[i % 2])),
-    );
+    const [x0, y0, x1, y1] = areas[index];
     if (x1 <= x0 || y1 <= y0) return;
     mask.clearRect(x0, y0, x1 - x0, y1 - y0);
     paint(mask, shapes[index], "#000", 1);

@@ -25,7 +25,7 @@ ImageSource = FilePath | bytes | bytearray | memoryview | IO[bytes] | Image.Imag
 WorkSize = Callable[[Size], Size]
 
 WHITE = (255, 255, 255)
-# A reduced JPEG can overhang by one of its pixels. This many to a work pixel makes that harmless.
+# A JPEG is decoded with at least this many pixels a side for each work pixel.
 DRAFT_MARGIN = 4
 # A resized copy may differ in shape by this many of its pixels, from rounding.
 ASPECT_SLACK = 1.5
@@ -157,9 +157,11 @@ def _open(source: Any) -> IO[bytes]:
 
 def _decode(image: Image.Image, work_size: WorkSize, matte: Color | None) -> tuple[Pixels, Size]:
     stored = image.size
-    image.draft(None, tuple(DRAFT_MARGIN * side for side in work_size(stored)))  # type: ignore[arg-type]
+    drafted = image.draft(None, tuple(DRAFT_MARGIN * side for side in work_size(stored)))  # type: ignore[arg-type]
     reduced = image.size != stored
     sideways = reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    if drafted and drafted[1][2:] != image.size:  # Its last pixels overhang the picture.
+        image = image.resize(image.size, Image.Resampling.BICUBIC, drafted[1])
     ImageOps.exif_transpose(image, in_place=True)
     return image_pixels(image, matte), stored[
         ::-1

@@ -1,0 +1,45 @@
+"""The share of a call's time that each stage takes, on the calling thread."""
+
+import sys
+import time
+from collections import Counter
+
+# A stage runs from the entry of one of these files or folders until it returns or enters another.
+STAGES = {
+    "read": ("strokewise/images/", "strokewise/loading.py"),
+    "controller": ("strokewise/bundle.py", "strokewise/cuda/controller.py"),
+    "passes": ("strokewise/passes.py", "strokewise/large/fit.py", "strokewise/functions/passes.py"),
+    "extract": ("strokewise/extract.py",),
+    "refit": ("strokewise/refit.py",),
+    "render": ("strokewise/render.py",),
+    "write": ("strokewise/export/",),
+}
+
+
+def shares(work):
+    stage_of, stack, seconds, last = {}, [(None, "other")], Counter(), time.perf_counter()
+
+    def watch(frame, event, _):
+        nonlocal last
+        if event == "call":
+            file = frame.f_code.co_filename
+            if file not in stage_of:
+                stage_of[file] = next(
+                    (s for s, parts in STAGES.items() if any(p in file for p in parts)), None
+                )
+            if stage_of[file] in (None, stack[-1][1]):
+                return
+        elif event != "return" or frame is not stack[-1][0]:
+            return
+        now = time.perf_counter()
+        seconds[stack[-1][1]] += now - last
+        last = now
+        stack.append((frame, stage_of[file])) if event == "call" else stack.pop()
+
+    sys.setprofile(watch)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    seconds["other"] += time.perf_counter() - last
+    return {name: seconds[name] / seconds.total() for name in (*STAGES, "other")}
