@@ -50,7 +50,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.latency
 
 pictures: $(VENV)/.dev
-	$(BIN)/python docs/pictures.py
+	$(BIN)/python -m docs.pictures
 
 models: $(BASES:%=model-%) model-functions
 

@@ -1,6 +1,5 @@
 """The GPU beside the CPU, timing whole calls. `make gpu` runs it."""
 
-import sys
 import time
 from functools import partial
 
@@ -64,10 +63,33 @@ def rows():
         )
 
 
-def main():
-    if why := why_unusable(0):
-        sys.stdout.write(f"skipped: {why}\n")
-        return
+def parity():
+    """Errors alone, so it also means something on the tests' host launcher."""
+    images = [measure.read(path) for path in measure.image_paths("kodak256")]
+
+    def row(effort, basis, blend):
+        cpu, gpu = (
+            np.mean(
+                [
+                    d.error
+                    for d in strokewise.Engine(device).fit_many(
+                        images, effort=effort, bases=basis, blend=blend
+                    )
+                ]
+            )
+            for device in ("cpu", "cuda")
+        )
+        return effort, basis, blend, f"{gpu / cpu - 1:+.1%}"
+
+    kinds = ("triangle", "over"), ("stroke", "over"), ("ellipse", "add")
+    measure.print_table(
+        "kodak256, 100 commands",
+        ["Effort", "Basis", "Blend", "Error against the CPU's"],
+        (row(effort, *kind) for effort in ("oneshot", "fast", "normal") for kind in kinds),
+    )
+
+
+def timing():
     from strokewise.cuda.backend import controller_on, stream_of
 
     provider = controller_on(0, choose("triangle").controller).provider
@@ -79,4 +101,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if why := why_unusable(0):
+        print(f"skipped: {why}")
+    else:
+        measure.run_parts(__doc__, {"timing": timing, "parity": parity})

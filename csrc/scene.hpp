@@ -29,8 +29,9 @@ constexpr float kClearWorth = kChannels * kHalf * kHalf;
 // weight.
 constexpr int kAlphaByte = 3, kWeightByte = 4, kMostBytes = 5;
 
-// Error where the target is empty counts this many times, since a stray shape there shows most.
-constexpr float kEmptyWorth = 6;
+// Error where the target is empty counts this many times, since no later command can erase a
+// spill there. On cut-outs of the training images, less leaves more error, and more gains nothing.
+constexpr float kEmptyWorth = 24;
 
 struct TargetPixel {
   Channels<float> color;

@@ -45,7 +45,8 @@ constexpr int kPaletteRun = 8;
 struct Rules {
   Blend blend = Blend::kOver;
   float alpha = 0;       // Above zero, the only alpha.
-  float color_step = 0;  // Above zero, each channel is a whole number of these above black.
+  float color_step = 0;  // Above zero, each channel is a whole number of these above black,
+                         // and a fitted alpha is a whole number of them.
   const Palette* palette = nullptr;
 };
 
@@ -132,6 +133,8 @@ SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat 
     if (!(pull > 0)) break;
     alpha = clamp((pull - covariance) / (stiffness + variance + kVarianceFloor * m.area), alpha, 1);
   }
+  if (rules.color_step > 0 && !fixed)
+    alpha = rounded_color(alpha - kHalf, rules.color_step) + kHalf;
   Solution best{gain_at(alpha), {{}, alpha}};
   const float per_weight = per_pixel / alpha;
   for (int c = 0; c < kChannels; ++c) {

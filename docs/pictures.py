@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from skimage import data
 
 import strokewise
+from benchmarks.browser import open_page
 from strokewise import bases, bundle
 from strokewise.custom.names import choose
 from strokewise.functions.plot import plot_svg
@@ -101,7 +102,21 @@ def function():
     (FOLDER / "function.svg").write_text(plot_svg(signal, terms))
 
 
+def inspector():
+    photo = data.coffee()
+    with open_page() as page:
+        page.set_content(strokewise.fit(photo, count=200).to_html(photo, True, "coffee.png"))
+        page.wait_for_selector("#shown:not(:empty)")
+        page.mouse.move(420, 210)
+        page.wait_for_selector("#basis:not(:empty)")
+        page.screenshot(
+            path=FOLDER / "inspector.jpg",
+            quality=80,
+            clip={"x": 0, "y": 0, "width": 1200, "height": 680},
+        )
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for make in (gallery, generator, controller, passes, function):
+    for make in (gallery, generator, controller, passes, function, inspector):
         make()

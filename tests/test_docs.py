@@ -1,7 +1,10 @@
 """Runs the examples in the README and the docs."""
 
+import io
+import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +12,8 @@ import pytest
 from PIL import Image, ImageFont
 
 import strokewise
-from support import ROOT, run_command
+from benchmarks.browser import open_page
+from support import ROOT, encoded, rmse, run_command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,6 +29,9 @@ def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     Image.fromarray(photo).save("photo.jpg")
+    Path("photos").mkdir()
+    for name in "abcd":
+        Image.fromarray(photo).save(f"photos/{name}.jpg")
     np.savetxt("signal.csv", np.sin(np.arange(300) / 9) ** 3)
     Image.radial_gradient("L").resize((90, 30)).save("brush.png")
     Path("font.ttf").write_bytes(ImageFont.load_default(10).font_bytes)
@@ -41,3 +48,33 @@ def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
     for text in blocks(page, "json"):
         load = strokewise.load if "strokewise.drawing" in text else strokewise.load_function
         assert len(load(text.encode())) > 0
+
+
+RECIPES = ROOT / "docs" / "recipes.md"
+
+
+def test_the_server_and_the_replay_in_pillow(photo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(photo).save("photo.jpg")
+    exec("\n".join(blocks(RECIPES, "python")), recipes := {})
+    drawing = strokewise.fit(photo, effort="fast")
+    assert rmse(recipes["replay"](drawing.to_json()), drawing.render()) < 6
+    statuses, bodies = [], []
+    for data in (encoded(photo, "PNG"), b"junk"):
+        request = {"wsgi.input": io.BytesIO(data), "CONTENT_LENGTH": str(len(data))}
+        bodies += recipes["application"](request, lambda status, _: statuses.append(status[:3]))
+    assert statuses == ["200", "422"] and bodies[0].decode() == drawing.to_svg()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_replay_on_a_canvas(photo):
+    drawing = strokewise.fit(photo, bases=["triangle", "stroke"])
+    script = f"""(drawing) => {{
+      {blocks(RECIPES, "js")[0]}
+      const context = new OffscreenCanvas(164, 123).getContext("2d");
+      replay(drawing, context);
+      return [...context.getImageData(0, 0, 164, 123).data];
+    }}"""
+    with open_page() as page:
+        pixels = page.evaluate(script, json.loads(drawing.to_json()))
+    assert rmse(np.reshape(pixels, (123, 164, 4))[..., :3], drawing.render()) < 3

@@ -43,7 +43,9 @@ def builds():
     return BUILD
 
 
-def run_tests(folder, library, *arguments, **environment):
+def sanitized_command(folder, library, **environment):
+    """Starts Python with the builds in `folder`."""
+
     def find(name):
         return subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
 
@@ -59,7 +61,12 @@ def run_tests(folder, library, *arguments, **environment):
     fixed = ["setarch", platform.machine(), "-R"]
     fixed = fixed if subprocess.run([*fixed, "true"]).returncode == 0 else []
     settings = [f"{name}={value}" for name, value in environment.items()]
-    command = [*fixed, "env", *settings, sys.executable, "-m", "pytest", "-q", "-s", *arguments]
+    return [*fixed, "env", *settings, sys.executable]
+
+
+def run_tests(folder, library, *arguments, **environment):
+    python = sanitized_command(folder, library, **environment)
+    command = [*python, "-m", "pytest", "-q", "-s", *arguments]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[:4000]
     assert " passed" in result.stdout and " skipped" not in result.stdout

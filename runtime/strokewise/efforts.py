@@ -57,3 +57,8 @@ BUDGET_EFFORTS = {
     "best": replace(EFFORTS["best"], exchanges=200, placing_pixels=300),
 }
 BUDGET_COMMANDS = 150
+
+
+def for_transparency(effort: Effort) -> Effort:
+    """There is no background to help, so an effort that exchanges commands does more of that."""
+    return replace(effort, exchanges=4, sweeps=3) if 0 < effort.exchanges < 4 else effort

@@ -14,6 +14,7 @@ from strokewise.commands import CommandTable
 from strokewise.custom.figures import Marks
 from strokewise.custom.scoring import Scoring
 from strokewise.drawing import Drawing
+from strokewise.export.svg import short_alphas
 from strokewise.images import Color, Target
 from strokewise.passes import Plan
 
@@ -31,6 +32,8 @@ def extract(
     scale = max(target.work_size) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
     colors, alphas = round_paints(colors, alphas, plan.blend == "add", ALPHA_DECIMALS[plan.blend])
+    if plan.lattice:
+        alphas = short_alphas(alphas)
     if plan.alpha:
         alphas[:] = plan.alpha
     table = CommandTable(

@@ -14,7 +14,7 @@ from strokewise.custom.figures import KINDS
 from strokewise.custom.names import choose
 from strokewise.custom.scoring import Scoring, scoring_for
 from strokewise.drawing import Drawing
-from strokewise.efforts import BUDGET_COMMANDS, BUDGET_EFFORTS, EFFORTS
+from strokewise.efforts import BUDGET_COMMANDS, BUDGET_EFFORTS, EFFORTS, for_transparency
 from strokewise.errors import BasisError, ImageError, OptionError, StrokewiseError, TimedOut
 from strokewise.extract import continued, extract, measured
 from strokewise.images import Color, ImageSource, Size, Target, scaled
@@ -176,8 +176,11 @@ class FitJob:
         monitor.report(1)
         return drawings
 
-    def _plan(self, count: int, lattice: float = 0) -> Plan:
+    def _plan(self, count: int, lattice: float = 0, large: bool = False) -> Plan:
         options, customs = self.options, tuple(self.scorings)
+        # Only the sweeps of a whole image with free colours can keep each alpha to one hex digit.
+        share = large or options["palette"] or options["sparsity"] or self.start is not None
+        share = share or any(scoring.approximate for scoring in self.scorings)
         plan = Plan(
             self.proposers,
             self.effort,
@@ -186,7 +189,7 @@ class FitJob:
             self.background,
             options["seed"],
             customs,
-            options["alpha"] or (goals.SHARED_ALPHA if lattice else None),
+            options["alpha"] or (goals.SHARED_ALPHA if lattice and share else None),
             cast(int | Sequence[Color], options["palette"] or ()),
             lattice=lattice,
             backend=self.backend,
@@ -201,7 +204,9 @@ class FitJob:
     def _fit_to_goal(self, target: Target, monitor: Monitor) -> Drawing:
         def attempt(count: int, lattice: float, part: Monitor) -> Drawing:
             smaller = target.resized(min(self.work_size(target.size, count), target.work_size))
-            (drawing,) = self._fit([smaller], self._plan(count, lattice), part)
+            (drawing,) = self._fit(
+                [smaller], self._plan(count, lattice, is_large(smaller.area, count)), part
+            )
             return drawing if smaller is target else measured(drawing, target, self.backend)
 
         options = self.options
@@ -211,14 +216,20 @@ class FitJob:
         return search.run(options["target_error"], options["max_bytes"])
 
     def _fit(self, targets: Sequence[Target], plan: Plan, monitor: Monitor) -> list[Drawing]:
+        plans = {False: plan, True: dataclasses.replace(plan, effort=for_transparency(plan.effort))}
         small = [target for target in targets if not is_large(target.area, plan.count)]
-        fit_whole = functools.partial(self._fit_whole, plan, monitor)
-        largest = max((target.area for target in small), default=0)
-        fitted = iter(self.backend.together(fit_whole, small, largest) if small else [])
+        fitted = {}
+        for transparent, its_plan in plans.items():
+            if alike := [target for target in small if target.transparent == transparent]:
+                fit_whole = functools.partial(self._fit_whole, its_plan, monitor)
+                largest = max(target.area for target in alike)
+                fitted[transparent] = iter(self.backend.together(fit_whole, alike, largest))
         drawings = []
         for target in targets:
-            large = is_large(target.area, plan.count)
-            table, background = fit_large(target, plan, monitor) if large else next(fitted)
+            if large := is_large(target.area, plan.count):
+                table, background = fit_large(target, plans[target.transparent], monitor)
+            else:
+                table, background = next(fitted[target.transparent])
             drawing = extract(table, background, target, plan)
             if self.start is not None:
                 drawing = continued(self.start, drawing)

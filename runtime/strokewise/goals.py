@@ -15,10 +15,10 @@ from strokewise.images import Target
 from strokewise.limits import MAX_COMMANDS
 from strokewise.monitor import Monitor
 
-# An opacity for each command would take a third of a small SVG, so all of them share this one.
+# An attribute for each command's opacity would take a third of a small SVG, so they may share this.
 SHARED_ALPHA = 0.8
 # Of a triangle on a lattice, of one at full precision, and of the rest of an SVG.
-SHORT_BYTES, FULL_BYTES, FRAME_BYTES = 42, 70, 190
+SHORT_BYTES, FULL_BYTES, FRAME_BYTES = 43, 70, 130
 # A lattice has this many steps to the side of one command's share of the picture.
 LATTICE_STEPS = 16
 # Any size divided by one of these is a short decimal.
@@ -99,7 +99,7 @@ class Search:
         return measured(drawing[:count], self._target, self._backend)
 
     def _within_bytes(self, budget: int) -> Drawing:
-        if FRAME_BYTES + FULL_BYTES * self._most <= budget:
+        if 2 * FRAME_BYTES + FULL_BYTES * self._most <= budget:
             drawing = self._attempt(self._most, 0)
             if _size(drawing) <= budget:
                 return drawing

@@ -19,6 +19,12 @@ from strokewise.errors import BatchError, TimedOut
 
 # A fit stops itself at its time limit. This much later, it is taken to be stuck in a decoder.
 GRACE_SECONDS = 3
+# Each fit frees a few megabytes. Left to itself, glibc gives them back and faults them in again.
+TUNING = {
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 class _Died(Exception):
@@ -33,11 +39,9 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=job.cwd if os.path.isdir(job.cwd) else None,
-            env=os.environ
-            | {
-                "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-                "OPENBLAS_NUM_THREADS": "1",
-            },
+            env=TUNING
+            | os.environ
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent.
         )
         self._requests = cast(IO[bytes], self._child.stdin)

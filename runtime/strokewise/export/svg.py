@@ -57,10 +57,14 @@ def to_svg(drawing: "Drawing", blur: float = 0) -> str:
     shared = (
         "".join(_paints(min(paints), table.take(slice(1)), one_color, one_alpha)) if sharing else ""
     )
+    small = _is_for_size(table)
+    fused = small and not shared and bool((table.alphas == short_alphas(table.alphas)).all())
     elements = []
     for geometry, rows, params in groups:
         paint = "stroke" if geometry is svg_shapes.stroke else "fill"
-        own = _paints(paint, table.take(rows), not one_color, not one_alpha)
+        own = _paints(
+            paint, table.take(rows), not one_color, not one_alpha, fused and not one_alpha
+        )
         elements.append((rows, filled("%s%s/>", [geometry(params), own])))
     body = in_order(len(drawing), elements)
 
@@ -68,7 +72,12 @@ def to_svg(drawing: "Drawing", blur: float = 0) -> str:
     head = _definitions(table, prefixes)
     if drawing.background:
         (color,) = _hex(np.array([drawing.background], np.uint8))
-        head.append(f'<rect width="{width}" height="{height}" fill="#{color}"/>')
+        shape = (
+            f'path d="M0 0H{width}V{height}H0"'
+            if small
+            else f'rect width="{width}" height="{height}"'
+        )
+        head.append(f'<{shape} fill="#{color}"/>')
     if checked_blur(blur):
         name, spread = f"b{blur / unit:.3g}", f"{blur / unit:.3g}"
         head.append(
@@ -81,13 +90,14 @@ def to_svg(drawing: "Drawing", blur: float = 0) -> str:
         body = [f"<g{shared}>", *body, "</g>"]
     else:
         root += shared
-    # Without preserveAspectRatio, a box of another shape would show what overhangs the canvas.
+    if not small:  # Without this, a box of another shape shows what overhangs the canvas.
+        root = ' preserveAspectRatio="none"' + root
     opening = (
         '<svg xmlns="http://www.w3.org/2000/svg" '
         f'width="{drawing.width}" height="{drawing.height}" '
-        f'viewBox="0 0 {width} {height}" preserveAspectRatio="none"{root}>'
+        f'viewBox="0 0 {width} {height}"{root}>'
     )
-    newline = "" if _is_for_size(table) else "\n"
+    newline = "" if small else "\n"
     return newline.join([opening, *head, *body, "</svg>", ""])
 
 
@@ -97,9 +107,18 @@ def to_data_uri(drawing: "Drawing", blur: float = 0) -> str:
     return "data:image/svg+xml," + urllib.parse.quote(text, safe=" /:=;,'()+")
 
 
+def short_alphas(alphas: NDArray[Any]) -> NDArray[Any]:
+    """The nearest that have one hex digit."""
+    return np.asarray((np.rint(alphas * 15) / 15).round(3))
+
+
 def _is_for_size(table: CommandTable) -> bool:
-    """A drawing that was fitted to a budget shows it by its whole numbers or short colours."""
-    return not (table.colors % SHORT_COLOR_STEP).any() or not (table.params % 1).any()
+    """A drawing that was fitted to a budget shows it by its lattice and its short colours."""
+    return (
+        len(table.bases) > 2
+        and not (table.colors % SHORT_COLOR_STEP).any()
+        and not (table.params % 0.25).any()
+    )
 
 
 def _on_its_lattice(drawing: "Drawing") -> tuple[CommandTable, int]:
@@ -120,7 +139,13 @@ def _hex(colors: NDArray[Any]) -> list[str]:
     return texts
 
 
-def _paints(paint: str, table: CommandTable, colors: bool, alphas: bool) -> list[str]:
+def _paints(
+    paint: str, table: CommandTable, colors: bool, alphas: bool, fused: bool = False
+) -> list[str]:
+    """If `fused`, each alpha is a fourth digit of its colour, as in CSS."""
+    if fused:
+        digits = [f"{n:x}".rstrip("f") for n in np.rint(table.alphas * 15).astype(int).tolist()]
+        return filled(f' {paint}="#%s%s"', [_hex(table.colors), digits])
     template = f' {paint}="#%s"' * colors + f' {paint}-opacity="%s"' * alphas
     if not template:
         return [""] * len(table.bases)
