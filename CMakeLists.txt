@@ -76,7 +76,7 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   set_target_properties(_kernels_cuda PROPERTIES CUDA_STANDARD 20)
   target_compile_options(
     _kernels_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;--Werror=cross-execution-space-call>")
   # The static runtime looks for the driver only when it is called, so the module loads without one.
   target_link_libraries(_kernels_cuda PRIVATE CUDA::cudart_static)
 endif()

@@ -160,6 +160,9 @@ def test_an_input_is_never_overwritten(folder, photo):
     before = Path("in/a.jpg.png").read_bytes()
     assert run_batch(folder, folder, "png", **QUICK)[:4] == (6, 5, 0, 1)
     assert Path("in/a.jpg.png").read_bytes() == before
+    Path("in/a.png.txt").write_text("a caption")
+    assert run_batch(["in/a.png", "typo"], folder, "txt", **QUICK)[:4] == (2, 0, 0, 2)
+    assert Path("in/a.png.txt").read_text() == "a caption"
     Path("in/report.jsonl").write_text("mine")
     with pytest.raises(strokewise.BatchError, match="in the way"):
         run_batch(folder, folder, **QUICK)
@@ -172,6 +175,15 @@ def test_new_inputs_move_lines_between_shards_without_refitting(folder, photo, m
     assert run_batch(folder, "out", "jsonl", **QUICK)[:4] == (8, 3, 5, 0)
     shutil.rmtree("in/x")
     assert run_batch(folder, "out", "jsonl", **QUICK)[:4] == (6, 0, 6, 0)
+    kept = [
+        json.loads(line)["input"]
+        for path in Path("out/earlier-drawings").iterdir()
+        for line in path.open()
+    ]
+    assert sorted(kept) == ["x/B.JPG", "x/y/no suffix"]
+    shutil.rmtree("out/earlier-drawings")
+    with pytest.raises(strokewise.BatchError, match="no images"):
+        run_batch("mistyped", "out", "jsonl", **QUICK)
     run_batch(folder, "fresh", "jsonl", **QUICK)
     assert contents("out") == contents("fresh")
 

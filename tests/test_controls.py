@@ -8,7 +8,7 @@ import strokewise
 from strokewise import Command, Drawing, fit
 from strokewise.large import fit as large_fit
 from strokewise.large import refit as large_refit
-from support import BASES, cut_out, resvg, rmse, run_command
+from support import BASES, cut_out, encoded, resvg, rmse, run_command
 
 CENTRE = np.s_[31:92, 41:123]
 COLORS = [(0, 0, 0), (255, 255, 255), (220, 100, 60), (90, 80, 120)]
@@ -47,6 +47,7 @@ def test_weights_may_be_any_image_of_the_same_shape(photo, weights):
     assert fit(
         photo, count=9, weights=grey.resize((328, 246), Image.Resampling.NEAREST)
     ).error == pytest.approx(wanted.error, 0.05)
+    assert fit(photo, count=9, weights=encoded(np.uint16(weights), "PNG")) == wanted
     with pytest.raises(strokewise.ImageError, match="another shape"):
         fit(photo, weights=weights.T)
 
@@ -169,7 +170,7 @@ def test_contributions_are_the_falls_in_error(kind, photo):
         ({"palette": 4, "blend": "add"}, "differences from grey"),
         ({"max_bytes": 900, "blend": "add"}, "SVG cannot"),
         ({"background": "none", "blend": "add"}, "no transparency"),
-        ({"max_bytes": 50}, "the SVG takes"),
+        ({"max_bytes": 50}, "too few for the SVG"),
         ({"alpha": 0}, "alpha must be"),
         ({"palette": []}, "1 to 256"),
         ({"palette": 300}, "palette must be"),
@@ -196,7 +197,7 @@ def test_the_command_has_the_same_options(photo_path, drawing, weights, tmp_path
     drawing.save(tmp_path / "s.json")
     flags = [
         "--palette",
-        "red, rgb(1, 2, 3),#fff",
+        "rgba(255,0,0,1), rgb(1 2 3),#fff",
         "--alpha",
         0.5,
         "--weights",

@@ -100,7 +100,7 @@ def test_webp_and_heif_are_read(photo):
         assert strokewise.fit(data).error_against(photo) < 1.1 * strokewise.fit(photo).error
 
 
-@pytest.mark.parametrize("background", ["#ffffff00", "transparent", "none"])
+@pytest.mark.parametrize("background", ["#ffffff00", "transparent", "none", "rgba(0, 0, 0, 0.0)"])
 def test_a_background_with_no_alpha_is_not_drawn(background, photo):
     for image in (photo, cut_out(photo)):
         drawing = strokewise.fit(image, background=background, count=20)

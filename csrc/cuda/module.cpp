@@ -110,7 +110,18 @@ void add_image(Batch& batch, const Image& target, double width, double height,
   without_gil([&] { batch.add(target, grid, ground, seed, spacing, pixels, surroundings); });
 }
 
+// Stream::Current for a `with`. torch exports a tensor only from the current GPU, and onnxruntime
+// changes it and does not change it back.
+struct CurrentScope {
+  Owner stream;
+  std::optional<Stream::Current> current;
+};
+
 void bind_memory(py::module_& module) {
+  py::class_<CurrentScope>(module, "Current", py::module_local())
+      .def(py::init([](const Owner& stream) { return new CurrentScope{stream, {}}; }))
+      .def("__enter__", [](CurrentScope& scope) { scope.current.emplace(*scope.stream); })
+      .def("__exit__", [](CurrentScope& scope, const py::args&) { scope.current.reset(); });
   py::class_<Stream, Owner>(module, "Stream", py::module_local())
       .def(py::init<int>(), WithoutGil())
       .def_readonly("device", &Stream::device)

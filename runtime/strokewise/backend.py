@@ -48,6 +48,7 @@ class Backend:
     name = "cpu"
     # More images in a batch make fewer calls of the controller, but no longer stay in the cache.
     batch_images, batch_commands = 8, 400
+    least_batch = 1
     # Large images go in small batches, which bounds the memory in flight.
     batch_bytes = 4 << 20
     # Larger tiles waste less on margins.

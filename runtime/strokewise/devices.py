@@ -29,7 +29,11 @@ def why_unusable(device: int) -> str | None:
         return (
             f"there {'is 1 GPU' if count == 1 else f'are {count} GPUs'}, from 0" if count else why
         )
-    return _trial(device)
+    try:
+        with cuda.starting:
+            return _trial(device)
+    except cuda.native().OutOfMemory:  # It is tried again on the next call.
+        return "its memory is full"
 
 
 @functools.cache
@@ -42,7 +46,9 @@ def _trial(device: int) -> str | None:
         backend = _gpu_backend(ONE_THREAD.pool, device)
         jobs = FitJob(options, backend=backend), FitJob(options)
         ours, wanted = (job.fit([job.read(image)], job.monitor)[0] for job in jobs)
-    except (StrokewiseError, cuda.native().Failure, cuda.native().OutOfMemory) as error:
+    except (StrokewiseError, cuda.native().Failure) as error:
+        if isinstance(error.__cause__, cuda.native().OutOfMemory):
+            raise error.__cause__ from None
         return f"a trial fit failed ({error})"
     error_there, error_here = ours.error or 0, ours.error_against(image)
     if abs(error_there - error_here) > 0.1 or error_here > TRIAL_SLACK * (wanted.error or 0):

@@ -121,7 +121,7 @@ class Search:
         while (size := _size(drawing[:count])) > budget:
             if count == self._least:
                 raise OptionError(
-                    f"max_bytes is {budget}, and the SVG takes {size} with no new command"
+                    f"max_bytes is {size - budget} too few for the SVG with no new command"
                 )
             count = max(self._least, min(count - 1, count * budget // size))
         return drawing if count == len(drawing) else self._first(drawing, count)

@@ -64,13 +64,19 @@ def _size(value: Any) -> int | str:
     return checks.whole(value, 1, MAX_SIDE)
 
 
-def _css(text: str) -> tuple[int, ...]:
-    """Red, green, blue and alpha."""
-    name = text.strip().lower()
+def _css(text: str) -> tuple[float, ...]:
+    """Red, green, blue and alpha, all from 0 to 255."""
+    name, alpha = text.strip().lower(), None
+    if name in ("none", "transparent"):
+        return 0, 0, 0, 0
     try:
-        return (
-            (0, 0, 0, 0) if name in ("none", "transparent") else (*ImageColor.getrgb(name), 255)[:4]
-        )
+        # Pillow wants commas, and would read CSS's alpha of 1 as nearly none.
+        if match := re.fullmatch(r"(rgb|hsl)a?\((.*)\)", name):
+            parts = re.split(r"[\s,/]+", match[2].strip())
+            if len(parts) == 4:
+                alpha = min(float(parts[3].rstrip("%")) / (100 if "%" in parts.pop() else 1), 1)
+            name = f"{match[1]}({','.join(parts)})"
+        return (*ImageColor.getrgb(name), 255 if alpha is None else 255 * alpha)[:4]
     except ValueError:
         raise ValueError(f"must be a CSS colour, not {text!r}") from None
 

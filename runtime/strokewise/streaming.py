@@ -44,7 +44,9 @@ def fit_stream(
 def _batches(job: FitJob, images: Iterable[ImageSource]) -> Iterator[_Run[ImageSource]]:
     backend, size = job.backend, batch_size(job)
     if isinstance(images, Sized):
-        size = max(min(size, len(images) // backend.pool.threads), 1)  # Leaves no thread idle.
+        size = min(
+            size, max(len(images) // backend.pool.threads, backend.least_batch)
+        )  # So that no thread is idle.
     batch: list[ImageSource | StrokewiseError] = []
     held = 0
     try:

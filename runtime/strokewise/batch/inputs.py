@@ -7,15 +7,17 @@ import re
 from collections.abc import Iterator
 
 from strokewise.batch.outputs import is_output
+from strokewise.errors import BatchError
 from strokewise.images.formats import SUFFIXES, is_image
 
 _OWN_FILE = re.compile(r"(report|drawings)(-\d+-of-\d+)?(-\d+)?\.jsonl")
 
 
-def expand(source: str, output: str) -> tuple[str, Iterator[str]]:
+def expand(source: str, output: str) -> tuple[str | None, Iterator[str]]:
     """The folder that the names of a source's inputs start from, and their absolute paths.
 
-    A folder that cannot be listed is given as an input, so that its failure is recorded.
+    A folder that cannot be listed is given as an input, so that its failure is recorded. So is a
+    missing path, which has no say in the names of the others.
     """
     finder = _Finder(output)
     if os.path.isdir(source):
@@ -23,7 +25,10 @@ def expand(source: str, output: str) -> tuple[str, Iterator[str]]:
         return root, finder.walk(root, ())
     if os.path.lexists(source) or not glob.has_magic(source):
         path = os.path.abspath(source)
-        return os.path.dirname(path), iter([] if finder.is_ours(path) else [path])
+        folder = os.path.dirname(path) if os.path.lexists(path) else None
+        return folder, iter([] if finder.is_ours(path) else [path])
+    if next(glob.iglob(source, recursive=True), None) is None:
+        raise BatchError(f"no images were found: nothing matches {source!r}")
     root = source
     while glob.has_magic(root):
         root = os.path.dirname(root)
@@ -58,8 +63,10 @@ class _Finder:
             yield folder
 
     def is_ours(self, path: str) -> bool:
-        folder, name = os.path.split(path)
-        return self._holds_outputs(folder) and bool(_OWN_FILE.fullmatch(name) or is_output(path))
+        """Whether a shell's pattern may have named it along with the input that it came from."""
+        (folder, name), stem = os.path.split(path), os.path.splitext(path)[0]
+        is_ours = _OWN_FILE.fullmatch(name) or (os.path.isfile(stem) and is_output(path))
+        return bool(is_ours) and self._holds_outputs(folder)
 
     def _holds_outputs(self, folder: str) -> bool:
         return os.path.join(os.path.realpath(folder), "").startswith(self._output)

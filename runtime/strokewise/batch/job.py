@@ -38,6 +38,8 @@ class Item(NamedTuple):
     """Changes whenever the outputs would."""
     size: int
     companions: dict[str, str]
+    recorded: tuple[str, ...] = ()
+    """The formats that an earlier run wrote for it."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,9 @@ def new_job(
         for name in COMPANION_SUFFIXES
         if isinstance(options.get(name), str | os.PathLike) and os.path.isdir(options[name])
     }
+    for name, folder in folders.items():
+        if os.path.realpath(folder) == os.path.realpath(output):
+            raise OptionError(f"the outputs would replace the files for {name}; use another folder")
     if options.get("weights") is not None and hasattr(options["weights"], "read"):
         options["weights"] = snapshot(options["weights"])[0]
     checked = fit_options(options)

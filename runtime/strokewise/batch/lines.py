@@ -3,16 +3,19 @@
 import contextlib
 import filecmp
 import glob
+import hashlib
 import json
 import os
 from collections import defaultdict
 from typing import IO
 
 from strokewise.batch.job import Job
-from strokewise.batch.outputs import Receipt, receipt
+from strokewise.batch.outputs import Receipt, receipt, write_output
+from strokewise.batch.records import Index
 from strokewise.drawing import Drawing
 
 SHARD_LINES = 1000
+ORPHANS = "earlier-drawings"
 
 
 def to_line(name: str, drawing: Drawing) -> bytes:
@@ -21,11 +24,16 @@ def to_line(name: str, drawing: Drawing) -> bytes:
     return f'{{"input": {json.dumps(name)}, {text[1:]}\n'.encode()
 
 
+def _start(line: bytes) -> bytes:
+    """The part that names its input."""
+    return line[: line.find(b', "format": ')]
+
+
 class Shards:
     """Every run writes them anew, from new lines and from those that earlier runs left."""
 
-    def __init__(self, job: Job, run: int) -> None:
-        self._job, self._run = job, run
+    def __init__(self, job: Job, run: int, index: Index) -> None:
+        self._job, self._run, self._index = job, run, index
         self._file: IO[bytes] | None = None
         self._lines = 0
         # For a shard's name, its unfinished and replaced copies.
@@ -52,6 +60,7 @@ class Shards:
             self._file = open(self._staged(name), "wb")  # noqa: SIM115
         offset = self._file.tell()
         self._file.write(line)
+        self._index.add_line(_start(line))
         self._lines += 1
         if self._lines % SHARD_LINES == 0:
             self._publish()
@@ -70,7 +79,21 @@ class Shards:
             f"drawings{self._job.tag}-{'[0-9]' * 5}.jsonl", root_dir=self._job.output
         ):
             if name >= first_stale:
-                os.remove(os.path.join(self._job.output, name))
+                self._set_aside(name)
+        for path in glob.glob("old*", root_dir=self._job.state):
+            self._keep_orphans(os.path.join(self._job.state, path))
+
+    def _keep_orphans(self, path: str) -> None:
+        """Drawings whose inputs this run did not have, or could not read, are not thrown away."""
+        with open(path, "rb") as file:
+            orphans = b"".join(line for line in file if not self._index.has_line(_start(line)))
+        if orphans:
+            name = f"{hashlib.blake2b(orphans, digest_size=8).hexdigest()}.jsonl"
+            write_output(os.path.join(self._job.output, ORPHANS, name), orphans, self._job.state)
+
+    def _set_aside(self, name: str) -> None:
+        os.replace(os.path.join(self._job.output, name), self._staged(name, "old"))
+        self._copies[name].append(self._staged(name, "old"))
 
     def close(self) -> None:
         if self._file:
@@ -92,6 +115,5 @@ class Shards:
             if filecmp.cmp(staged, path, shallow=False):
                 return os.remove(staged)
             # New inputs push old lines on into the next shard, so those are still needed.
-            os.replace(path, self._staged(name, "old"))
-            self._copies[name].append(self._staged(name, "old"))
+            self._set_aside(name)
         os.replace(staged, path)

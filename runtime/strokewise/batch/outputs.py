@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import zlib
 from collections.abc import Iterator
 
@@ -13,7 +14,11 @@ from strokewise.images.formats import is_image
 Receipt = list[int]
 """An output's size and CRC-32, and for a line of a shard its offset."""
 
-_TEXT_STARTS = (b"<svg ", b'{"format": "strokewise', b"<!doctype html>", b"data:image/svg")
+_TEXT_START = re.compile(
+    rb'<svg xmlns="http://www.w3.org/2000/svg" width="\d+" height="\d+" viewBox="0 0 '
+    rb'|\{"format": "strokewise|data:image/svg| *#  basis |<!doctype html>.*content="strokewise"',
+    re.DOTALL,
+)
 # With these, no other file could be written either.
 _FATAL = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
@@ -24,18 +29,19 @@ def is_output(path: str) -> bool:
     with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
         head = file.read(2048)
         file.seek(max(os.fstat(file.fileno()).st_size - 64, 0))
-        is_table = head.split(maxsplit=2)[:2] == [b"#", b"basis"]
-        return head.startswith(_TEXT_STARTS) or is_table or MARK in head + file.read()
+        return bool(_TEXT_START.match(head)) or MARK in head + file.read()
     return False
 
 
-def _is_anothers(path: str) -> bool:
-    """A text output that was damaged may be replaced, but no image that we did not draw."""
+def _may_replace(path: str, data: bytes, recorded: bool) -> bool:
+    """Our own output, whole or cut short, or one that a record lists and that is no image."""
+    if is_output(path):
+        return True
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        head = file.read(16)
-        is_picture = is_image(head) or head.startswith((b"II*\0", b"MM\0*", b"BM", b"P"))
-        return is_picture and not is_output(path)
-    return True
+        old = file.read(len(data) + 1)
+        is_picture = is_image(old) or old.startswith((b"II*\0", b"MM\0*", b"BM", b"P"))
+        return data.startswith(old) or (recorded and not is_picture)
+    return False
 
 
 def receipt(data: bytes) -> Receipt:
@@ -54,10 +60,10 @@ def is_intact(path: str, expected: Receipt, recorded_ns: int) -> bool:
         return False
 
 
-def write_output(path: str, data: bytes, staging: str) -> Receipt:
+def write_output(path: str, data: bytes, staging: str, recorded: bool = False) -> Receipt:
     """It is not synced, which costs more than a fit. A rerun finds what a power cut has emptied."""
-    if os.path.isfile(path) and _is_anothers(path):
-        raise OutputError(f"{os.path.basename(path)!r} is in the way, and may be an input")
+    if os.path.isfile(path) and not _may_replace(path, data, recorded):
+        raise OutputError(f"{os.path.basename(path)!r} is in the way, and is not ours to replace")
     temporary = os.path.join(staging, f"{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:

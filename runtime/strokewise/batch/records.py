@@ -61,6 +61,7 @@ class Index:
         self._db.executescript(
             "PRAGMA journal_mode = OFF;"
             "CREATE TABLE inputs (path BLOB PRIMARY KEY) WITHOUT ROWID;"
+            "CREATE TABLE lines (start BLOB PRIMARY KEY) WITHOUT ROWID;"
             "CREATE TABLE records (name BLOB PRIMARY KEY, line BLOB, recorded INTEGER);"
         )
 
@@ -86,6 +87,12 @@ class Index:
             return self._db.executemany(
                 "INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows
             ).rowcount
+
+    def add_line(self, start: bytes) -> None:
+        self._db.execute("INSERT OR IGNORE INTO lines VALUES (?)", (start,))
+
+    def has_line(self, start: bytes) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM lines WHERE start = ?", (start,)).fetchone())
 
     def record(self, name: str) -> tuple[Record | None, int]:
         """With the time at which its file was last written."""

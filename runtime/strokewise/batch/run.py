@@ -70,7 +70,8 @@ def _find_inputs(index: Index, sources: Iterable[FilePath], output: str) -> str:
     root = None
     for source in map(os.fsdecode, sources):
         folder, paths = inputs.expand(source, output)
-        root = os.path.commonpath([root or folder, folder])
+        if folder:
+            root = os.path.commonpath([root or folder, folder])
         index.add_inputs(paths)
     if root is None or next(index.inputs(), None) is None:
         raise BatchError("no images were found")
@@ -80,7 +81,8 @@ def _find_inputs(index: Index, sources: Iterable[FilePath], output: str) -> str:
 def _share(index: Index, root: str, shard: tuple[int, int]) -> Iterator[tuple[str, str]]:
     """Names and paths. By a hash of the name, so that a new file moves no other between shards."""
     for path in index.inputs():
-        name = path[len(root) :].replace(os.sep, "/") or "."
+        inside = path[len(root) :] if path.startswith(root) else os.path.relpath(path, root)
+        name = inside.replace(os.sep, "/")
         if zlib.crc32(os.fsencode(name)) % shard[1] == shard[0]:
             yield name, path
 
@@ -113,7 +115,7 @@ class _Run:
             index.add_records(os.path.join(job.state, name))
         number = int(journals[-1][-6:]) + 1 if journals else 0
         self._journal = os.path.join(job.state, f"journal-{number:06}")
-        self._shards = Shards(job, number)
+        self._shards = Shards(job, number, index)
 
     def finish(
         self, files: Iterable[tuple[str, str]], report: Callable[[BatchSummary], None]
@@ -160,6 +162,8 @@ class _Run:
         except (OSError, ValueError) as error:
             return Record.failure(name, f"cannot read the image: {reason(error)}"), None
         record, recorded = self._index.record(name)
+        if record is not None:
+            item = item._replace(recorded=tuple(record.outputs))
         if record is None or (record.status, record.key) != ("ok", item.key):
             return item
         line, stem = None, os.path.join(self._job.output, name)

@@ -96,7 +96,7 @@ class Worker:
             line = files.pop(LINES, None)
             try:
                 receipts = {
-                    n: write_output(f"{stem}.{n}", data, self._job.state)
+                    n: write_output(f"{stem}.{n}", data, self._job.state, n in item.recorded)
                     for n, data in files.items()
                 }
             except OutputError as error:

@@ -35,8 +35,9 @@ def write(outputs: Mapping[str, bytes]) -> None:
 
 
 def protect_input(name: str, outputs: Iterable[str]) -> None:
-    for output in outputs:
-        if os.path.isfile(name) and os.path.isfile(output) and os.path.samefile(name, output):
+    for output in filter(os.path.isfile, outputs):
+        given = 0 if name == "-" else name
+        if os.path.isfile(given) and os.path.samestat(os.stat(given), os.stat(output)):
             raise OptionError(f"the output {output!r} would overwrite the input")
 
 
@@ -81,7 +82,7 @@ class DrawingOutputs:
         self._formats = {
             name: for_stdout if name == "-" else export.format_of(name) for name in names
         }
-        if len({*names, *extras}) < len(self._formats) + len(extras):
+        if len(set(map(os.path.realpath, [*names, *extras]))) < len(self._formats) + len(extras):
             raise OptionError("two outputs have the same name")
         if self._animation:
             self._formats[self._animation] = export.format_of(self._animation, ANIMATION_FORMATS)
@@ -92,8 +93,9 @@ class DrawingOutputs:
             arguments.scale, arguments.blur, None, arguments.include_original, title
         )
         check_extras(self.extras, self._formats.values(), blend)
-        for name in ("input", "weights", "image"):
-            protect_input(getattr(arguments, name, None) or "", self._formats)
+        inputs = [getattr(arguments, name, None) for name in ("input", "weights", "image")]
+        for name in filter(None, [*inputs, *getattr(arguments, "bases", ())]):
+            protect_input(name, self._formats)
         if arguments.format and "-" not in names:
             raise OptionError("--format is for stdout; a file's suffix sets its format")
 

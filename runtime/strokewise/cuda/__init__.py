@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import threading
 from typing import Any
 
 from strokewise.fitting import FitJob
@@ -10,6 +11,9 @@ from strokewise.fitting import FitJob
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
 # Options that only the processor's kernels have.
 CPU_OPTIONS = ("palette", "max_bytes", "target_error")
+
+# Held while a GPU's stream, controllers and trial are first made, so that there is one of each.
+starting = threading.RLock()
 
 
 def native() -> Any:

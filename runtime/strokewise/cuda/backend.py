@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
@@ -11,7 +12,7 @@ import numpy as np
 from strokewise import bases, render
 from strokewise.backend import Backend, Paints, RefitGoal, RefitPart
 from strokewise.commands import Custom
-from strokewise.cuda import native
+from strokewise.cuda import native, starting
 from strokewise.cuda.controller import RUN_WINDOWS, GpuController
 from strokewise.drawing import Drawing
 from strokewise.errors import DeviceError
@@ -29,18 +30,50 @@ R = TypeVar("R")
 BYTES_A_PIXEL = 600
 
 
-@functools.cache
+_stream = functools.cache(lambda device: native().Stream(device))
+_controller = functools.lru_cache(maxsize=64)(GpuController)
+
+
 def stream_of(device: int) -> Any:
-    return native().Stream(device)
+    with starting:
+        return _stream(device)
 
 
-@functools.lru_cache(maxsize=64)
 def controller_on(device: int, controller: Controller) -> GpuController:
-    return GpuController(controller, stream_of(device))
+    with starting:
+        return _controller(controller, stream_of(device))
+
+
+class _Crowd:
+    """The threads that hold memory on a GPU. One that has run out can wait for the others'."""
+
+    def __init__(self) -> None:
+        self._changed, self._running, self.successes = threading.Condition(), 0, 0
+
+    @contextlib.contextmanager
+    def joined(self) -> Iterator[None]:
+        with self._changed:
+            self._running += 1
+        try:
+            yield
+            self.successes += 1
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    def may_have_freed(self, successes_before: int) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._running or self.successes > successes_before)
+            return self.successes > successes_before
+
+
+_crowd = _Crowd()
 
 
 class GpuBackend(Backend):
     batch_images, batch_commands, batch_bytes = 512, 51_200, 256 << 20
+    least_batch = 128  # About one image for each multiprocessor.
     largest_tile = 256  # Smaller than the processor's, so that there are more blocks at once.
 
     def __init__(self, pool: Pool, device: int) -> None:
@@ -57,7 +90,7 @@ class GpuBackend(Backend):
     def snapshot(self, source: Any, most_pixels: int) -> tuple[ImageSource, int]:
         if not is_on_gpu(source):
             return super().snapshot(source, most_pixels)
-        with reading(source), self.guarded():
+        with reading(source), self.guarded(), native().Current(self.stream):
             check_array_shape(tuple(source.shape))
             check_size((source.shape[1], source.shape[0]), most_pixels)
             # Given our stream, the tensor's owner makes it wait for what is still being written.
@@ -88,10 +121,12 @@ class GpuBackend(Backend):
         size = max(1, self.stream.free_bytes() // (2 * BYTES_A_PIXEL * pixels))
         results: list[R] = []
         while part := images[len(results) :][:size]:
+            successes = _crowd.successes
             try:
-                results += work(part)
+                with _crowd.joined():
+                    results += work(part)
             except native().OutOfMemory:
-                if len(part) == 1:
+                if len(part) == 1 and not _crowd.may_have_freed(successes):
                     raise
                 size = (len(part) + 1) // 2
         return results

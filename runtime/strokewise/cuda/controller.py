@@ -1,5 +1,6 @@
 """Runs a controller on windows that are on the GPU."""
 
+import contextlib
 import threading
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from strokewise.bundle import CONTROLLER, onnxruntime
 from strokewise.cuda import native
-from strokewise.errors import DeviceError, reason
+from strokewise.errors import BundleError, DeviceError, reason
 from strokewise.kernels import kernels
 from strokewise.proposers import Controller
 
@@ -34,11 +35,14 @@ class GpuController:
                 "use_tf32": 0,  # Its 10 bits would move proposals by whole steps.
                 "cudnn_conv_algo_search": "HEURISTIC",  # Timing them would vary from run to run.
             }
-            session = controller.bundle.session(
-                CONTROLLER, [(PROVIDER, settings), "CPUExecutionProvider"]
-            )
-            # Where cuDNN or cuBLAS is missing, onnxruntime leaves the provider out in silence.
-            self._session = session if PROVIDER in session.get_providers() else None
+            providers = [(PROVIDER, settings), "CPUExecutionProvider"]
+            # Where cuDNN or cuBLAS is missing, onnxruntime may raise, or leave the provider out.
+            with contextlib.suppress(BundleError, DeviceError), native().Current(stream):
+                session = controller.bundle.session(CONTROLLER, providers)
+                if PROVIDER in session.get_providers():
+                    blank = np.zeros((RUN_WINDOWS, *WINDOW_SHAPE), np.float32)
+                    self._run(session, native().Floats.upload(stream, blank), 1).download()
+                    self._session = session
 
     @property
     def provider(self) -> str:
@@ -49,13 +53,16 @@ class GpuController:
         if self._session is None:
             windows = features.download().reshape(-1, *WINDOW_SHAPE)[:count]
             return native().Floats.upload(self._stream, self._controller(windows)[0])
+        return self._run(self._session, features, count)
+
+    def _run(self, session: Any, features: Any, count: int) -> Any:
         sizes = int(np.prod(WINDOW_SHAPE)), int(np.prod(self._proposal_shape))
         proposals = native().Floats(self._stream, -(-count // RUN_WINDOWS) * RUN_WINDOWS * sizes[1])
-        source, result = self._session.get_inputs()[0].name, self._session.get_outputs()[0].name
+        source, result = session.get_inputs()[0].name, session.get_outputs()[0].name
         place = "cuda", self._stream.device, np.float32
         try:
-            with self._lock:
-                binding = self._session.io_binding()
+            with self._lock, native().Current(self._stream):
+                binding = session.io_binding()
                 for first in range(0, count, RUN_WINDOWS):
                     read, written = (FLOAT_BYTES * first * size for size in sizes)
                     binding.bind_input(
@@ -67,7 +74,7 @@ class GpuController:
                         (RUN_WINDOWS, *self._proposal_shape),
                         proposals.address + written,
                     )
-                    self._session.run_with_iobinding(binding)
+                    session.run_with_iobinding(binding)
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             if "alloc" in str(error).lower() or "out of memory" in str(error):
                 raise native().OutOfMemory(reason(error)) from error

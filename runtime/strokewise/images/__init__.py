@@ -114,6 +114,14 @@ def read_target(
     return Target(pixels, size, pixels.shape[2] == 4).resized(work_size(size))
 
 
+def deep_grey(source: ImageSource) -> NDArray[Any] | None:
+    """The values of a grey image of more than 8 bits, as they are stored."""
+    with reading(source), contextlib.ExitStack() as stack:
+        if not isinstance(source, Image.Image):
+            source = open_image(stack.enter_context(_open(source)), MAX_INPUT_PIXELS)
+        return np.asarray(ImageOps.exif_transpose(source)) if source.mode[0] in "IF" else None
+
+
 def snapshot(source: ImageSource, most_pixels: int = MAX_INPUT_PIXELS) -> tuple[ImageSource, int]:
     """A copy that outlives the caller's reuse or closing of `source`, and its size in bytes."""
     with reading(source):

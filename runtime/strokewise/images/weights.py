@@ -6,13 +6,24 @@ import numpy as np
 from PIL import Image
 
 from strokewise.errors import OptionError
-from strokewise.images import Pixels, Size, Target, read_target, require_same_shape
+from strokewise.images import (
+    Pixels,
+    Size,
+    Target,
+    deep_grey,
+    read_target,
+    require_same_shape,
+    snapshot,
+)
 
 
 class Weights:
     """Only their ratios count, so an array may be on any scale."""
 
     def __init__(self, source: Any) -> None:
+        source = snapshot(source)[0]
+        if not isinstance(source, np.ndarray) and (values := deep_grey(source)) is not None:
+            source = values
         if isinstance(source, np.ndarray) and source.ndim == 2:
             if source.dtype.kind not in "biuf" or not (np.isfinite(source) & (source >= 0)).all():
                 raise OptionError("weights must be finite numbers, none of them negative")
