@@ -1,6 +1,9 @@
 """How time and memory grow, how soon input past a limit is refused, and the inspector's frames."""
 
 import contextlib
+import signal
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
@@ -93,6 +96,20 @@ def refusals():
     measure.print_table("The command, refusing", ["Past the limit on", "Seconds", "Peak MB"], rows)
 
 
+def interrupt():
+    """From Ctrl-C to the command's exit, at several moments of a poster's fit."""
+    command = [Path(sys.executable).with_name("strokewise"), "fit", measure.image_paths("large")[0]]
+    listen, waits = partial(signal.signal, signal.SIGINT, signal.SIG_DFL), []
+    for delay in (0.7, 1.3, 2, 3, 4, 5):
+        process = subprocess.Popen([*command, "-n", "100000", "--size", "full"], preexec_fn=listen)
+        time.sleep(delay)
+        process.send_signal(signal.SIGINT)
+        status, seconds = measure.timed(process.wait, 1, time.perf_counter)
+        assert status == 130
+        waits.append(seconds)
+    measure.print_table("Seconds to stop after Ctrl-C", ["Slowest"], [[f"{max(waits):.2f}"]])
+
+
 FRAMES = """async (kind) => {
   const scrub = document.getElementById("scrub"), times = [];
   const frame = () => new Promise(requestAnimationFrame);
@@ -134,5 +151,5 @@ def inspector():
 
 
 if __name__ == "__main__":
-    parts = (growth, files, memory, refusals, inspector)
+    parts = (growth, files, memory, refusals, interrupt, inspector)
     measure.run_parts(__doc__, {part.__name__: part for part in parts})

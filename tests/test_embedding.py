@@ -103,9 +103,9 @@ def test_fits_leave_no_objects_behind(photo):
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
-    before, after = held_after(50), held_after(500)
+    held = [held_after(400) for _ in range(4)]
     tracemalloc.stop()
-    assert after - before < 20_000
+    assert np.diff(held).min() < 10_000  # Caches settle. A leak grows in every round.
 
 
 def fit_all(engine, photos):

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import os
 import pty
@@ -129,7 +130,9 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_ends_the_command_quietly(poster, tmp_p
     termios.tcsetwinsize(stderr, (24, 80))
     arguments = ["fit", "big.bmp", "-n", "200000", "--effort", "best", "-o", "out.svg"]
     command = [sys.executable, "-m", "strokewise", *arguments]
-    with subprocess.Popen(command, stderr=stderr, cwd=tmp_path) as process:
+    # A shell's background jobs ignore Ctrl-C, and so would their children.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=stderr, cwd=tmp_path, preexec_fn=listen) as process:
         os.close(stderr)
         assert b"fitting" in os.read(terminal, 1000)
         process.send_signal(signal.SIGINT)

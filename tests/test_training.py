@@ -76,7 +76,8 @@ def test_onnx_agrees_with_torch(name, images):
     for _ in range(30):  # Settles the normalisation, which spreads the outputs.
         task.controller(features)
     task.controller.trunk.head[-1].weight.data *= 10
-    network = bundle.Network(to_onnx(task.controller, features[:2], ["params", "alphas"]))
+    model = to_onnx(task.controller, features[:2], ["params", "alphas"])
+    network = bundle.Network(bundle.onnxruntime().InferenceSession(model))
     with torch.no_grad():
         expected = task.controller(features)
     steps = task.black_box.steps.numpy(), 1 / 64
