@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
-
-from test_sanitizers import BUILD, sanitized_command
+from pathlib import Path
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).resolve().parent.parent))
+    from test_sanitizers import BUILD, sanitized_command
+
     code = "import sanitized; from benchmarks import gpu; gpu.parity()"
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     subprocess.run([*sanitized_command(BUILD / "address", "libasan.so"), "-c", code], check=True)
