@@ -132,6 +132,14 @@ def test_the_svg_fills_its_budget(basis, scale, photo):
     assert rmse(resvg(svg).convert("RGB"), drawing.render()) < 4
 
 
+def test_stopping_at_an_error_keeps_within_the_budget(photo):
+    for budget in range(260, 330, 10):
+        options = {"max_bytes": budget, "effort": "fast", "size": "full"}
+        goal = fit(photo, **options)[:2].error_against(photo) + 0.05
+        drawing = fit(photo, target_error=goal, **options)
+        assert len(drawing.to_svg()) <= budget and drawing.error <= goal
+
+
 def test_a_budget_buys_more_than_full_precision_does(photo):
     small = fit(photo, max_bytes=1500)
     count = max(

@@ -58,7 +58,9 @@ class Search:
         if max_bytes is None:
             return self._within_error(error or 0)
         drawing = self._within_bytes(max_bytes)
-        return drawing if error is None else self._cut_at(drawing, error)
+        cut = drawing if error is None else self._cut_at(drawing, error)
+        # Very few commands are not spelled in the short way, so they can take more bytes.
+        return cut if cut is drawing or _size(cut) <= max_bytes else drawing
 
     def _within_error(self, goal: float) -> Drawing:
         failed, best = self._least, None  # The largest count that fell short.
