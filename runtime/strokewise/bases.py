@@ -18,8 +18,12 @@ class Basis(NamedTuple):
 
 BY_NUMBER = [Basis(name, number, kinds) for number, (name, kinds) in enumerate(kernels.bases())]
 BY_NAME = {basis.name: basis for basis in BY_NUMBER}
+FIGURE_KINDS = "xyrad"
 _KINDS = np.array(
-    [list(kinds.ljust(kernels.MAX_PARAMS)) for kinds in (*(b.kinds for b in BY_NUMBER), "xyrad")]
+    [
+        list(kinds.ljust(kernels.MAX_PARAMS))
+        for kinds in (*(b.kinds for b in BY_NUMBER), FIGURE_KINDS)
+    ]
 )
 
 

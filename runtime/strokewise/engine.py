@@ -17,17 +17,14 @@ from strokewise.images.weights import Weights
 from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
 from strokewise.refit import refit_many
 from strokewise.streaming import fit_stream
-from strokewise.threads import Pool, shared_pool
+from strokewise.threads import Pool, checked_threads, shared_pool
 
 
 class Engine:
     """Runs fits on a device and one pool of threads. Many threads may share one engine."""
 
     def __init__(self, device: str = "auto", threads: int | None = None) -> None:
-        if threads is None:
-            self._pool = shared_pool()
-        else:
-            self._pool = Pool(checks.named(OptionError, "threads", checks.whole, threads, 1, 4096))
+        self._pool = shared_pool() if threads is None else Pool(checked_threads(threads))
         self._device = Device(device, self._pool)
 
     @property

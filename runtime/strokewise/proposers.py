@@ -11,6 +11,7 @@ from strokewise.bundle import CONTROLLER, Bundle
 from strokewise.errors import reason
 from strokewise.kernels import kernels
 
+WINDOW_SHAPE = (kernels.FEATURE_PLANES, kernels.WINDOW_CELLS, kernels.WINDOW_CELLS)
 WINDOW_LAYOUT = {
     "planes": ["residual", "second residual", "canvas", "outside"],
     "cells": kernels.WINDOW_CELLS,
@@ -46,7 +47,8 @@ class Controller:
         self.kinds = kinds
         self.bundle = bundle
         self._network = bundle.network(CONTROLLER)
-        self(np.zeros((2, kernels.FEATURE_PLANES, *[kernels.WINDOW_CELLS] * 2), np.float32))
+        params, _ = self(np.zeros((2, *WINDOW_SHAPE), np.float32))
+        self.proposal_shape = params.shape[1:]
 
     def __call__(
         self, features: NDArray[np.float32]

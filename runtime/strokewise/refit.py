@@ -52,9 +52,12 @@ def refit(
     refitted = dataclasses.replace(
         drawing, table=old._replace(colors=new_colors, alphas=alphas).take(kept)
     )
+    refitted = measured(refitted, target, backend)
+    if adds or not kept.all():
+        return refitted
     # Where the paints were already the best, rounding them again can cost more than it won.
-    worse = not adds and kept.all() and backend.error(refitted, target, weighted=True) > before
-    return measured(drawing if worse else refitted, target, backend)
+    after = backend.error(refitted, target, weighted=True) if target.weighted else refitted.error
+    return measured(drawing, target, backend) if (after or 0) > before else refitted
 
 
 def refit_many(

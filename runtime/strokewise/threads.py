@@ -11,6 +11,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from strokewise import checks
+from strokewise.errors import OptionError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -31,6 +34,10 @@ def cpu_quota(root: Path = Path("/sys/fs/cgroup")) -> float:
 def available_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return math.ceil(min(cores or 1, cpu_quota()))
+
+
+def checked_threads(threads: int) -> int:
+    return checks.named(OptionError, "threads", checks.whole, threads, 1, 4096)
 
 
 class Pool:

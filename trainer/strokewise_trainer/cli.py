@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from strokewise import bases, checks
+from strokewise import bases
 from strokewise.cli.parser import Parser, add_options, given_options, run
 from strokewise.custom.basis import CHARACTERS, Basis
 from strokewise.custom.black_box import BlackBox
@@ -25,6 +25,7 @@ from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError, StrokewiseError
 from strokewise.functions.controller import BUNDLE as FUNCTIONS
 from strokewise.options import check_options
+from strokewise.threads import checked_threads
 from strokewise_trainer.settings import SETTINGS, Settings
 
 
@@ -76,9 +77,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
     device = pick_device(arguments.device)
     if arguments.threads is not None:
-        torch.set_num_threads(
-            checks.named(OptionError, "threads", checks.whole, arguments.threads, 1, 4096)
-        )
+        torch.set_num_threads(checked_threads(arguments.threads))
     torch.set_flush_denormal(True)  # The tails of the generator's sigmoids are otherwise slow.
     torch.manual_seed(settings["seed"])
     task: Task

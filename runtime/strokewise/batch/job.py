@@ -53,7 +53,6 @@ class Job:
     folders: dict[str, str]
     """The options that have a file for each input."""
     key: str
-    on_gpu: bool
     cwd: str
     search_path: tuple[str, ...]
 
@@ -138,7 +137,6 @@ def new_job(
         options,
         folders,
         _digest(repr((strokewise.__version__, settings, _facts(checked))).encode()),
-        on_gpu,
         os.getcwd(),
         tuple(sys.path),
     )

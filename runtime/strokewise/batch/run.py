@@ -12,7 +12,6 @@ from typing import IO
 
 import filelock
 
-from strokewise import checks
 from strokewise.batch import BatchSummary, inputs
 from strokewise.batch.job import LINES, Item, Job
 from strokewise.batch.lines import Shards
@@ -20,10 +19,10 @@ from strokewise.batch.outputs import fatal_if_unwritable, is_intact
 from strokewise.batch.records import Index, Record
 from strokewise.batch.runners import Cluster, Local, Pending
 from strokewise.batch.worker import Result
-from strokewise.errors import BatchError, OptionError, reason
+from strokewise.errors import BatchError, reason
 from strokewise.files import FilePath
 from strokewise.monitor import Monitor, ProgressCallback
-from strokewise.threads import available_cores
+from strokewise.threads import available_cores, checked_threads
 
 # A chunk is long enough to hide the cost of handing it out, and short enough to repeat.
 CHUNK_COMMANDS, GPU_CHUNK_COMMANDS, CHUNK_BYTES, CHUNK_ROWS = 3200, 51_200, 16 << 20, 512
@@ -41,8 +40,7 @@ def run(
     on_progress: Callable[[BatchSummary], object] | None,
     progress: ProgressCallback | None,
 ) -> BatchSummary:
-    threads = available_cores() if threads is None else threads
-    threads = checks.named(OptionError, "threads", checks.whole, threads, 1, 4096)
+    threads = available_cores() if threads is None else checked_threads(threads)
     monitor = Monitor(progress)
 
     def report(summary: BatchSummary) -> None:
@@ -143,7 +141,7 @@ class _Run:
 
     def _chunks(self, files: Iterable[tuple[str, str]]) -> Iterator[Chunk]:
         job, chunk = self._job, Chunk()
-        commands = GPU_CHUNK_COMMANDS if job.on_gpu else CHUNK_COMMANDS
+        commands = CHUNK_COMMANDS if job.devices[0] == "cpu" else GPU_CHUNK_COMMANDS
         most, todo, held = commands // max(job.options.get("count", 100), 50), 0, 0
         for seen, (name, path) in enumerate(files):
             chunk.append(row := self._row(name, path))

@@ -17,8 +17,7 @@ from strokewise.cuda.controller import RUN_WINDOWS, GpuController
 from strokewise.drawing import Drawing
 from strokewise.errors import DeviceError
 from strokewise.images import Color, ImageSource, Pixels, Size, Target, WorkSize, is_on_gpu, reading
-from strokewise.images.color import check_array_shape
-from strokewise.images.formats import check_size
+from strokewise.images.formats import check_array_shape
 from strokewise.kernels import kernels
 from strokewise.proposers import Controller, Windows
 from strokewise.threads import Pool
@@ -91,8 +90,7 @@ class GpuBackend(Backend):
         if not is_on_gpu(source):
             return super().snapshot(source, most_pixels)
         with reading(source), self.guarded(), native().Current(self.stream):
-            check_array_shape(tuple(source.shape))
-            check_size((source.shape[1], source.shape[0]), most_pixels)
+            check_array_shape(tuple(source.shape), most_pixels)
             # Given our stream, the tensor's owner makes it wait for what is still being written.
             image = self.stream.from_dlpack(source.__dlpack__(stream=self.stream.handle))
         return image, image.nbytes

@@ -9,11 +9,9 @@ import numpy as np
 from strokewise.bundle import CONTROLLER, onnxruntime
 from strokewise.cuda import native
 from strokewise.errors import BundleError, DeviceError, reason
-from strokewise.kernels import kernels
-from strokewise.proposers import Controller
+from strokewise.proposers import WINDOW_SHAPE, Controller
 
 PROVIDER = "CUDAExecutionProvider"
-WINDOW_SHAPE = (kernels.FEATURE_PLANES, kernels.WINDOW_CELLS, kernels.WINDOW_CELLS)
 # Every run has this many windows. cuDNN picks its algorithm by size, and a window's proposals must
 # not depend on which images share its batch.
 RUN_WINDOWS = 512
@@ -25,8 +23,7 @@ class GpuController:
 
     def __init__(self, controller: Controller, stream: Any) -> None:
         self._controller, self._stream = controller, stream
-        params, _ = controller(np.zeros((1, *WINDOW_SHAPE), np.float32))
-        self._proposal_shape, self._lock = params.shape[1:], threading.Lock()
+        self._proposal_shape, self._lock = controller.proposal_shape, threading.Lock()
         self._session = None
         if PROVIDER in onnxruntime().get_available_providers():
             settings = {

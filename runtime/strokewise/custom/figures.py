@@ -16,7 +16,7 @@ from strokewise import bases
 from strokewise.kernels import kernels
 from strokewise.limits import MAX_MASK_SIDE, MAX_OUTLINE_BYTES, MAX_VARIANTS
 
-KINDS = "xyrad"
+KINDS = bases.FIGURE_KINDS
 # An outline is scored as a mask of this side. Few shapes are larger while they are fitted.
 SCORING_SIDE = 128
 # A curve's straight pieces stray by at most this share of the figure's side.

@@ -19,23 +19,25 @@ def _spelled(template: str, *columns: Params) -> list[str]:
     return filled(template, TERSE.columns(np.column_stack(columns)))
 
 
+def _path_data(template: str, *columns: Params) -> list[str]:
+    """In path data, a minus sign needs no space before it."""
+    return "\n".join(_spelled(template, *columns)).replace(" -", "-").split("\n")
+
+
 def _path(points: Params, curve: str = "") -> list[str]:
     """Whole numbers are also tried as steps from the point before. A fill closes itself."""
     rest = " ".join(["%s"] * (points.shape[1] - 2))
-    texts = _spelled(f'<path d="M%s %s{curve or " "}{rest}"', points)
-    texts = "\n".join(texts).replace(" -", "-").split("\n")
+    texts = _path_data(f'<path d="M%s %s{curve or " "}{rest}"', points)
     if (points % 1).any():
         return texts
     origins = np.tile(points[:, :2], 2) if curve else points[:, :-2]
     template = f'<path d="m%s %s{curve.lower() or " "}{rest}"'
-    steps = _spelled(template, points[:, :2], points[:, 2:] - origins)
-    steps = "\n".join(steps).replace(" -", "-").split("\n")
+    steps = _path_data(template, points[:, :2], points[:, 2:] - origins)
     return [a if len(a) <= len(b) else b for a, b in zip(texts, steps, strict=True)]
 
 
 def _rectangle(p: Params) -> list[str]:
-    texts = _spelled('<path d="M%s %sH%sV%sH%s"', p, p[:, 0])
-    return [text.replace(" -", "-") for text in texts]
+    return _path_data('<path d="M%s %sH%sV%sH%s"', p, p[:, 0])
 
 
 def _ellipse(p: Params) -> list[str]:

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
 
 
 def to_table(drawing: "Drawing", image: "ImageSource | None" = None) -> str:
+    commands = list(drawing)
     columns = {
         "#": [str(number) for number in range(1, len(drawing) + 1)],
-        "basis": [c.basis if c.basis.isprintable() else repr(c.basis) for c in drawing],
-        "params": [" ".join(map(plain, command.params)) for command in drawing],
+        "basis": [c.basis if c.basis.isprintable() else repr(c.basis) for c in commands],
+        "params": [" ".join(map(plain, command.params)) for command in commands],
         "color": [f"#{bytes(color).hex()}" for color in drawing.table.colors],
         "alpha": [plain(alpha) for alpha in drawing.table.alphas.tolist()],
     }

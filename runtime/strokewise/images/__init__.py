@@ -15,8 +15,8 @@ from strokewise.errors import ImageError, StrokewiseError, reason
 from strokewise.files import FilePath, check_file_size, read_bytes
 from strokewise.images.color import Color as Color
 from strokewise.images.color import Pixels as Pixels
-from strokewise.images.color import array_pixels, check_array_shape, image_pixels
-from strokewise.images.formats import check_size, open_image
+from strokewise.images.color import array_pixels, image_pixels
+from strokewise.images.formats import check_array_shape, check_size, open_image
 from strokewise.kernels import kernels
 from strokewise.limits import MAX_IMAGE_BYTES, MAX_INPUT_PIXELS
 
@@ -142,8 +142,7 @@ def _checked_array(source: Any, most_pixels: int) -> NDArray[Any]:
     if is_on_gpu(source):
         raise ValueError("it is on a GPU, and this work runs on the CPU; move it to the host")
     array = source if isinstance(source, np.ndarray) else np.from_dlpack(source)
-    check_array_shape(array.shape)
-    check_size((array.shape[1], array.shape[0]), most_pixels)
+    check_array_shape(array.shape, most_pixels)
     return array
 
 
@@ -171,6 +170,5 @@ def _decode(image: Image.Image, work_size: WorkSize, matte: Color | None) -> tup
     if drafted and drafted[1][2:] != image.size:  # Its last pixels overhang the picture.
         image = image.resize(image.size, Image.Resampling.BICUBIC, drafted[1])
     ImageOps.exif_transpose(image, in_place=True)
-    return image_pixels(image, matte), stored[
-        ::-1
-    ] if sideways else stored if reduced else image.size
+    upright = stored[::-1] if sideways else stored
+    return image_pixels(image, matte), upright if reduced else image.size

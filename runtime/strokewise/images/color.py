@@ -58,14 +58,6 @@ def _transform(profile: bytes, mode: str) -> Any:
         return None  # Viewers also ignore a profile that is damaged or is for other channels.
 
 
-def check_array_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2 and (len(shape) != 3 or shape[2] not in (1, 3, 4)):
-        raise ValueError(
-            "an array must be (height, width) or (height, width, 1, 3 or 4), with the channels "
-            f"last, not {shape}"
-        )
-
-
 def array_pixels(array: NDArray[Any], matte: Color | None) -> Pixels:
     pixels = to_bytes(np.atleast_3d(array))
     if pixels.shape[2] == 4:

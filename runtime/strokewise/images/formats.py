@@ -41,6 +41,15 @@ def check_size(size: tuple[int, int], most_pixels: int) -> None:
         )
 
 
+def check_array_shape(shape: tuple[int, ...], most_pixels: int) -> None:
+    if len(shape) != 2 and (len(shape) != 3 or shape[2] not in (1, 3, 4)):
+        raise ValueError(
+            "an array must be (height, width) or (height, width, 1, 3 or 4), with the channels "
+            f"last, not {shape}"
+        )
+    check_size((shape[1], shape[0]), most_pixels)
+
+
 def open_image(stream: IO[bytes], most_pixels: int) -> Image.Image:
     """Its size is checked before its pixels are decoded."""
     head = stream.read(32)
