@@ -42,6 +42,11 @@ struct Ground {
 
   SW_HD bool transparent() const { return paint.alpha == 0; }
 
+  Rules adapt(Rules rules) const {
+    if (transparent()) rules.least_alpha = kLeastBareAlpha;
+    return rules;
+  }
+
   // The moments are those of a layer under all others, on a canvas of zero.
   SW_HD void solve(const Moments& moments, float color_step) {
     for (int c = 0; c < kChannels && moments.area > kLeastArea; ++c) {

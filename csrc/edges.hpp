@@ -41,6 +41,7 @@ class Edges {
   }
 
   // The sink for an outline.
+  static constexpr bool kClamps = true;
   template <class XAt>
   void edge(float top, float bottom, float coverage, XAt x_at);
   float tolerance() const { return kPaintingTolerance / max(grid_.scale_x, grid_.scale_y); }

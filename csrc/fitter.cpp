@@ -131,7 +131,18 @@ void Fitter::propose_random(const Shape& basis, const Sampler& sampler, int per_
   score_proposals(basis, per_window, keep, [&] { return sample(basis, sampler, random_); });
 }
 
+// The more commands there are to build a shadow with, and the more of the image it is, the less
+// each of them may overshoot.
+float Fitter::tolerated_overshoot() const {
+  // For all commands together. Tuned on clip art with drop shadows, and on those shadows alone.
+  constexpr float kMostlyHard = 2, kAllSoft = 0.1f;
+  const float area = grid_.width / grid_.scale_x * grid_.height / grid_.scale_y;
+  const float commands = area / (settings_.spacing * settings_.spacing);
+  return std::lerp(kMostlyHard, kAllSoft, painting_->target.soft_share) / commands;
+}
+
 void Fitter::place(size_t count, const Polish& polish) {
+  const float tolerated = tolerated_overshoot();
   while (painting_->count() < count && !candidates_.empty()) {
     std::pop_heap(candidates_.begin(), candidates_.end());
     Candidate& top = candidates_.back();
@@ -148,7 +159,7 @@ void Fitter::place(size_t count, const Polish& polish) {
         polish_shape(painting_->weighted_table(), top.shape, polish, allowed_, random_);
       }
       if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
-      if (painting_->add(top.shape)) note_new_layer();
+      if (painting_->add(top.shape, tolerated)) note_new_layer();
       top.priority = 0;
     }
     if (top.priority > 0) {

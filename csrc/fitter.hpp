@@ -59,6 +59,7 @@ class Fitter {
     bool operator<(const Candidate& other) const { return priority < other.priority; }
   };
 
+  float tolerated_overshoot() const;
   void note_new_layer();
   template <class Next>
   void score_proposals(const Shape& basis, int per_window, int keep, Next next);

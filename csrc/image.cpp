@@ -1,8 +1,55 @@
 #include "image.hpp"
 
 namespace strokewise {
+namespace {
+
+float measure_soft_share(Pixels pixels, const Grid& grid) {
+  // Antialiasing changes alpha faster from pixel to pixel, and leaves fewer smooth ones by chance.
+  constexpr int kSmoothStep = 24;
+  constexpr float kLeastShare = 0.03f;
+  size_t shown = 0, soft = 0;
+  for (int y = 0; y < grid.height; ++y) {
+    const auto alpha_at = [&](int x, int row) -> int {
+      return pixels.at(static_cast<size_t>(std::max(row, 0)) * grid.width +
+                       std::max(x, 0))[kAlphaByte];
+    };
+    for (int x = 0; x < grid.width; ++x) {
+      const int alpha = alpha_at(x, y);
+      const auto continues = [&](int other) {
+        return other > 0 && other < 255 && std::abs(other - alpha) <= kSmoothStep;
+      };
+      shown += alpha > 0;
+      soft += continues(alpha) && continues(alpha_at(x - 1, y)) && continues(alpha_at(x, y - 1));
+    }
+  }
+  return soft > kLeastShare * shown ? static_cast<float>(soft) / shown : 0;
+}
+
+// The errors of this many pixels fit in 32 bits.
+constexpr size_t kErrorRun = 2048;
+
+// Against RGB. Most pictures are opaque, and then it is a plain sum of squares.
+uint32_t run_error(const uint8_t* rgba, const uint8_t* rgb, size_t count) {
+  uint32_t total = 0;
+  uint8_t opaque = 255;
+  for (size_t i = 0; i < count; ++i) {
+    for (int c = 0; c < kChannels; ++c) {
+      const int16_t difference = rgba[4 * i + c] - rgb[kChannels * i + c];
+      total += static_cast<uint16_t>(difference * difference);
+    }
+    opaque &= rgba[4 * i + kAlphaByte];
+  }
+  if (opaque == 255) return 2 * total;
+  total = 0;
+  for (size_t i = 0; i < count; ++i)
+    total += pixel_error(rgba + 4 * i, rgb + kChannels * i, kChannels);
+  return total;
+}
+
+}  // namespace
 
 TargetBlocks::TargetBlocks(Pixels pixels, const Grid& grid, bool transparent) {
+  if (transparent && pixels.bytes > kAlphaByte) soft_share = measure_soft_share(pixels, grid);
   colors.reserve(grid.block_count());
   const auto read = [&](auto bytes) {
     const uint8_t* next = pixels.data;
@@ -61,8 +108,8 @@ void shrink(Pixels pixels, int width, int height, uint8_t* out, int out_width, i
 uint64_t squared_error(const uint8_t* rgba, Pixels target, size_t count, bool weighted) {
   uint64_t total = 0;
   if (target.bytes == kChannels) {  // Apart, so that it is vectorised.
-    for (size_t i = 0; i < count; ++i) {
-      total += pixel_error(rgba + 4 * i, target.data + kChannels * i, kChannels);
+    for (size_t first = 0; first < count; first += kErrorRun) {
+      total += run_error(rgba + 4 * first, target.at(first), std::min(kErrorRun, count - first));
     }
     return 255 * total;
   }

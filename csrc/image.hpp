@@ -14,6 +14,8 @@ using Block = Channels<F8>;
 struct TargetBlocks {
   TargetBlocks(Pixels pixels, const Grid& grid, bool transparent);
 
+  // Of the pixels that show, those whose alpha is partial and smooth. Zero where they are few.
+  float soft_share = 0;
   std::vector<Block> colors;
   std::vector<F8> clear;       // Empty unless it is fitted as transparent.
   std::vector<F8> importance;  // Empty for plain RGB.

@@ -11,6 +11,7 @@ Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Gr
       ground(ground),
       canvas(target.colors.size()),
       clear(target.clear.size()) {
+  if (target.soft_share > 0) this->rules = ground.adapt(rules);
   repaint();
 }
 
@@ -74,15 +75,38 @@ void Painting::repaint() {
   view_is_current_ = weighted_is_current_ = false;
 }
 
-bool Painting::add(const Shape& shape) {
+bool Painting::add(const Shape& shape, float tolerated) {
   Layer layer{};
   rasterizer.cover(shape, grid, layer.coverage);
-  const Solution best = solve(moments(layer.coverage, top_scene()), rules);
+  const Moments sums = moments(layer.coverage, top_scene());
+  Solution best = solve(sums, rules);
   if (!(best.gain > kLeastGain)) return false;
+  if (target.soft_share > 0 && rules.alpha == 0)
+    best = held_back(best, sums, layer.coverage, tolerated);
   layer.command = {shape, best.paint};
   layer.gain = best.gain;
   add(std::move(layer));
   return true;
+}
+
+Solution Painting::held_back(Solution best, const Moments& sums, const Coverage& coverage,
+                             float tolerated) const {
+  constexpr float kStep = 0.7f;
+  for (Rules fainter = rules;;) {
+    F8 excess = 0.f;
+    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+      const F8 wanted = target.clear[at];
+      const F8 past = max(wanted - let_through(clear[at], coverage.values[i], best.paint), 0.f),
+               already = max(wanted - clear[at], 0.f);
+      excess += (past * past - already * already) * below(wanted, 0.999f);
+    });
+    fainter.alpha = kStep * best.paint.alpha;
+    if (kClearWorth * sum(excess) <= tolerated * best.gain || fainter.alpha < rules.least_alpha)
+      return best;
+    const Solution next = solve(sums, fainter);
+    if (!(next.gain > kLeastGain)) return best;
+    best = next;
+  }
 }
 
 void Painting::add(Layer layer) {

@@ -28,7 +28,8 @@ class Painting {
   // Paints the background and all layers again.
   void repaint();
   // Adds a layer on top, with the best paint for it. False if it would remove no error.
-  bool add(const Shape& shape);
+  // It may pass a soft target's alpha by the `tolerated` share of its gain.
+  bool add(const Shape& shape, float tolerated);
   // Adds a layer on top as it is.
   void add(Layer layer);
   // From the lowest up, with the frozen ones.
@@ -112,6 +113,11 @@ class Painting {
   Rasterizer rasterizer;
 
  private:
+  // No later command can take alpha away. So on a soft shadow, a shape is made fainter until it
+  // hardly passes the target's alpha, and leaves the rest to the shapes that follow.
+  Solution held_back(Solution best, const Moments& sums, const Coverage& coverage,
+                     float tolerated) const;
+
   // Frozen commands under all others never change, so they are painted once and kept as pixels.
   std::vector<Entry> flattened_;
   std::vector<Block> flat_canvas_;

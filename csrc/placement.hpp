@@ -15,6 +15,9 @@ constexpr float kFarthest = 360;
 // marks would merge like paint, and thinner ones could not colour the picture in.
 constexpr float kWidest = 0.3f;
 
+// In pixels of the input. Renderers disagree on thinner lines, and many draw them as hairlines.
+constexpr float kThinnest = 1.1f;
+
 // Where a window lies in the drawing.
 struct Placement {
   Point centre, radius;
@@ -25,7 +28,7 @@ struct Placement {
     centre = {(window.x + half) / grid.scale_x, (window.y + half) / grid.scale_y};
     radius = {half / grid.scale_x, half / grid.scale_y};
     length = max(radius.x, radius.y);
-    fixed_width = min(kFixedWidth * length, kWidest * spacing);
+    fixed_width = max(min(kFixedWidth * length, kWidest * spacing), kThinnest);
   }
 
   template <class Basis>

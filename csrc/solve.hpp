@@ -41,19 +41,22 @@ struct Palette {
 };
 constexpr int kPaletteRun = 8;
 
+// A fainter shape could not reach a useful colour later, when the refit changes what is under it.
+constexpr float kLeastAlpha = 0.1f;
+// With no background, alpha is part of the picture, and a shadow may be one level deep.
+constexpr float kLeastBareAlpha = 1.f / 255;
+
 // What a paint may be. All but the blend are for `over` alone.
 struct Rules {
   Blend blend = Blend::kOver;
   float alpha = 0;       // Above zero, the only alpha.
-  float color_step = 0;  // Above zero, each channel is a whole number of these above black,
-                         // and a fitted alpha is a whole number of them.
+  float color_step = 0;  // Above zero, each channel is a whole number of these above black.
   const Palette* palette = nullptr;
+  float least_alpha = kLeastAlpha;
 };
 
 // Smaller shapes are invisible, and their sums are mostly rounding.
 constexpr float kLeastArea = 0.05f;
-// A fainter shape could not reach a useful colour later, when the refit changes what is under it.
-constexpr float kLeastAlpha = 0.1f;
 // Keeps alpha defined over a flat canvas.
 constexpr float kVarianceFloor = 1e-4f;
 
@@ -78,7 +81,7 @@ SW_HD inline float rounded_color(float value, float step) {
 
 SW_HD inline Solution best_of_palette(const Moments& m, const Rules& rules) {
   const auto& planes = rules.palette->channel;
-  const float least = rules.alpha > 0 ? rules.alpha : kLeastAlpha;
+  const float least = rules.alpha > 0 ? rules.alpha : rules.least_alpha;
   const float most = rules.alpha > 0 ? rules.alpha : 1;
   Solution best;
   for (int first = 0; first < rules.palette->size; first += kPaletteRun) {
@@ -114,8 +117,9 @@ SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat 
   const auto gain_at = [&](float a) { return flat_gain - a * (2 * covariance + a * variance); };
 
   const bool fixed = rules.alpha > 0;
-  float alpha = fixed ? rules.alpha
-                      : clamp(-covariance / (variance + kVarianceFloor * m.area), kLeastAlpha, 1);
+  float alpha =
+      fixed ? rules.alpha
+            : clamp(-covariance / (variance + kVarianceFloor * m.area), rules.least_alpha, 1);
   if (gain_at(alpha) <= to_beat) return {};
   if (rules.palette) return best_of_palette(m, rules);
 
@@ -133,8 +137,6 @@ SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat 
     if (!(pull > 0)) break;
     alpha = clamp((pull - covariance) / (stiffness + variance + kVarianceFloor * m.area), alpha, 1);
   }
-  if (rules.color_step > 0 && !fixed)
-    alpha = rounded_color(alpha - kHalf, rules.color_step) + kHalf;
   Solution best{gain_at(alpha), {{}, alpha}};
   const float per_weight = per_pixel / alpha;
   for (int c = 0; c < kChannels; ++c) {

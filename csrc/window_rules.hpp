@@ -46,7 +46,7 @@ struct Level {
   SW_HD void set_error(int x, int y, float error) const {
     float& fresh = novelty[at(x, y)];
     fresh += kRecovery * (1 - fresh);
-    worth[at(x, y)] = error * fresh;
+    worth[at(x, y)] = error > kLeastError ? error * fresh : 0;
   }
 
   // The windows that one pass considers.
@@ -118,6 +118,8 @@ struct Level {
   // A patch's novelty falls by kSeen when a window looks at it. It comes back by kRecovery in each
   // pass, and by kStirring times the share of it that a new shape covers.
   static constexpr float kSeen = 0.75f, kRecovery = 0.05f, kStirring = 1.5f;
+  // Less is the rounding of the table's sums, and a window on it would find nothing.
+  static constexpr float kLeastError = 1e-6f;
   // On a level with more patches a side, a pass tries every second place, and loses nothing by it.
   static constexpr int kDensePatches = 6;
 

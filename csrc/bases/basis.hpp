@@ -8,6 +8,7 @@
 //              t runs from 0 at the top to 1 at the bottom. x_at takes a float or a vector.
 //              A curve may stray by sink.tolerance(). sink.for_each_slice(top, bottom, action)
 //              offers thin slices to a basis that has to find its spans one row at a time.
+//              If a sink has kClamps, it holds coverage to 1, so an outline may overlap itself.
 //   bounds     a box around it
 //   kMoves     how many ways polishing can change it
 //   move       one such change, by a signed fraction of its size

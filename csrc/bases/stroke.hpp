@@ -1,5 +1,6 @@
 #pragma once
 
+#include "polygon.hpp"
 #include "stroke_union.hpp"
 
 namespace strokewise {
@@ -16,7 +17,14 @@ struct Stroke {
     const float radius = p[6] / 2;
     if (!(radius > 0)) return;
     const float tolerance = sink.tolerance();
-    if (curve.turns_within(0.9f * radius)) return union_outline(curve, radius, tolerance, sink);
+    if (curve.turns_within(0.9f * radius)) {
+      if constexpr (requires { Sink::kClamps; }) {
+        const Box box = bounds(p);
+        if (max(box.x1 - box.x0, box.y1 - box.y0) > kLargestSliced * tolerance)
+          return overlapping_outline(curve, radius, tolerance, sink);
+      }
+      return union_outline(curve, radius, tolerance, sink);
+    }
 
     // The two sides cannot cross, so they and the caps enclose the stroke exactly once.
     Point heading = curve.heading(0), centre = curve.start;
@@ -98,6 +106,55 @@ struct Stroke {
   // A Bezier strays from a side by this, times the radius, times the cube of the angle it turns.
   static constexpr float kOffsetError = 0.02f;
 
+  // In tolerances: 128 pixels. Slicing costs a stroke's height times its pieces.
+  static constexpr float kLargestSliced = 3200;
+
+  // Both sides of each straight piece, joined by arcs. It winds once or twice around every point of
+  // the stroke, and costs its length. A pixel that two of its edges share is counted too fully.
+  template <class Sink>
+  SW_HD static void overlapping_outline(const Curve& curve, float radius, float tolerance,
+                                        Sink& sink) {
+    const int pieces = curve.pieces(tolerance);
+    Point from = curve.start, before = curve.heading(0.5f / pieces);
+    cap(from, {-before.x, -before.y}, radius, sink);
+    for (int i = 1; i <= pieces; ++i) {
+      // A parabola's chord is parallel to it halfway along.
+      const Point to = curve.at(1.f * i / pieces), heading = curve.heading((i - 0.5f) / pieces);
+      if (before.y * heading.y < 0) {
+        const Point level{std::copysign(1.f, before.x + heading.x), 0};
+        join(from, before, level, radius, sink);
+        before = level;
+      }
+      join(from, before, heading, radius, sink);
+      for (float side = -1; side <= 1; side += 2)
+        line(beside(from, heading, side * radius), beside(to, heading, side * radius), side, sink);
+      from = to;
+      before = heading;
+    }
+    cap(from, before, radius, sink);
+  }
+
+  // The arcs on both sides of a turn between two headings that both rise or both fall.
+  template <class Sink>
+  SW_HD static void join(Point centre, Point from, Point to, float radius, Sink& sink) {
+    for (float side = -1; side <= 1; side += 2) {
+      const float first = side * radius * from.x, last = side * radius * to.x;
+      arc(centre, radius, first, last, -side * std::copysign(1.f, from.y + to.y),
+          first < last ? side : -side, sink);
+    }
+  }
+
+  // Of a circle's left or right half, between two heights from its centre.
+  template <class Sink>
+  SW_HD static void arc(Point centre, float radius, float first, float last, float rightward,
+                        float coverage, Sink& sink) {
+    const float top = min(first, last), bottom = max(first, last);
+    sink.edge(centre.y + top, centre.y + bottom, coverage, Curved{[=](auto t) {
+                const auto y = top + t * (bottom - top);
+                return centre.x + rightward * sqrt(max(radius * radius - y * y, 0.f));
+              }});
+  }
+
   // A quadratic edge that only rises or falls. `coverage` is what it adds if it runs downwards.
   template <class Sink>
   SW_HD static void bezier(Point from, Point control, Point to, float coverage, Sink& sink) {
@@ -123,11 +180,7 @@ struct Stroke {
     const float down = heading.y >= 0 ? 1 : -1, pole = down * radius;
     for (float side = -1; side <= 1; side += 2) {
       const float end = side * radius * heading.x, rightward = -side * down;
-      const float top = min(end, pole), bottom = max(end, pole);
-      sink.edge(centre.y + top, centre.y + bottom, -rightward, Curved{[=](auto t) {
-                  const auto y = top + t * (bottom - top);
-                  return centre.x + rightward * sqrt(max(radius * radius - y * y, 0.f));
-                }});
+      arc(centre, radius, end, pole, rightward, -rightward, sink);
     }
   }
 };

@@ -19,7 +19,7 @@ void Batch::add(const Image& target, const Grid& grid, const Ground& ground, uin
                 float spacing, double pixels, const Surroundings& surroundings) {
   if (!fresh_) throw std::invalid_argument("a batch takes no images once it has started");
   Sheet sheet{};
-  sheet.rules = rules;
+  sheet.rules = ground.adapt(rules);
   sheet.ground = ground;
   sheet.core = surroundings.core;
   sheet.allowed = surroundings.allowed;

@@ -12,6 +12,7 @@ namespace strokewise::gpu {
 
 // The sink for an outline.
 struct PixelSink {
+  static constexpr bool kClamps = true;
   Grid grid;
   int x, y;
   float total = 0;

@@ -1,3 +1,4 @@
+#include "../opacity.hpp"
 #include "image.hpp"
 #include "team.cuh"
 
@@ -25,7 +26,9 @@ struct Survey {
       const float level = level_of(tensor, i, c);
       if (!(level >= 0 && level <= 255)) return kBad;
     }
-    return tensor.channels > kAlphaByte && level_of(tensor, i, kAlphaByte) < 255;
+    return tensor.channels > kAlphaByte &&
+           shows_through(static_cast<int>(level_of(tensor, i, kAlphaByte)), i % tensor.width,
+                         i / tensor.width, tensor.width, tensor.height);
   }
 };
 
@@ -102,10 +105,10 @@ Image copied(const Image& image, const Rect& rect, int bytes, const uint8_t* wei
 }  // namespace
 
 Image from_tensor(const SharedStream& stream, const Tensor& tensor) {
-  const double found =
-      sum_over_items(stream, static_cast<size_t>(tensor.width) * tensor.height, Survey{tensor});
+  const size_t area = static_cast<size_t>(tensor.width) * tensor.height;
+  const double found = sum_over_items(stream, area, Survey{tensor});
   if (found >= kBad) throw std::invalid_argument("float pixels must run from 0 to 1, with no NaN");
-  const Image out(stream, tensor.width, tensor.height, kChannels + (found > 0));
+  const Image out(stream, tensor.width, tensor.height, kChannels + is_transparent(found, area));
   for_each_item(*stream, out.area(), Convert{tensor, out.data.data(), out.bytes});
   stream->wait();
   return out;

@@ -28,7 +28,7 @@ struct Tensor {
   int64_t row_step, pixel_step, channel_step;  // In elements.
 };
 
-// Waits until it is copied. It has an alpha only if some pixel is not opaque.
+// Waits until it is copied. It has an alpha only if it is transparent.
 Image from_tensor(const SharedStream& stream, const Tensor& tensor);
 // An image with transparency, over `matte`.
 Image flattened(const Image& image, const std::array<float, kChannels>& matte);

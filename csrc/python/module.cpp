@@ -1,5 +1,6 @@
 // The extension's entry point, and its functions on images and drawings.
 #include "../features.hpp"
+#include "../opacity.hpp"
 #include "../rasterizer.hpp"
 #include "../refit.hpp"
 #include "arrays.hpp"
@@ -33,6 +34,20 @@ Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) 
     shrink(pixels, image.shape(1), image.shape(0), to, width, height);
   }
   return out;
+}
+
+bool has_transparency(const Array<uint8_t>& alpha) {
+  require_shape(alpha, {-1, -1}, "alpha");
+  const int height = alpha.shape(0), width = alpha.shape(1);
+  const uint8_t* next = alpha.data();
+  py::gil_scoped_release release;
+  double count = 0;
+  for (int y = 0; y < height && !is_transparent(count, alpha.size()); ++y) {
+    int in_row = 0;
+    for (int x = 0; x < width; ++x) in_row += shows_through(*next++, x, y, width, height);
+    count += in_row;
+  }
+  return is_transparent(count, alpha.size());
 }
 
 double image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target, bool weighted) {
@@ -138,6 +153,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("cpu_has_avx2", cpu_has_avx2);
   module.def("bases", list_bases);
   module.def("shrink", shrink_image);
+  module.def("has_transparency", has_transparency);
   module.def("squared_error", image_error);
   bind_figures(module);
   module.def("coverage", coverage_masks, py::arg("basis"), py::arg("params"), py::arg("width"),
