@@ -40,7 +40,7 @@ def throughput_rows():
     images = [measure.read(path) for path in measure.image_paths("kodak256")]
     engine = strokewise.Engine(threads=2)
     for effort, count in (("fast", 9600), ("normal", 2400)):
-        with tempfile.TemporaryDirectory() as scratch, cluster() as (address, _):
+        with tempfile.TemporaryDirectory() as scratch, cluster() as (address, *_):
             files = fill(f"{scratch}/in", images, count) * (count // len(images))
             decode = partial(map, lambda data: np.asarray(Image.open(io.BytesIO(data))), files)
             arrays = list(decode())
@@ -92,10 +92,9 @@ def growth():
 
 def scheduler():
     images, count = [measure.read(path) for path in measure.image_paths("imagenet64")], 2000
-    with tempfile.TemporaryDirectory() as scratch, cluster() as (address, workers):
+    with tempfile.TemporaryDirectory() as scratch, cluster() as (address, started, _):
         fill(f"{scratch}/in", [image[:4, :4] for image in images], count)
-        pids = {worker.pid for worker in workers}
-        (process,) = (child for child in psutil.Process().children() if child.pid not in pids)
+        process = psutil.Process(started.pid)
         # With this many commands allowed, each file is a task of its own.
         settings = {"scheduler": address, "count": 3200, "effort": "oneshot"}
         fresh_run(scratch, **settings)

@@ -1,4 +1,4 @@
-"""A Dask scheduler and two workers, as processes on loopback addresses."""
+"""A Dask scheduler and its workers, as processes on loopback addresses."""
 
 import contextlib
 import socket
@@ -7,7 +7,7 @@ import sys
 
 
 @contextlib.contextmanager
-def cluster():
+def cluster(workers=2):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -17,14 +17,14 @@ def cluster():
     )
     commands = [
         ["scheduler", "--port", str(port)],
-        *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2,
+        *[["worker", address, "--nthreads", "1", "--no-nanny"]] * workers,
     ]
     processes = [
         subprocess.Popen([sys.executable, "-m", "dask", *c, *common], stderr=subprocess.DEVNULL)
         for c in commands
     ]
     try:
-        yield address, processes[1:]
+        yield address, processes[0], processes[1:]
     finally:
         for process in processes:
             process.kill()

@@ -16,7 +16,7 @@ from PIL import Image
 import strokewise
 from benchmarks.cluster import cluster
 from strokewise import run_batch
-from strokewise.batch import lines, outputs
+from strokewise.batch import lines, outputs, runners
 from strokewise.batch.records import parse_record
 from strokewise.bundle import SHIPPED
 from support import ROOT, encoded, run_command
@@ -142,7 +142,7 @@ def test_a_rerun_does_only_what_has_changed(folder, photo):
     assert (fitted(), fitted(timeout=99)) == (5, 0)
     add("a.png", photo[:30])
     os.remove("out/a.jpg.svg")
-    Path("out/x/B.JPG.svg").write_bytes(b"?" * os.path.getsize("out/x/B.JPG.svg"))
+    Path("out/x/B.JPG.svg").write_bytes(b"")
     assert (fitted(), fitted(), fitted(seed=1)) == (3, 0, 5)
     shutil.copytree(SHIPPED / "ellipse", "bundle", dirs_exist_ok=True)
     assert fitted(seed=1) == 5
@@ -184,6 +184,7 @@ def test_new_inputs_move_lines_between_shards_without_refitting(folder, photo, m
     shutil.rmtree("out/earlier-drawings")
     with pytest.raises(strokewise.BatchError, match="no images"):
         run_batch("mistyped", "out", "jsonl", **QUICK)
+    assert run_batch(folder, "out", "jsonl", **QUICK).skipped == 6
     run_batch(folder, "fresh", "jsonl", **QUICK)
     assert contents("out") == contents("fresh")
 
@@ -253,9 +254,76 @@ def test_after_a_full_disk_a_rerun_ends_with_the_same_files(folder, photo, monke
         outputs.write_output("out/new.svg", b"x", "out")
 
 
-def test_a_stored_record_opens():
-    record = parse_record((ROOT / "tests/stored/record-1.jsonl").read_bytes())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_record_opens(version):
+    record = parse_record((ROOT / f"tests/stored/record-{version}.jsonl").read_bytes())
     assert (record.input, record.status, record.commands) == ("x/a.jpg", "ok", 100)
+    assert (record.source is None) == (record.error_size is None) == (version == 1)
+
+
+def test_links_to_folders_repeat_no_image(folder):
+    for name, target in {"self": ".", "again": ".", "x/up": "..", "x/y/out": "../.."}.items():
+        os.symlink(target, folder / name)
+    for number, pattern in enumerate(["in/**/*.png", "in/**", "in/*", "in"]):
+        run_batch(pattern, f"out{number}", **QUICK)
+        pngs = [name for name in rows(f"out{number}") if name.endswith(".png")]
+        assert pngs == ["a.png", "\u00e9 [1].png"], pattern
+
+
+def test_only_a_star_or_a_question_mark_makes_a_pattern(folder, photo):
+    add("b1.png", photo)
+    add("set [2]/c.png", photo)
+    listed = ["in/b[1].png", "in/why?.png", "in/a.p?g", "in/set [2]/*.png"]
+    assert run_batch(listed, "out", **QUICK)[:4] == (4, 2, 0, 2)
+    assert {name: row["status"] for name, row in rows("out").items()} == {
+        "a.png": "ok",
+        "b[1].png": "failed",
+        "set [2]/c.png": "ok",
+        "why?.png": "failed",
+    }
+
+
+def test_an_image_that_we_cannot_read_gets_a_row(folder, photo):
+    for name in ("icon.ico", "texture.tga"):
+        Image.fromarray(photo).save(folder / name)
+    Path("in/new.jxl").write_bytes(b"\xff\x0a" + bytes(50))
+    Path("in/unnamed").write_bytes(b"\0\0\0\x0cJXL \r\n\x87\n" + bytes(50))
+    assert run_batch(folder, "out", **QUICK)[:4] == (9, 5, 0, 4)
+    assert all("none of PNG" in (row["cause"] or "none of PNG") for row in rows("out").values())
+
+
+def test_a_missed_goal_has_its_own_status_and_is_not_tried_again(folder):
+    add("flat.png", np.zeros((9, 9, 3), np.uint8))
+    flags = "batch", "in", "-o", "out", "-n", 2, "--target-error", 1
+    for words in ("6 fitted", "6 already done"):
+        result = run_command(*flags, text=True)
+        assert result.returncode == 1 and words in result.stderr
+        assert "5 of the drawings did not reach" in result.stderr and result.stderr.count("\n") == 2
+        assert [row["status"] for row in rows("out").values()].count("unreached") == 5
+    assert rows("out")["flat.png"]["status"] == "ok" and Path("out/a.png.svg").exists()
+    assert rows("out")["a.png"]["error_size"] == [50, 40]
+
+
+def test_a_budget_holds_for_the_longest_output(folder):
+    run_batch(folder, "out", "svg,uri", max_bytes=1200, blur="2%", effort="fast")
+    assert all(1100 < path.stat().st_size <= 1200 for path in Path("out").glob("a.*.uri"))
+    assert run_batch(folder, "small", max_bytes=300, blur=8)[:4] == (5, 0, 0, 5)
+    assert "the least that works is" in rows("small")["a.png"]["cause"]
+
+
+def test_a_cluster_with_no_worker_or_no_scheduler_says_so(folder, monkeypatch, caplog):
+    monkeypatch.setattr(runners, "WORKER_SECONDS", 1)
+    monkeypatch.setattr(runners, "POLL_SECONDS", 0.2)
+    with cluster(workers=0) as (address, scheduler, _):
+        with pytest.raises(strokewise.BatchError, match="has no worker"):
+            run_batch(folder, "out", scheduler=address, **QUICK)
+        assert "waiting 1 s" in caplog.text
+        monkeypatch.setattr(runners, "CONNECT_SECONDS", 2)
+        monkeypatch.setattr(runners, "WORKER_SECONDS", 600)
+        with pytest.raises(strokewise.BatchError, match="lost the scheduler"):
+            run_batch(folder, "out", scheduler=address, on_progress=lambda _: scheduler.kill())
+        with pytest.raises(strokewise.BatchError, match="cannot reach the scheduler"):
+            run_batch(folder, "out", scheduler=address)
 
 
 def test_a_cluster_that_loses_a_worker_gives_a_local_runs_files(folder, photo):
@@ -263,7 +331,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_files(folder, photo):
     Path("in/empty.png").touch()
     flags = "in", "-n", 20, "--format", "svg,jsonl", "-o"
     assert start(*flags, "local").wait() == 1
-    with cluster() as (address, workers):
+    with cluster() as (address, _, workers):
         process = start(*flags, "out", "--scheduler", address)
         wait_for(lambda: all(psutil.Process(worker.pid).children() for worker in workers))
         wait_for(lambda: len(list(Path("out").glob("many/*"))) > 100)

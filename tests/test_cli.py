@@ -32,6 +32,17 @@ def test_render_scales(drawing, tmp_path):
         assert poster.tobytes() == drawing.render(3).tobytes()
 
 
+@pytest.mark.parametrize("output", ["d.html", "d.txt", "d.svg"])
+def test_render_refuses_an_image_of_another_shape(output, drawing, photo, tmp_path):
+    drawing.save(tmp_path / "d.json")
+    Image.fromarray(photo[:, :100]).save(tmp_path / "other.png")
+    result = run_command("render", "d.json", "--image", "other.png", "-o", output, cwd=tmp_path)
+    assert result.returncode == 1 and b"another shape" in result.stderr
+    for method in (drawing.error_against, drawing.contributions, drawing.stages, drawing.to_html):
+        with pytest.raises(strokewise.ImageError, match="another shape"):
+            method(photo[:, :100])
+
+
 def test_info_lists_the_instruction_set_and_bundles():
     text = run_command("info").stdout.decode()
     assert all(word in text.split() for word in [INSTRUCTION_SET, "onnxruntime", *BASES])
@@ -50,6 +61,9 @@ def test_info_lists_the_instruction_set_and_bundles():
         ("fit photo.png --colour red", 2, "unrecognized arguments"),
         ("fit photo.png --device cuda:99", 2, "not available"),
         ("fit photo.png --blend add", 2, "SVG cannot express"),
+        ("fit photo.png --blend multiply", 2, "blend must be one of over, add"),
+        ("fit photo.png --blur 2px", 2, "a percentage such as"),
+        ("fit photo.png --max-bytes 300 --blur 8", 2, "the least that works is"),
         ("fit photo.png -o out.bmp", 2, "must end in"),
         ("fit photo.png -o photo.png", 2, "overwrite the input"),
         ("fit photo.png -o no/such/out.json", 1, "cannot write"),

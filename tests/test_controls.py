@@ -1,5 +1,3 @@
-import urllib.parse
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,7 +6,7 @@ import strokewise
 from strokewise import Command, Drawing, fit
 from strokewise.large import fit as large_fit
 from strokewise.large import refit as large_refit
-from support import BASES, cut_out, encoded, resvg, rmse, run_command
+from support import BASES, cut_out, encoded, rmse, run_command
 
 CENTRE = np.s_[31:92, 41:123]
 COLORS = [(0, 0, 0), (255, 255, 255), (220, 100, 60), (90, 80, 120)]
@@ -107,56 +105,6 @@ def test_a_start_is_continued_and_left_as_it_is(blend, tiles, photo, tmp_path, r
     assert drawing.error < 1.15 * fit(photo, count=120, blend=blend).error
 
 
-@pytest.mark.parametrize("goal", [40, 22])
-@pytest.mark.parametrize("blend", ["over", "add"])
-def test_it_stops_as_soon_as_the_error_is_reached(goal, blend, photo):
-    shares = []
-    drawing = fit(photo, count=5000, target_error=goal, blend=blend, progress=shares.append)
-    assert drawing.error == drawing.error_against(photo) <= goal < drawing[:-1].error_against(photo)
-    assert fit(photo, count=int(0.7 * len(drawing)), blend=blend).error_against(photo) > goal
-    assert shares == sorted(shares) and shares[-1] == 1
-
-
-def test_the_count_bounds_a_goal_that_is_out_of_reach(photo):
-    assert len(fit(photo, count=40, target_error=0)) == 40
-    assert len(fit(photo, target_error=200)) == 0
-
-
-@pytest.mark.parametrize("basis", BASES)
-@pytest.mark.parametrize("scale", [1, 12])
-def test_the_svg_fills_its_budget(basis, scale, photo):
-    image = Image.fromarray(photo).resize((164 * scale + 1, 123 * scale))
-    drawing = fit(image, bases=basis, max_bytes=1500, effort="fast")
-    svg = strokewise.load(drawing.to_json().encode()).to_svg()
-    assert svg == drawing.to_svg() and 1350 < len(svg.encode()) <= 1500
-    assert rmse(resvg(svg).convert("RGB"), drawing.render()) < 4
-
-
-def test_stopping_at_an_error_keeps_within_the_budget(photo):
-    for budget in range(260, 330, 10):
-        options = {"max_bytes": budget, "effort": "fast", "size": "full"}
-        goal = fit(photo, **options)[:2].error_against(photo) + 0.05
-        drawing = fit(photo, target_error=goal, **options)
-        assert len(drawing.to_svg()) <= budget and drawing.error <= goal
-
-
-def test_a_budget_buys_more_than_full_precision_does(photo):
-    small = fit(photo, max_bytes=1500)
-    count = max(
-        n for n in range(12, 30) if len(fit(photo, count=n, effort="fast").to_svg()) <= 1500
-    )
-    assert small.error_against(photo) < 0.92 * fit(photo, count=count).error_against(photo)
-
-
-def test_a_placeholder_is_blurred_within_its_budget(photo_path):
-    flags = "fit", photo_path, "--max-bytes", 900, "--effort", "fast", "--blur", 6.125
-    svg, uri = (run_command(*flags, "--format", name, text=True).stdout for name in ("svg", "uri"))
-    assert len(svg) <= 900 and not set(uri) & set('"<>#\n')
-    picture = resvg(urllib.parse.unquote(uri.removeprefix("data:image/svg+xml,")))
-    assert picture == resvg(svg) and picture.getchannel("A").getextrema() == (255, 255)
-    assert abs(np.diff(np.asarray(picture, int), axis=1)).max() < 25
-
-
 @pytest.mark.parametrize("kind", ["over", "add", "transparent"])
 def test_contributions_are_the_falls_in_error(kind, photo):
     image = cut_out(photo) if kind == "transparent" else photo
@@ -178,7 +126,7 @@ def test_contributions_are_the_falls_in_error(kind, photo):
         ({"palette": 4, "blend": "add"}, "differences from grey"),
         ({"max_bytes": 900, "blend": "add"}, "SVG cannot"),
         ({"background": "none", "blend": "add"}, "no transparency"),
-        ({"max_bytes": 50}, "too few for the SVG"),
+        ({"max_bytes": 50}, "the least that works"),
         ({"alpha": 0}, "alpha must be"),
         ({"palette": []}, "1 to 256"),
         ({"palette": 300}, "palette must be"),

@@ -99,6 +99,7 @@ def test_a_version_1_drawing_opens():
     drawing = strokewise.load(ROOT / "tests" / "stored" / "drawing-1.json")
     assert drawing[0] == ("triangle", (10.5, 3, 60, 21.25, 26, 38), (201, 44, 30), 0.82)
     assert len({command.basis for command in drawing}) == 7
+    assert drawing.error_size == drawing.work_size
     assert difference(drawing.render(), oracle.render(drawing)).mean() < 0.35
 
 

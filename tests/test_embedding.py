@@ -1,5 +1,6 @@
 """What a server needs: limits on a call, threads, processes, and no effect on its host."""
 
+import functools
 import gc
 import multiprocessing
 import subprocess
@@ -7,12 +8,13 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import strokewise
-from strokewise import loading
+from strokewise import cuda, loading
 from strokewise.large import fit as large_fit
 from strokewise.threads import Pool, cpu_quota
 from support import encoded
@@ -103,9 +105,32 @@ def test_fits_leave_no_objects_behind(photo):
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
-    held = [held_after(400) for _ in range(4)]
+    settled, later = held_after(2000), held_after(1000)
     tracemalloc.stop()
-    assert np.diff(held).min() < 10_000  # Caches settle. A leak grows in every round.
+    assert later - settled < 4000  # The smallest object, kept once a fit, would be 16,000 bytes.
+
+
+def test_auto_does_not_start_cuda_for_an_image_on_the_host(photo, monkeypatch):
+    monkeypatch.setattr(cuda, "native", None)
+    monkeypatch.setattr(cuda, "survey", None)
+    assert strokewise.Engine().device == "cpu" and len(strokewise.fit(photo, count=3)) == 3
+
+
+def test_a_gpu_with_no_memory_to_start_is_asked_again(monkeypatch):
+    class OutOfMemory(Exception):
+        pass
+
+    def count_devices(answers=[1, OutOfMemory("out of memory")]):  # noqa: B006
+        if isinstance(answer := answers.pop(), Exception):
+            raise answer
+        return answer
+
+    module = SimpleNamespace(device_count=count_devices, OutOfMemory=OutOfMemory, Failure=OSError)
+    monkeypatch.setattr(cuda, "native", lambda: module)
+    monkeypatch.setattr(cuda, "_survey", functools.cache(cuda._survey.__wrapped__))
+    with pytest.raises(strokewise.OptionError, match="too little memory"):
+        strokewise.Engine("cuda")
+    assert cuda.survey()[0] == 1
 
 
 def fit_all(engine, photos):

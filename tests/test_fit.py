@@ -1,3 +1,4 @@
+import io
 import itertools
 import json
 import os
@@ -13,10 +14,10 @@ import strokewise
 from strokewise import bases, bundle
 from strokewise.efforts import EFFORTS
 from strokewise.fitting import FitJob
-from strokewise.kernels import INSTRUCTION_SET, kernels
+from strokewise.kernels import INSTRUCTION_SET
 from strokewise.options import fit_options
-from strokewise.proposers import RandomProposer
-from support import BASES, rmse, run_command
+from strokewise.proposers import RandomProposer, Windows
+from support import BASES, encoded, rmse, run_command
 
 
 @pytest.mark.parametrize("basis", BASES)
@@ -53,9 +54,45 @@ def test_bases_mix(photo):
 def test_error_is_that_of_the_saved_commands(effort, size, photo):
     drawing = strokewise.fit(photo, count=12, effort=effort, size=size)
     saved = strokewise.load(drawing.to_json().encode())
-    assert drawing.error == saved.error_against(kernels.shrink(photo, *drawing.work_size))
-    if size == "full":
-        assert drawing.error == pytest.approx(rmse(saved.render(), photo), abs=1e-9)
+    assert drawing.error == pytest.approx(rmse(saved.render(), photo), abs=1e-9)
+    assert saved.error_size == (164, 123)
+
+
+@pytest.mark.parametrize("options", [{}, {"sparsity": 1}, {"blend": "add"}, {"max_bytes": 900}])
+@pytest.mark.parametrize("file_format", ["PNG", "JPEG"])
+def test_error_counts_the_detail_that_the_work_size_hides(options, file_format):
+    page = encoded(np.uint8(255 * (np.random.default_rng(0).random((900, 700)) < 0.9)), file_format)
+    drawing = strokewise.fit(page, effort="fast", **options)
+    assert max(drawing.work_size) < 200 and drawing.error_size == (700, 900)
+    assert drawing.error == drawing.error_against(page) > 70
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "JPEG"])
+def test_a_large_image_is_halved_to_be_measured(file_format, photo):
+    data = encoded(Image.fromarray(photo).resize((4001, 3001)), file_format, compress_level=0)
+    drawing = strokewise.fit(data, effort="fast")
+    assert drawing.error_size == (1001, 751)
+    halved = Image.open(io.BytesIO(data)).resize((1001, 751), Image.Resampling.BOX)
+    assert drawing.error == pytest.approx(drawing.error_against(halved), rel=0.003)
+    assert strokewise.fit(data, count=5, effort="oneshot", size=1200).error_size == (1200, 900)
+
+
+# The mean error of three photos over four seeds. A change that lowers one should lower it here.
+PINNED = {"oneshot": 18.85, "fast": 15.56, "normal": 13.33, "best": 11.91}
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_the_error_of_each_effort_has_not_risen(effort, photos):
+    fits = (strokewise.Engine().fit_many(photos, effort=effort, seed=seed) for seed in range(4))
+    error = np.mean([drawing.error for drawings in fits for drawing in drawings])
+    assert error < 1.01 * PINNED[effort]
+    assert error > 0.99 * PINNED[effort], "it is better now, so pin that"
+
+
+def test_a_flat_image_is_not_searched(monkeypatch):
+    monkeypatch.setattr(Windows, "features", None)
+    for options in ({"count": 10_000}, {"effort": "best"}, {"blend": "add"}):
+        assert len(strokewise.fit(np.full((900, 2000, 3), (90, 3, 201), np.uint8), **options)) == 0
 
 
 def test_size_sets_the_long_side_and_never_enlarges(photo):

@@ -13,6 +13,7 @@ import oracle
 import sanitized
 import strokewise
 from strokewise import Command, Drawing, bases, cuda
+from strokewise.bundle import onnxruntime
 from strokewise.cli import main
 from strokewise.cuda import backend as gpu_backend
 from strokewise.cuda import controller as gpu_controller
@@ -126,12 +127,10 @@ def test_the_controller_sees_the_same_window(transparent, backend, photo):
 def test_the_error_is_within_a_percent_of_the_processors(options, gpu, small):
     def mean_error(engine, seeds):
         fits = (engine.fit_many(small, count=30, seed=seed, **options) for seed in range(seeds))
-        errors = np.array([[drawing.error for drawing in drawings] for drawings in fits])
-        return errors.mean(), errors.mean(axis=1).std(ddof=1) / np.sqrt(seeds)
+        return np.mean([drawing.error for drawings in fits for drawing in drawings])
 
-    (ours, noise), (wanted, other_noise) = mean_error(gpu, 4), mean_error(CPU, 16)
-    assert ours < 1.01 * wanted + 2 * np.hypot(noise, other_noise)
-    assert ours > 0.9 * wanted
+    ratio = mean_error(gpu, 8) / mean_error(CPU, 64)
+    assert 0.95 < ratio < 1.01
 
 
 def test_transparency_is_kept_and_the_error_is_true(gpu, small):
@@ -181,10 +180,12 @@ def test_tensors_give_the_pixels_that_arrays_do(backend, small):
 
     rgb, rgba = small[0], cut_out(small[0])
     rgba[20:, :, 3] //= 2
+    nearly_opaque = np.dstack([rgb, np.full_like(rgb[..., 0], 252)])
     planar = np.ascontiguousarray(rgb.transpose(2, 0, 1)).transpose(1, 2, 0)
     for array in (
         rgb,
         rgba,
+        nearly_opaque,
         planar,
         rgb[..., 0],
         np.float32(rgb / 255),
@@ -214,17 +215,28 @@ def test_bad_tensors_are_refused(array, message, gpu):
 @pytest.mark.parametrize(
     "options", [{"palette": 4}, {"max_bytes": 900}, {"target_error": 30}, {"bases": "blob"}]
 )
-def test_what_the_gpu_lacks_is_an_error_or_goes_to_the_cpu(options, gpu, small):
+def test_what_the_gpu_lacks_is_an_error(options, gpu, small):
     with pytest.raises(strokewise.OptionError, match="has no kernels for"):
         gpu.fit(small[0], **options)
-    auto = strokewise.Engine()
-    assert auto.device == "cuda:0"
-    assert auto.fit(small[0], count=9, **options) == CPU.fit(small[0], count=9, **options)
+    with pytest.raises(strokewise.ImageError, match="has no kernels for .* move it to the host"):
+        strokewise.fit(tensor(small[0]), **options)
+
+
+def test_auto_takes_the_gpu_only_for_images_that_are_on_it(gpu, small):
+    auto, options = strokewise.Engine(), {"count": 9, "effort": "fast"}
+    here, there = (engine.fit(small[0], **options) for engine in (CPU, gpu))
+    assert auto.device == "cpu" and here != there
+    images = [small[0], tensor(small[0]), tensor(small[0]), small[0]]
+    assert [auto.fit(image, **options) for image in images[:2]] == [here, there]
+    assert list(auto.fit_many(images, **options)) == [here, there, there, here]
+    assert auto.refit([here], images[1:2])[0] == gpu.refit([here], small[:1])[0]
 
 
 def test_info_names_the_provider(capsys):
+    offered = "CUDAExecutionProvider" in onnxruntime().get_available_providers()
     assert main(["info"]) == 0
-    assert "kernels on the GPU, controllers by C" in capsys.readouterr().out
+    wanted = f"kernels on the GPU, controllers by {'CUDA' if offered else 'CPU'}ExecutionProvider\n"
+    assert wanted in capsys.readouterr().out
 
 
 @on_launcher

@@ -61,8 +61,16 @@ def test_an_srgb_or_damaged_profile_changes_nothing(photo):
 def test_the_format_samples_open(data_folder):
     paths = [path for path in data_folder("formats").rglob("*.*") if path.suffix != ".tsv"]
     assert len(paths) > 100
+    shares = []
     for path in paths:
-        assert strokewise.fit(path, count=3, effort="fast").error < 128, path
+        target = read_target(path, matte=None)
+        flat, drawing = target.pixels[..., :3], strokewise.fit(path, count=30, effort="fast")
+        assert (drawing.background is None) == target.transparent, path
+        # With no background, it must beat drawing nothing.
+        plain = drawing[:0].error_against(path) if target.transparent else flat.std((0, 1)).max()
+        shares.append(drawing.error / plain if plain else 0)
+        assert shares[-1] < 0.99, path
+    assert np.mean(shares) < 0.3
 
 
 @pytest.mark.parametrize("file_format", ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF"])

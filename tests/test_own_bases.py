@@ -84,6 +84,20 @@ def test_an_svg_gives_its_geometry_with_holes_and_nothing_else(files):
     assert not any(word in drawing.to_svg() + drawing.to_json() for word in ("alert", "secret"))
 
 
+def test_a_tangled_svg_is_united_or_is_refused_at_a_limit(photo, tmp_path):
+    path = tmp_path / "scribble.svg"
+    drawing = strokewise.fit(photo, count=100, bases="crayon", background="none", effort="fast")
+    drawing.save(path)
+    assert len(Basis.from_file(path).figure(0).outline) > 10_000
+    grid = " ".join(f"M0 {5 * n}H1000M{5 * n} 0V1000" for n in range(200))
+    dots = " ".join(f"M{n} 0h.5v1z" for n in range(4000))
+    for data, message in ((grid, "cross over 30,000 times"), (dots, "over 10,000 segments")):
+        stroke = "red" if data is grid else "none"
+        path.write_text(f'<svg><path stroke="{stroke}" d="{data}"/></svg>')
+        with pytest.raises(strokewise.BasisError, match=message):
+            Basis.from_file(path)
+
+
 def test_glyphs_stay_upright_and_markup_stays_text(files, photo):
     basis = Basis.from_file(files / "font.ttf", "<& L", rotate=False)
     basis.name = '"><script>'
@@ -95,7 +109,9 @@ def test_glyphs_stay_upright_and_markup_stays_text(files, photo):
     assert {tag: tags.count(tag) for tag in tags} == {
         "svg": 1,
         "defs": 1,
-        "path": 3,
+        "clipPath": 1,
+        "g": 1,
+        "path": 4,
         "rect": 1,
         "use": 100,
     }

@@ -2,6 +2,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import oracle
 import strokewise
@@ -28,11 +29,26 @@ def test_a_stroke_is_covered_once_wherever_it_overlaps_itself(points, width):
     assert abs(ours - (200 - 100 * oracle.coverage("stroke", params, 40, 40))).max() < 7
 
 
+@pytest.mark.parametrize("width", [3, 40, 400, 1e8])
+@pytest.mark.parametrize("points", AWKWARD.values(), ids=AWKWARD)
+def test_a_large_stroke_is_covered_once_too(points, width):
+    params = (*(6 * value for value in points), width)
+    commands = [Command("stroke", params, (0, 0, 0), 0.5)]
+    ours = np.asarray(Drawing.from_commands(commands, 400, 300, (200,) * 3).render(), float)[..., 0]
+    t = np.linspace(0, 1, 3000)[:, None]
+    start, control, end = np.reshape(params[:6], (3, 2))
+    curve = KDTree((1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end)
+    y, x = np.mgrid[:300:3, :400:3]
+    depth = width / 2 - curve.query(np.dstack([x, y]) + 0.5)[0]
+    assert ours.min() == 100 and (ours[y, x][depth > 0.9] == 100).all()
+    assert (ours[y, x][depth < -0.9] == 200).all()
+
+
 def test_strokes_are_quadratic_paths_with_round_caps():
     command = Command("crayon", (1, 2, 3.5, -4, 5, 6, 0.75), (255, 0, 0), 0.5)
     svg = ElementTree.fromstring(Drawing.from_commands([command], 9, 9).to_svg())
     assert (svg.get("fill"), svg.get("stroke-linecap")) == ("none", "round")
-    assert svg[0].attrib == {
+    assert svg[-1][0].attrib == {
         "d": "M1 2Q3.5-4 5 6",
         "stroke-width": ".75",
         "stroke": "#f00",

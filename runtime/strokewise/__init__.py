@@ -23,7 +23,7 @@ from strokewise.errors import (
 from strokewise.functions.decomposition import Decomposition, Term
 from strokewise.loading import load, load_function
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Basis",

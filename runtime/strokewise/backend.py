@@ -67,7 +67,7 @@ class Backend:
     def read(
         self, source: ImageSource, size: WorkSize, matte: Color | None, most_pixels: int
     ) -> Target:
-        return images.read_target(source, size, matte, most_pixels)
+        return images.read_for_fitting(source, size, matte, most_pixels)
 
     def new_batch(self, customs: Sequence[Custom], adds: bool, alpha: float) -> kernels.Batch:
         return kernels.Batch([custom.native for custom in customs], adds, alpha)

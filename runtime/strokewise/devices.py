@@ -1,5 +1,6 @@
-"""Chooses the processor for each call, from the device that was asked for and the options."""
+"""Chooses the processor for each call, from the device asked for, the options and the input."""
 
+import copy
 import functools
 import re
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 
 from strokewise import cuda
 from strokewise.backend import ONE_THREAD, Backend
-from strokewise.errors import OptionError, StrokewiseError
+from strokewise.errors import ImageError, OptionError, StrokewiseError
 from strokewise.fitting import FitJob
-from strokewise.options import FitOptions, fit_options
+from strokewise.images import gpu_of
+from strokewise.options import fit_options
 from strokewise.threads import Pool
 
 # In its trial, the GPU's error may be this many times the processor's. One small fit is noisy.
@@ -69,9 +71,16 @@ class Device:
         if name.startswith("cuda"):
             self.backend(None)
 
-    def backend(self, lacking: str | None) -> Backend:
-        """`lacking` is what the work needs that the GPU does not have."""
-        if self._name == "cpu" or (self._name == "auto" and (lacking or why_unusable(0))):
+    def backend(self, lacking: str | None, image: Any = None) -> Backend:
+        """`lacking` is what the work needs that the GPU does not have.
+
+        No GPU has been shown to beat the CPU, so `auto` takes one only for an image that is on it.
+        """
+        if self._name == "auto" and (number := gpu_of(image)) is not None:
+            if why := (lacking and f"it has no kernels for {lacking}") or why_unusable(number):
+                raise ImageError(f"the image is on cuda:{number}, but {why}; move it to the host")
+            return _gpu_backend(self._pool, number)
+        if not self._name.startswith("cuda"):
             return Backend(self._pool)
         if why := why_unusable(self._number):
             raise OptionError(f"device {self._name!r} is not available: {why}")
@@ -81,7 +90,8 @@ class Device:
             )
         return _gpu_backend(self._pool, self._number)
 
-    def job(self, options: FitOptions) -> FitJob:
-        job = FitJob(options)
-        job.backend = self.backend(cuda.lacking(job))
+    def placed(self, job: FitJob, image: Any = None) -> FitJob:
+        """The job on the processor for that image. They share one monitor."""
+        job = copy.copy(job)
+        job.backend = self.backend(cuda.lacking(job), image)
         return job

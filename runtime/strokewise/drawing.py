@@ -19,9 +19,10 @@ from strokewise.export.inspector import to_html
 from strokewise.export.json_format import to_json
 from strokewise.export.raster import to_raster
 from strokewise.export.svg import to_data_uri, to_svg
+from strokewise.export.svg_frame import Blur
 from strokewise.export.table import to_table
 from strokewise.files import FilePath, write_atomically
-from strokewise.images import Color, ImageSource, Size, read_target, scaled
+from strokewise.images import WHITE, Color, ImageSource, Size, Target, read_original
 from strokewise.limits import MAX_SIDE
 
 
@@ -35,9 +36,11 @@ class Drawing(Sequence[Command]):
     background: Color | None
     table: CommandTable = field(repr=False)
     error: float | None = None
-    """The RMSE of the commands as they are saved, in 0-255 levels, at `work_size`."""
+    """The RMSE of the commands as they are saved, in 0-255 levels, at `error_size`."""
     work_size: Size | None = None
     """The width and height at which the image was fitted."""
+    error_size: Size | None = None
+    """The input's size, unless it has over 2.5 megapixels and was halved to be measured."""
 
     def __post_init__(self) -> None:
         for array in self.table.arrays:
@@ -101,11 +104,11 @@ class Drawing(Sequence[Command]):
     def _canvas(self) -> tuple[object, ...]:
         return self.width, self.height, self.blend, self.background
 
-    def to_svg(self, blur: float = 0) -> str:
-        """`blur` is a Gaussian's standard deviation, in the drawing's pixels."""
+    def to_svg(self, blur: Blur = 0) -> str:
+        """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side."""
         return to_svg(self, blur)
 
-    def to_data_uri(self, blur: float = 0) -> str:
+    def to_data_uri(self, blur: Blur = 0) -> str:
         """The SVG as a URI, for use between double quotes in HTML or CSS."""
         return to_data_uri(self, blur)
 
@@ -131,25 +134,28 @@ class Drawing(Sequence[Command]):
 
     def error_against(self, image: ImageSource) -> float:
         """The RMSE from `image` in 0-255 levels, at that image's size."""
-        return render.error(self, read_target(image, matte=self.background))
+        return render.error(self, self._original(image))
 
     def contributions(self, image: ImageSource) -> NDArray[np.float64]:
         """The RMSE that each command removes when it is painted."""
-        return -np.diff(render.running_errors(self, read_target(image, matte=self.background)))
+        return -np.diff(render.running_errors(self, self._original(image)))
 
     def stages(self, original: ImageSource | None = None) -> Image.Image:
         """A sheet that shows the drawing at stages of its making, after `original` if given."""
         if original is None:
             return to_stages(self)
-        target = read_target(original, lambda size: scaled(size, min(1, 1024 / max(size))))
+        target = read_original(original, (self.width, self.height), WHITE, 1024)
         return to_stages(self, Image.fromarray(target.pixels))
+
+    def _original(self, image: ImageSource) -> Target:
+        return read_original(image, (self.width, self.height), self.background)
 
     def save(
         self,
         path: FilePath,
         scale: float | None = None,
         *,
-        blur: float = 0,
+        blur: Blur = 0,
         image: ImageSource | None = None,
         include_original: bool = False,
     ) -> None:

@@ -1,5 +1,6 @@
 """The entry points: options and images in, drawings out."""
 
+import functools
 import io
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Unpack, overload
@@ -10,6 +11,7 @@ from strokewise import checks, cuda
 from strokewise.devices import Device
 from strokewise.drawing import Drawing
 from strokewise.errors import OptionError, StrokewiseError
+from strokewise.fitting import FitJob
 from strokewise.functions.decomposition import Decomposition
 from strokewise.functions.fitting import fit_functions, refit_functions
 from strokewise.images import ImageSource
@@ -33,12 +35,12 @@ class Engine:
 
     @property
     def device(self) -> str:
-        """Where a fit with the default options runs: "cpu", or "cuda:0" and so on."""
+        """Where an image on the host is fitted: "cpu", or "cuda:0" and so on."""
         return self._device.backend(None).name
 
     def fit(self, image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
         """Fits one image: a path, bytes, a binary file, a PIL image, an array or a tensor."""
-        job = self._device.job(fit_options(options))
+        job = self._device.placed(FitJob(fit_options(options)), image)
         try:
             monitor = job.monitor.limited(job.options["timeout"])
             return job.fit([job.read(image)], monitor)[0]
@@ -69,7 +71,8 @@ class Engine:
         checks.named(OptionError, "on_error", checks.one_of, on_error, ("raise", "yield"))
         if not _is_collection(images):
             raise OptionError("fit_many takes a collection of images; use fit for one")
-        return fit_stream(self._device.job(fit_options(options)), images, on_error == "raise")
+        job = self._device.placed(FitJob(fit_options(options)))
+        return fit_stream(job, self._device, images, on_error == "raise")
 
     def fit_functions(
         self, signals: ArrayLike, **options: Unpack[FunctionOptions]
@@ -113,9 +116,11 @@ class Engine:
         if not all(isinstance(each, Drawing) for each in drawings) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
         own = any(drawing.bases for drawing in drawings)
-        backend = self._device.backend(cuda.OWN_BASES if own else None)
+        backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
         weighting = None if weights is None else Weights(weights)
-        return refit_many(drawings, images, sparsity, bool(colors), weighting, backend)
+        return refit_many(
+            drawings, images, sparsity, bool(colors), weighting, backend_for, self._pool
+        )
 
 
 def _is_collection(images: Any) -> bool:

@@ -14,7 +14,6 @@ from strokewise.commands import CommandTable
 from strokewise.custom.figures import Marks
 from strokewise.custom.scoring import Scoring
 from strokewise.drawing import Drawing
-from strokewise.export.svg import short_alphas
 from strokewise.images import Color, Target
 from strokewise.passes import Plan
 
@@ -31,9 +30,9 @@ def extract(
     numbers, params, colors, alphas = fitted.arrays
     scale = max(target.work_size) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
-    colors, alphas = round_paints(colors, alphas, plan.blend == "add", ALPHA_DECIMALS[plan.blend])
-    if plan.lattice:
-        alphas = short_alphas(alphas)
+    # With no background, an alpha is seen as it is, so it must be able to name every level.
+    digits = (ALPHA_DECIMALS if background or plan.lattice else REFITTED_ALPHA_DECIMALS)[plan.blend]
+    colors, alphas = round_paints(colors, alphas, plan.blend == "add", digits)
     if plan.alpha:
         alphas[:] = plan.alpha
     table = CommandTable(
@@ -42,7 +41,7 @@ def extract(
     if fitted.customs:
         table = _with_figures(table, cast(Sequence[Scoring], fitted.customs))
     ground = None if background is None else cast(Color, tuple(map(round, background)))
-    return Drawing(*target.size, plan.blend, ground, table)
+    return Drawing(*target.size, plan.blend, ground, table, work_size=target.work_size)
 
 
 def _with_figures(table: CommandTable, scorings: Sequence[Scoring]) -> CommandTable:
@@ -80,9 +79,10 @@ def continued(start: Drawing, new: Drawing) -> Drawing:
 
 
 def measured(drawing: Drawing, target: Target, backend: Backend) -> Drawing:
-    """The drawing with its error from `target`."""
-    error = backend.error(drawing, target)
-    return dataclasses.replace(drawing, error=error, work_size=target.work_size)
+    """The drawing with its error from the target's reference."""
+    reference = target.reference
+    error = backend.error(drawing, reference)
+    return dataclasses.replace(drawing, error=error, error_size=reference.work_size)
 
 
 def round_paints(

@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import itertools
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from strokewise import bases, goals
+from strokewise import bases, budget, goals
 from strokewise.backend import ONE_THREAD, Backend
 from strokewise.commands import CommandTable
 from strokewise.custom.basis import Basis
@@ -17,7 +19,7 @@ from strokewise.drawing import Drawing
 from strokewise.efforts import BUDGET_COMMANDS, BUDGET_EFFORTS, EFFORTS, for_transparency
 from strokewise.errors import BasisError, ImageError, OptionError, StrokewiseError, TimedOut
 from strokewise.extract import continued, extract, measured
-from strokewise.images import Color, ImageSource, Size, Target, scaled
+from strokewise.images import Color, ImageSource, Size, Target, measured_size, scaled
 from strokewise.images.weights import Weights
 from strokewise.kernels import kernels
 from strokewise.large.fit import WHOLE_COMMANDS, WHOLE_PIXELS, fit_large, is_large
@@ -31,7 +33,11 @@ from strokewise.refit import refit
 MOST_AUTO_PIXELS = 50_000_000
 # For each window, where a basis has no controller. More cost time and win little after polishing.
 UNTRAINED_PROPOSALS = 48
+# Shapes are no finer than a few pixels, so a tiny image is also tried enlarged. That pays where a
+# command has fewer pixels than this, and sooner with transparency, whose edges must be exact.
+TINY_SIDE, ENLARGEMENT, CROWDED_PIXELS = 64, 4, {False: 4, True: 16}
 
+logger = logging.getLogger("strokewise")
 
 Fitted = tuple[CommandTable, Sequence[float] | None]  # New commands, and the background.
 
@@ -46,7 +52,10 @@ class FitJob:
         self.monitor = Monitor(options["progress"])
         self.raw = options["effort"] == "raw"
         self.effort = EFFORTS["oneshot" if self.raw else options["effort"]]
-        if goals.most_commands(options["max_bytes"]) <= BUDGET_COMMANDS:
+        self.count = min(options["count"], budget.most_commands(options["max_bytes"]))
+        """About the most commands that a drawing will have."""
+        self.has_goal = options["target_error"] is not None or options["max_bytes"] is not None
+        if budget.most_commands(options["max_bytes"]) <= BUDGET_COMMANDS:
             self.effort = BUDGET_EFFORTS.get(options["effort"], self.effort)
         if options["passes"] is not None:
             self.effort = dataclasses.replace(self.effort, passes=options["passes"])
@@ -69,7 +78,7 @@ class FitJob:
         if isinstance(basis, Basis):
             bundle = controller.bundle if controller else None
             number = len(bases.BY_NUMBER) + len(self.scorings)
-            self.scorings.append(scoring_for(basis, bundle, self.options["count"]))
+            self.scorings.append(scoring_for(basis, bundle, self.count))
             basis = bases.Basis(basis.name, number, KINDS)
         return (
             TrainedProposer(basis, controller)
@@ -87,12 +96,11 @@ class FitJob:
         return scaled(size, min(scale, 1))
 
     def _read_size(self, size: Size) -> Size:
-        options = self.options
-        if options["target_error"] is not None and options["size"] == "auto":
+        """A goal's attempts each have a work size of their own, and shrink this one to it."""
+        if self.options["target_error"] is not None and self.options["size"] == "auto":
             return size
-        return self.work_size(
-            size, min(options["count"], goals.most_commands(options["max_bytes"]))
-        )
+        work = self.work_size(size, self.count)
+        return max(work, measured_size(size), key=math.prod) if self.has_goal else work
 
     def read(self, image: ImageSource) -> Target:
         target = self.backend.read(
@@ -109,7 +117,7 @@ class FitJob:
                 f"start is {self.start.width} by {self.start.height}, and the image is "
                 f"{target.size[0]} by {target.size[1]}"
             )
-        if self.raw and is_large(target.area, self.options["count"]):
+        if self.raw and is_large(math.prod(self.work_size(target.size, self.count)), self.count):
             raise OptionError(
                 f"effort 'raw' works on whole images, with at most {WHOLE_COMMANDS:,} commands and "
                 f"{WHOLE_PIXELS:,} pixels"
@@ -148,7 +156,7 @@ class FitJob:
             except (ImageError, OptionError) as error:
                 results[place] = error
                 continue
-            held += waiting[place].pixels.nbytes
+            held += waiting[place].reference.pixels.nbytes
             if alone or held > self.backend.batch_bytes:
                 flush(monitor)
                 held = 0
@@ -156,15 +164,14 @@ class FitJob:
         return results
 
     def fit(self, targets: Sequence[Target], monitor: Monitor) -> list[Drawing]:
-        options = self.options
         if not targets:
             return []
         try:
             with self.backend.guarded():
-                if options["target_error"] is None and options["max_bytes"] is None:
-                    drawings = self._fit(targets, self._plan(options["count"]), monitor)
-                else:
+                if self.has_goal:
                     drawings = [self._fit_to_goal(target, monitor) for target in targets]
+                else:
+                    drawings = self._fit(targets, self._plan(self.count), monitor)
         except kernels.DrawFailure as failure:
             # The kernels know only the variant's number. Calling it again names the cause.
             index = int(str(failure))
@@ -176,11 +183,8 @@ class FitJob:
         monitor.report(1)
         return drawings
 
-    def _plan(self, count: int, lattice: float = 0, large: bool = False) -> Plan:
+    def _plan(self, count: int, lattice: float = 0, alpha: float | None = None) -> Plan:
         options, customs = self.options, tuple(self.scorings)
-        # Only the sweeps of a whole image with free colours can keep each alpha to one hex digit.
-        share = large or options["palette"] or options["sparsity"] or self.start is not None
-        share = share or any(scoring.approximate for scoring in self.scorings)
         plan = Plan(
             self.proposers,
             self.effort,
@@ -189,7 +193,7 @@ class FitJob:
             self.background,
             options["seed"],
             customs,
-            options["alpha"] or (goals.SHARED_ALPHA if lattice and share else None),
+            options["alpha"] or alpha,
             cast(int | Sequence[Color], options["palette"] or ()),
             lattice=lattice,
             backend=self.backend,
@@ -202,20 +206,78 @@ class FitJob:
         return dataclasses.replace(plan, start=start, customs=start.customs)
 
     def _fit_to_goal(self, target: Target, monitor: Monitor) -> Drawing:
-        def attempt(count: int, lattice: float, part: Monitor) -> Drawing:
-            smaller = target.resized(min(self.work_size(target.size, count), target.work_size))
-            (drawing,) = self._fit(
-                [smaller], self._plan(count, lattice, is_large(smaller.area, count)), part
-            )
-            return drawing if smaller is target else measured(drawing, target, self.backend)
+        options, least = self.options, len(self.start or ())
+        # The number of attempts is not known, so each is shown as a share of what is left.
+        rate = 0.5 if options["max_bytes"] is None else 0.9
+        parts = (monitor.part(1 - rate**n, 1 - rate ** (n + 1)) for n in itertools.count())
+        shrunk = functools.cache(target.resized)
 
-        options = self.options
-        search = goals.Search(
-            attempt, target, self.backend, monitor, len(self.start or ()), options["count"]
-        )
-        return search.run(options["target_error"], options["max_bytes"])
+        @functools.cache
+        def job_with(places: tuple[int, ...], effort: str) -> FitJob:
+            chosen = [cast(Sequence[str], options["bases"])[place] for place in places]
+            changed = cast(FitOptions, {**options, "bases": chosen, "effort": effort})
+            return FitJob(changed, backend=self.backend)
+
+        def fit(job: FitJob, count: int, lattice: float = 0, alpha: float | None = None) -> Drawing:
+            smaller = shrunk(min(job.work_size(target.size, count), target.work_size))
+            return job._fit([smaller], job._plan(count, lattice, alpha), next(parts))[0]
+
+        within = None
+        if options["max_bytes"] is not None:
+            within = budget.Budget(
+                options["max_bytes"],
+                options["sent_as"] or Drawing.to_svg,
+                lambda each: fit(job_with(*each[:2]), *each[2:]),
+                lambda drawing: self.backend.error(drawing, target, weighted=True),
+                target.size,
+                least,
+                options["count"],
+                options["alpha"],
+                needs_alphas=target.transparent or options["palette"] is not None,
+            )
+        drawing = goal = None
+        if options["target_error"] is not None:
+            goal = goals.ErrorGoal(options["target_error"], target, self.backend, least)
+            drawing = goal.search(functools.partial(fit, self), max(self.count, least + 1))
+        if within and (drawing is None or self._misses(drawing) or not within.holds(drawing)):
+            drawing = within.search(len(self.proposers), options["effort"])
+            drawing = measured(drawing, target, self.backend)
+            # A few commands may share less, and so take more bytes.
+            if goal and within.holds(cut := goal.cut(drawing)):
+                drawing = cut
+        assert drawing is not None
+        if goal and self._misses(drawing):
+            logger.warning(goals.missed(goal.goal, len(drawing), drawing.error))
+        return drawing
+
+    def _misses(self, drawing: Drawing) -> bool:
+        return goals.is_missed(drawing.error, self.options["target_error"])
 
     def _fit(self, targets: Sequence[Target], plan: Plan, monitor: Monitor) -> list[Drawing]:
+        drawings = self._fit_as_given(targets, plan, monitor)
+        for place, target in enumerate(targets):
+            if drawings[place].error and self._is_crowded(target, plan):
+                width, height = target.size
+                larger = target.resized((ENLARGEMENT * width, ENLARGEMENT * height))
+                larger = dataclasses.replace(larger, finer=target.reference.pixels)
+                drawings[place] = min(
+                    drawings[place],
+                    *self._fit_as_given([larger], plan, monitor.part(1, 1)),
+                    key=lambda each: self.backend.error(each, target, weighted=True),
+                )
+        return drawings
+
+    def _is_crowded(self, target: Target, plan: Plan) -> bool:
+        return (
+            max(target.size) <= TINY_SIDE
+            and target.area < CROWDED_PIXELS[target.transparent] * (plan.count + plan.under)
+            and target.work_size == target.size
+            and not self.raw
+        )
+
+    def _fit_as_given(
+        self, targets: Sequence[Target], plan: Plan, monitor: Monitor
+    ) -> list[Drawing]:
         plans = {False: plan, True: dataclasses.replace(plan, effort=for_transparency(plan.effort))}
         small = [target for target in targets if not is_large(target.area, plan.count)]
         fitted = {}

@@ -11,6 +11,9 @@ MAX_FRAME_PIXELS = 4_200_000
 MAX_VARIANTS = 4096
 MAX_MASK_SIDE = 1024
 MAX_OUTLINE_BYTES = 2_000_000
+MAX_SEGMENTS, MAX_CROSSINGS = 10_000, 30_000
+"""Of the outlines of an SVG basis."""
+MAX_SVG_BYTES = 5_000_000
 MAX_NUMBER = 1e8
 """The largest magnitude of a parameter or an alpha."""
 MAX_FILE_BYTES = 500_000_000

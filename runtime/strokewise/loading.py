@@ -115,16 +115,20 @@ def _drawing(document: Any) -> Drawing:
         document["blend"],
         [Marks.from_json(name, entry) for name, entry in table.items()],
     )
-    error, size = document.get("error"), document.get("work_size")
+    error, work_size = document.get("error"), _size(document, "work_size")
     if error is not None:
         error = checks.named(ValueError, "error", checks.real, error, 0, 255)
-    if size is not None:
-        if not isinstance(size, list) or len(size) != 2:
-            raise ValueError("work_size must be a width and a height")
-        size = tuple(
-            checks.named(ValueError, "work_size", checks.whole, n, 1, MAX_SIDE) for n in size
-        )
-    return dataclasses.replace(drawing, error=error, work_size=size)
+    error_size = _size(document, "error_size") if "error_size" in document else work_size
+    return dataclasses.replace(drawing, error=error, work_size=work_size, error_size=error_size)
+
+
+def _size(document: Any, name: str) -> tuple[int, int] | None:
+    if (size := document.get(name)) is None:
+        return None
+    if not isinstance(size, list) or len(size) != 2:
+        raise ValueError(f"{name} must be a width and a height")
+    width, height = (checks.named(ValueError, name, checks.whole, n, 1, MAX_SIDE) for n in size)
+    return width, height
 
 
 def _decomposition(document: Any) -> Decomposition:

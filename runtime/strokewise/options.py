@@ -20,6 +20,7 @@ from strokewise.functions.decomposition import WAVES
 from strokewise.images import Color, ImageSource
 from strokewise.images.weights import Weights
 from strokewise.kernels import kernels
+from strokewise.large.fit import WHOLE_COMMANDS
 from strokewise.limits import (
     MAX_COMMANDS,
     MAX_FILE_BYTES,
@@ -117,7 +118,7 @@ def _max_pixels(value: Any) -> int:
     )
 
 
-def _progress(value: Any) -> Any:
+def _function(value: Any) -> Any:
     if value is not None and not callable(value):
         raise ValueError("must be a function")
     return value
@@ -171,13 +172,20 @@ class _SharedOptions(TypedDict, total=False):
     ]
 
 
-def _count(default: int, most: int, things: str) -> Option:
-    check = partial(checks.whole, low=1, high=most)
-    return Option(default, check, f"the most {things} to use", _number_or_word, "-n")
+USUAL_COUNT, GOAL_COUNT = 100, 100_000
 
 
 class FunctionOptions(_SharedOptions, total=False):
-    count: Annotated[int, _count(20, MAX_TERMS, "terms")]
+    count: Annotated[
+        int,
+        Option(
+            20,
+            partial(checks.whole, low=1, high=MAX_TERMS),
+            "the most terms to use",
+            _number_or_word,
+            "-n",
+        ),
+    ]
     bases: Annotated[
         str | Wave | Sequence[str | Wave],
         Option(
@@ -191,7 +199,16 @@ class FunctionOptions(_SharedOptions, total=False):
 
 
 class FitOptions(_SharedOptions, total=False):
-    count: Annotated[int, _count(100, MAX_COMMANDS, "commands")]
+    count: Annotated[
+        int,
+        Option(
+            None,
+            _optional(checks.whole, 1, MAX_COMMANDS),
+            f"the most commands to use (default: {USUAL_COUNT}, or {GOAL_COUNT:,} with a goal)",
+            _number_or_word,
+            "-n",
+        ),
+    ]
     bases: Annotated[
         FilePath | Basis | Sequence[FilePath | Basis],
         Option(
@@ -244,7 +261,7 @@ class FitOptions(_SharedOptions, total=False):
     target_error: Annotated[
         float | None,
         Option(
-            None, _optional(checks.real, 0, 255), "stops at this RMSE, or else at the count", float
+            None, _optional(checks.real, 0, 255), "uses as many commands as reach this RMSE", float
         ),
     ]
     max_bytes: Annotated[
@@ -252,9 +269,13 @@ class FitOptions(_SharedOptions, total=False):
         Option(
             None,
             _optional(checks.whole, 1, MAX_FILE_BYTES),
-            "the most bytes for the SVG",
+            "the most bytes for the SVG or the data URI, with its blur",
             _number_or_word,
         ),
+    ]
+    sent_as: Annotated[
+        Callable[[Drawing], str | bytes] | None,
+        Option(None, _function, "gives what max_bytes counts, in place of the SVG", None),
     ]
     timeout: Annotated[
         float | None,
@@ -273,7 +294,7 @@ class FitOptions(_SharedOptions, total=False):
     ]
     progress: Annotated[
         ProgressCallback | None,
-        Option(None, _progress, "is told the share that is done; returns False to cancel", None),
+        Option(None, _function, "is told the share that is done; returns False to cancel", None),
     ]
 
 
@@ -309,6 +330,10 @@ def fit_options(given: Mapping[str, Any]) -> FitOptions:
     """Checked, with `weights` and `start` read."""
     options = check_options(given, FIT_OPTIONS)
     adds = options["blend"] == "add"
+    if options["count"] is None:
+        has_goal = options["target_error"] is not None or options["max_bytes"] is not None
+        most = WHOLE_COMMANDS if options["effort"] == "raw" else GOAL_COUNT
+        options["count"] = most if has_goal else USUAL_COUNT
     if options["effort"] == "raw" and not adds:
         raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
     for name, why in _NEEDS_OVER.items():

@@ -21,6 +21,8 @@ QUOTA_GROWTH = 1.7
 LEAST_WINDOWS = 3
 # For images that are still short of commands, because their proposals ran out.
 EXTRA_PASSES = 8
+# They get as many again for as long as those add this share to their commands.
+WORTHWHILE_GROWTH = 0.05
 # A few commands are still placed and refitted on an image that shows some detail.
 LEAST_COMMANDS = 40
 # The first step of polishing, as a share of a shape's size. Annealing scales its own.
@@ -110,9 +112,14 @@ def run_plan(
         return True
 
     def fill() -> None:
-        for _ in range(EXTRA_PASSES):
-            if not place(counts):
-                break
+        totals, before = counts, [0] * len(counts)
+        while all(place(totals) for _ in range(EXTRA_PASSES)):
+            now = [len(batch.commands(index)[1]) for index in range(len(counts))]
+            totals = [
+                total if after > (1 + WORTHWHILE_GROWTH) * earlier else 0
+                for total, earlier, after in zip(totals, before, now, strict=True)
+            ]
+            before = now
 
     def sweep(step: float = SWEEP_STEP, temperature: float = 0) -> None:
         batch.sweep(effort.sweep_trials, step, temperature)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from strokewise.images.weights import Weights
 from strokewise.large.refit import WHOLE_PIXELS, refit_in_tiles
 from strokewise.limits import MAX_INPUT_PIXELS
 from strokewise.monitor import Monitor
+from strokewise.threads import Pool
 
 
 def refit(
@@ -28,7 +29,7 @@ def refit(
     alpha: float | None = None,
     frozen: int = 0,
 ) -> Drawing:
-    """The first `frozen` commands stay as they are. The error is measured at the target's size."""
+    """The first `frozen` commands stay as they are."""
     adds, old, size = drawing.blend == "add", drawing.table, (drawing.width, drawing.height)
     before = 0 if adds else backend.error(drawing, target, weighted=True)
     goal = RefitGoal(drawing.background, adds, colors, sparsity, alpha or 0, monitor.check)
@@ -50,14 +51,19 @@ def refit(
         alphas[:] = alpha
     new_colors[:frozen], alphas[:frozen] = old.colors[:frozen], old.alphas[:frozen]
     refitted = dataclasses.replace(
-        drawing, table=old._replace(colors=new_colors, alphas=alphas).take(kept)
+        drawing,
+        table=old._replace(colors=new_colors, alphas=alphas).take(kept),
+        work_size=target.work_size,
     )
     refitted = measured(refitted, target, backend)
     if adds or not kept.all():
         return refitted
     # Where the paints were already the best, rounding them again can cost more than it won.
-    after = backend.error(refitted, target, weighted=True) if target.weighted else refitted.error
-    return measured(drawing, target, backend) if (after or 0) > before else refitted
+    is_known = target.finer is None and not target.weighted
+    after = refitted.error if is_known else backend.error(refitted, target, weighted=True)
+    if (after or 0) <= before:
+        return refitted
+    return measured(dataclasses.replace(drawing, work_size=target.work_size), target, backend)
 
 
 def refit_many(
@@ -66,25 +72,27 @@ def refit_many(
     sparsity: float,
     colors: bool,
     weights: Weights | None,
-    backend: Backend,
+    backend_for: Callable[[ImageSource], Backend],
+    pool: Pool,
 ) -> list[Drawing]:
-    def pairs() -> Iterator[tuple[Drawing, ImageSource]]:
+    def pairs() -> Iterator[tuple[Drawing, ImageSource, Backend]]:
         ended = object()
         for drawing, image in itertools.zip_longest(drawings, images, fillvalue=ended):
             if not isinstance(drawing, Drawing) or image is ended:
                 raise OptionError(f"refit needs one image for each of its {len(drawings)} drawings")
-            yield drawing, backend.snapshot(cast(ImageSource, image), MAX_INPUT_PIXELS)[0]
+            backend = backend_for(source := cast(ImageSource, image))
+            yield drawing, backend.snapshot(source, MAX_INPUT_PIXELS)[0], backend
 
-    def work(pair: tuple[Drawing, ImageSource]) -> Drawing:
-        drawing, image = pair
+    def work(pair: tuple[Drawing, ImageSource, Backend]) -> Drawing:
+        drawing, image, backend = pair
         target = backend.read(image, lambda size: size, drawing.background, MAX_INPUT_PIXELS)
         require_same_shape("drawing", (drawing.width, drawing.height), target.size)
-        target = weights.apply(target) if weights else target
-        return refit(drawing, target, backend, monitor, sparsity, colors)
+        with backend.guarded():
+            target = weights.apply(target) if weights else target
+            return refit(drawing, target, backend, monitor, sparsity, colors)
 
     monitor = Monitor()
     try:
-        with backend.guarded():
-            return list(backend.pool.map(work, list(pairs()) if len(drawings) == 1 else pairs()))
+        return list(pool.map(work, list(pairs()) if len(drawings) == 1 else pairs()))
     finally:
         monitor.stop()

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sized
 from typing import Generic, NamedTuple, TypeVar
 
+from strokewise.devices import Device
 from strokewise.drawing import Drawing
 from strokewise.errors import ImageError, StrokewiseError
 from strokewise.fitting import FitJob
-from strokewise.images import ImageSource
+from strokewise.images import ImageSource, gpu_of
 
 T = TypeVar("T")
 
@@ -20,17 +21,18 @@ class _Run(NamedTuple, Generic[T]):
 
 def batch_size(job: FitJob) -> int:
     backend = job.backend
-    return min(max(backend.batch_commands // job.options["count"], 1), backend.batch_images)
+    return min(max(backend.batch_commands // job.count, 1), backend.batch_images)
 
 
 def fit_stream(
-    job: FitJob, images: Iterable[ImageSource], raising: bool
+    job: FitJob, device: Device, images: Iterable[ImageSource], raising: bool
 ) -> Iterator[Drawing | StrokewiseError]:
-    def fit(batch: _Run[ImageSource]) -> _Run[Drawing]:
-        return _Run(job.fit_each(batch.items), batch.failure)
+    def fit(placed: tuple[FitJob, _Run[ImageSource]]) -> _Run[Drawing]:
+        its_job, batch = placed
+        return _Run(its_job.fit_each(batch.items), batch.failure)
 
     try:
-        for results, failure in job.backend.pool.map(fit, _batches(job, images)):
+        for results, failure in job.backend.pool.map(fit, _batches(job, device, images)):
             for result in results:
                 if raising and isinstance(result, StrokewiseError):
                     raise result
@@ -41,26 +43,39 @@ def fit_stream(
         job.monitor.stop()  # Other threads may still be at work.
 
 
-def _batches(job: FitJob, images: Iterable[ImageSource]) -> Iterator[_Run[ImageSource]]:
-    backend, size = job.backend, batch_size(job)
-    if isinstance(images, Sized):
-        size = min(
-            size, max(len(images) // backend.pool.threads, backend.least_batch)
-        )  # So that no thread is idle.
+def _batches(
+    job: FitJob, device: Device, images: Iterable[ImageSource]
+) -> Iterator[tuple[FitJob, _Run[ImageSource]]]:
+    """The images of a batch are all in one place, and go to the job for that place."""
+    jobs: dict[int | None, FitJob] = {None: job}
     batch: list[ImageSource | StrokewiseError] = []
     held = 0
     try:
         for image in images:
             try:
-                copy, nbytes = backend.snapshot(image, job.options["max_pixels"])
+                if (place := gpu_of(image)) not in jobs:
+                    jobs[place] = device.placed(job, image)
+                if batch and jobs[place].backend.name != job.backend.name:
+                    yield job, _Run(batch)
+                    batch, held = [], 0
+                job = jobs[place]
+                copy, nbytes = job.backend.snapshot(image, job.options["max_pixels"])
                 batch.append(copy)
                 held += nbytes
             except ImageError as error:
                 batch.append(error)
-            if len(batch) == size or held > backend.batch_bytes:
-                yield _Run(batch)
+            if len(batch) >= _fair_size(job, images) or held > job.backend.batch_bytes:
+                yield job, _Run(batch)
                 batch, held = [], 0
     except Exception as error:  # The caller's iterator may raise anything.
-        yield _Run(batch, error)
+        yield job, _Run(batch, error)
     else:
-        yield _Run(batch)
+        yield job, _Run(batch)
+
+
+def _fair_size(job: FitJob, images: Iterable[ImageSource]) -> int:
+    """Smaller where there are few images, so that no thread is idle."""
+    if not isinstance(images, Sized):
+        return batch_size(job)
+    share = len(images) // job.backend.pool.threads
+    return min(batch_size(job), max(share, job.backend.least_batch))

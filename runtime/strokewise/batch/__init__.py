@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Unpack
 
 from strokewise.export import Extras
+from strokewise.export.svg_frame import Blur
 from strokewise.files import FilePath
 from strokewise.options import FitOptions
 
@@ -17,6 +18,8 @@ class BatchSummary(NamedTuple):
     failed: int
     report: str
     """The path of the report, which has a row for each input."""
+    unreached: int = 0
+    """Of those fitted and skipped, the ones that fall short of `target_error`."""
 
 
 def run_batch(
@@ -29,7 +32,7 @@ def run_batch(
     device: str = "auto",
     threads: int | None = None,
     scale: float | None = None,
-    blur: float = 0,
+    blur: Blur = 0,
     include_original: bool = False,
     on_progress: Callable[[BatchSummary], object] | None = None,
     **options: Unpack[FitOptions],
@@ -42,6 +45,6 @@ def run_batch(
     from strokewise.batch.run import run
 
     extras = Extras(scale, blur, None, include_original)
-    job = new_job(output, formats, shard, device, extras, options, scheduler is None)
+    job = new_job(output, formats, shard, device, extras, options)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run(job, sources, scheduler, threads, on_progress, options.get("progress"))

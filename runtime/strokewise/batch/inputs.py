@@ -1,71 +1,115 @@
 """Finds the inputs in folders, globs and lists of paths."""
 
 import contextlib
-import glob
+import fnmatch
 import os
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from strokewise.batch.outputs import is_output
-from strokewise.errors import BatchError
-from strokewise.images.formats import SUFFIXES, is_image
+from strokewise.images.formats import OTHER_SUFFIXES, SUFFIXES, is_image
 
-_OWN_FILE = re.compile(r"(report|drawings)(-\d+-of-\d+)?(-\d+)?\.jsonl")
+_OWN_FILE = re.compile(r"(report|drawings|earlier-records)(-\d+-of-\d+)?(-\d+)?\.jsonl")
 
 
 def expand(source: str, output: str) -> tuple[str | None, Iterator[str]]:
     """The folder that the names of a source's inputs start from, and their absolute paths.
 
     A folder that cannot be listed is given as an input, so that its failure is recorded. So is a
-    missing path, which has no say in the names of the others.
+    missing path, or a pattern that matches nothing. Those have no say in the names of the others.
     """
-    finder = _Finder(output)
+    path = os.path.abspath(source)
     if os.path.isdir(source):
-        root = os.path.abspath(source)
-        return root, finder.walk(root, ())
-    if os.path.lexists(source) or not glob.has_magic(source):
-        path = os.path.abspath(source)
-        folder = os.path.dirname(path) if os.path.lexists(path) else None
-        return folder, iter([] if finder.is_ours(path) else [path])
-    if next(glob.iglob(source, recursive=True), None) is None:
-        raise BatchError(f"no images were found: nothing matches {source!r}")
-    root = source
-    while glob.has_magic(root):
-        root = os.path.dirname(root)
-    return os.path.abspath(root), finder.match(source)
+        return path, _Finder(output).walk(path)
+    if os.path.lexists(source):
+        return os.path.dirname(path), iter([] if _Finder(output).is_ours(path) else [path])
+    if "*" in source or "?" in source:
+        root, parts = _split_pattern(path)
+        if next(_Folders().matching(root, parts), None):
+            return root, _Finder(output).match(root, parts)
+    return None, iter([path])
+
+
+def _split_pattern(pattern: str) -> tuple[str, tuple[str, ...]]:
+    """The folder that it names literally, and its parts after that."""
+    root, *parts = PurePath(pattern).parts
+    while len(parts) > 1 and os.path.isdir(os.path.join(root, parts[0])):
+        root = os.path.join(root, parts.pop(0))
+    return root, tuple(parts)
+
+
+class _Folders:
+    """Goes through each link to a folder once at most, and through none that leads back up."""
+
+    def __init__(self) -> None:
+        self._followed: set[str] = set()
+
+    def tree(self, folder: str, hidden: bool, above: tuple[str, ...] = ()) -> Iterator[str]:
+        real = os.path.realpath(folder)
+        if real in above:
+            return
+        yield folder
+        names = []
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            names = sorted(entry.name for entry in entries if _is_folder(entry))
+        for name in names:
+            if name.startswith(".strokewise" if hidden else "."):
+                continue
+            if os.path.islink(link := os.path.join(real, name)):
+                if link in self._followed:
+                    continue
+                self._followed.add(link)
+            yield from self.tree(os.path.join(folder, name), hidden, (*above, real))
+
+    def matching(self, path: str, parts: tuple[str, ...]) -> Iterator[str]:
+        """As a shell does, but a name that exists is taken literally."""
+        if parts in ((), ("**",)):
+            yield path
+        elif parts[0] == "**":
+            for folder in _Folders().tree(path, hidden=False):
+                yield from self.matching(folder, parts[1:])
+        elif os.path.lexists(literal := os.path.join(path, parts[0])):
+            yield from self.matching(literal, parts[1:])
+        else:
+            with contextlib.suppress(OSError), os.scandir(path) as entries:
+                for entry in entries:
+                    shown = parts[0].startswith(".") or not entry.name.startswith(".")
+                    if shown and fnmatch.fnmatch(entry.name, parts[0]):
+                        yield from self.matching(entry.path, parts[1:])
 
 
 class _Finder:
     def __init__(self, output: str) -> None:
         self._output = os.path.join(os.path.realpath(output), "")
+        self._folders = _Folders()
 
-    def match(self, pattern: str) -> Iterator[str]:
-        for path in map(os.path.abspath, glob.iglob(pattern, recursive=True)):
-            if os.path.isdir(path):
-                yield from self.walk(path, ())
-            elif self._is_input(path, self._holds_outputs(os.path.dirname(path))):
-                yield path
+    def match(self, root: str, parts: tuple[str, ...]) -> Iterator[str]:
+        for path in self._folders.matching(root, parts):
+            if not os.path.isdir(path):
+                if self._is_input(path, self._holds_outputs(os.path.dirname(path))):
+                    yield path
+            else:
+                above = (each for each in PurePath(path).parents if each.is_relative_to(root))
+                yield from self.walk(path, tuple(map(os.path.realpath, above)))
 
-    def walk(self, folder: str, parents: tuple[str, ...]) -> Iterator[str]:
-        real = os.path.realpath(folder)
-        if real in parents:  # A link that leads back up.
-            return
-        holds_outputs = self._holds_outputs(folder)
-        try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if not _is_folder(entry):
-                        if self._is_input(entry.path, holds_outputs):
+    def walk(self, top: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+        for folder in self._folders.tree(top, True, above):
+            holds_outputs = self._holds_outputs(folder)
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if not _is_folder(entry) and self._is_input(entry.path, holds_outputs):
                             yield entry.path
-                    elif not entry.name.startswith(".strokewise"):
-                        yield from self.walk(entry.path, (*parents, real))
-        except OSError:
-            yield folder
+            except OSError:
+                yield folder
 
     def is_ours(self, path: str) -> bool:
         """Whether a shell's pattern may have named it along with the input that it came from."""
         (folder, name), stem = os.path.split(path), os.path.splitext(path)[0]
-        is_ours = _OWN_FILE.fullmatch(name) or (os.path.isfile(stem) and is_output(path))
+        is_ours = _OWN_FILE.fullmatch(name) or (
+            os.path.isfile(stem) and (name.endswith(".svg") or is_output(path))
+        )
         return bool(is_ours) and self._holds_outputs(folder)
 
     def _holds_outputs(self, folder: str) -> bool:
@@ -74,7 +118,9 @@ class _Finder:
     def _is_input(self, path: str, among_outputs: bool) -> bool:
         if os.path.basename(path).startswith("._"):  # macOS keeps a file's attributes in these.
             return False
-        if not path.lower().endswith(SUFFIXES):
+        if path.lower().endswith(".svg"):  # Ours, perhaps edited, are drawings and not images.
+            return not (among_outputs or is_output(path) or path[:-4].lower().endswith(SUFFIXES))
+        if not path.lower().endswith(SUFFIXES + OTHER_SUFFIXES):
             head = b""
             with contextlib.suppress(OSError):
                 if os.path.isfile(path):

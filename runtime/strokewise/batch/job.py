@@ -1,9 +1,11 @@
 """What a batch does to each file, in a form that can be sent to another process."""
 
+import functools
 import hashlib
 import json
 import os
 import sys
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import strokewise
-from strokewise import checks, cuda, export
+from strokewise import checks, export, goals
+from strokewise.batch.outputs import Receipt
+from strokewise.batch.records import OK, UNREACHED, Record
 from strokewise.custom.basis import Basis
 from strokewise.custom.names import choose
-from strokewise.devices import check_device, why_unusable
+from strokewise.devices import check_device
 from strokewise.errors import OptionError
-from strokewise.export.settings import check_extras, leaving_room
-from strokewise.files import FilePath
+from strokewise.export.settings import check_extras
+from strokewise.files import FilePath, check_file_size
 from strokewise.fitting import FitJob
 from strokewise.images import snapshot
 from strokewise.images.formats import SUFFIXES
+from strokewise.limits import MAX_IMAGE_BYTES
 from strokewise.options import FitOptions, fit_options
 
 LINES = "jsonl"
@@ -35,11 +40,15 @@ class Item(NamedTuple):
     """The input's path within the inputs, with forward slashes."""
     path: str
     key: str
-    """Changes whenever the outputs would."""
+    """Changes whenever the outputs might. Where it has not, the input need not be read."""
+    settings: str
+    """The same, leaving out the input itself."""
+    source: str
+    """A hash of its full path."""
     size: int
     companions: dict[str, str]
-    recorded: tuple[str, ...] = ()
-    """The formats that an earlier run wrote for it."""
+    ours: dict[str, list[Receipt]] = {}  # noqa: RUF012 - It is replaced, never changed.
+    """For each format, the bytes that it may replace."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +62,12 @@ class Job:
     folders: dict[str, str]
     """The options that have a file for each input."""
     key: str
+    commands: int
+    """About how many each drawing has."""
     cwd: str
     search_path: tuple[str, ...]
+    run: str
+    """Tells this run from all others."""
 
     @property
     def tag(self) -> str:
@@ -66,13 +79,29 @@ class Job:
         """A folder for unfinished files. It is removed at the end of a run."""
         return os.path.join(self.output, f".strokewise{self.tag}")
 
+    def has(self, name: str) -> bool:
+        """By a hash of the name, so that a new file moves no other between parts."""
+        return zlib.crc32(os.fsencode(name)) % self.shard[1] == self.shard[0]
+
+    def judged(self, record: Record) -> Record:
+        """The record of a drawing, with its status."""
+        goal = self.options.get("target_error")
+        if goal is None or not goals.is_missed(record.error, goal):
+            return record._replace(status=OK, cause=None)
+        cause = goals.missed(goal, record.commands, record.error)
+        return record._replace(status=UNREACHED, cause=cause)
+
     def item(self, name: str, path: str) -> Item:
         """Raises OSError or ValueError if the input or one of its companions is not there."""
         companions = {option: self._companion(option, name) for option in self.folders}
         stats = [os.stat(each) for each in (path, *companions.values())]
         # Tools that restore a file's time of modification cannot restore its time of change.
-        facts = self.key, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
-        return Item(name, path, _digest(repr(facts).encode()), stats[0].st_size, companions)
+        own, *others = ((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
+        settings = _digest(repr((self.key, others)).encode()) if others else self.key
+        key = _digest(repr((settings, own)).encode())
+        folder, file = os.path.split(path)
+        source = _digest(os.fsencode(os.path.join(_real_folder(self.run, folder), file)))
+        return Item(name, path, key, settings, source, stats[0].st_size, companions)
 
     def _companion(self, option: str, name: str) -> str:
         whole = os.path.join(self.folders[option], name)
@@ -83,6 +112,22 @@ class Job:
         raise ValueError(f"the folder for {option} has no file for it")
 
 
+@functools.lru_cache(maxsize=64)
+def _real_folder(_run: str, folder: str) -> str:
+    return os.path.realpath(folder)
+
+
+def content_of(source: str | bytes) -> str:
+    """A hash of a file, or of its bytes."""
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).hexdigest()[:32]
+    if not os.path.isfile(source):
+        raise ValueError("it is not a regular file")
+    check_file_size(os.path.getsize(source), MAX_IMAGE_BYTES)
+    with open(source, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
 def new_job(
     output: FilePath,
     formats: str | Iterable[str] | None,
@@ -90,10 +135,11 @@ def new_job(
     device: str,
     extras: export.Extras,
     given: Mapping[str, Any],
-    is_local: bool,
 ) -> Job:
     """Finds what is wrong with the options now, and not once for each file."""
-    options: dict[str, Any] = leaving_room(given, extras) | {"progress": None}
+    options: dict[str, Any] = {**given, "progress": None}
+    if options.get("sent_as") is not None:
+        raise OptionError("a batch takes no sent_as: max_bytes counts the outputs that it writes")
     folders = {
         name: os.path.abspath(options.pop(name))
         for name in COMPANION_SUFFIXES
@@ -122,10 +168,8 @@ def new_job(
     devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
     if len({name.partition(":")[0] for name in devices}) > 1:
         raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
-    if devices == ("auto",):
-        # It is settled here, so that all workers give the same results. A cluster's may differ.
-        usable = is_local and not cuda.lacking(fit) and not why_unusable(0)
-        devices = tuple(f"cuda:{n}" for n in range(cuda.survey()[0])) if usable else ("cpu",)
+    if devices == ("auto",):  # Files are decoded on the host.
+        devices = ("cpu",)
     on_gpu = devices[0] != "cpu"
     settings = sorted(set(names)), extras, sorted(folders), on_gpu
     return Job(
@@ -137,8 +181,10 @@ def new_job(
         options,
         folders,
         _digest(repr((strokewise.__version__, settings, _facts(checked))).encode()),
+        fit.count,
         os.getcwd(),
         tuple(sys.path),
+        os.urandom(8).hex(),
     )
 
 

@@ -4,14 +4,17 @@ import contextlib
 import filecmp
 import glob
 import hashlib
+import itertools
 import json
 import os
-from collections import defaultdict
+import shutil
+import zlib
+from collections.abc import Iterator
 from typing import IO
 
+from strokewise.batch.index import Index
 from strokewise.batch.job import Job
-from strokewise.batch.outputs import Receipt, receipt, write_output
-from strokewise.batch.records import Index
+from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
 from strokewise.drawing import Drawing
 
 SHARD_LINES = 1000
@@ -29,91 +32,128 @@ def _start(line: bytes) -> bytes:
     return line[: line.find(b', "format": ')]
 
 
+def _lines(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield from file
+
+
 class Shards:
     """Every run writes them anew, from new lines and from those that earlier runs left."""
 
     def __init__(self, job: Job, run: int, index: Index) -> None:
         self._job, self._run, self._index = job, run, index
         self._file: IO[bytes] | None = None
-        self._lines = 0
-        # For a shard's name, its unfinished and replaced copies.
-        self._copies = defaultdict[str, list[str]](list)
-        for entry in os.scandir(job.state):
-            self._copies[entry.name.partition(".")[2]].append(entry.path)
+        self._name, self._count = "", 0  # Of the shard that is being written.
+        self._whole: list[str] = []
+        self._copies: dict[str, str] = {}  # What was at a shard's path before this run replaced it.
+        self._orphans = self._glob(job.output, f"{ORPHANS}/*.jsonl")
+        self._stale: set[str] = set()
+        self.changed: set[str] = set()
+        """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
+        for path in self._glob(job.output, f"drawings{job.tag}-{'[0-9]' * 5}.jsonl"):
+            is_ours = os.path.isfile(path) and self._note_lines(path)
+            (self._stale if is_ours else self.changed).add(os.path.basename(path))
+        for path in (*self._glob(job.state, "*.drawings*"), *self._orphans):
+            self._note_lines(path)
+        numbered = (f"drawings{job.tag}-{number:05}.jsonl" for number in itertools.count())
+        self._names = (name for name in numbered if name not in self.changed)
 
-    def earlier_line(self, name: str, expected: Receipt) -> bytes | None:
-        size, _, offset = expected
-        for path in (
-            os.path.join(self._job.output, os.path.basename(name)),
-            *self._copies.get(name, ()),
-        ):
-            with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
-                if offset + size <= os.fstat(file.fileno()).st_size:
-                    file.seek(offset)
-                    if receipt(line := file.read(size)) == expected[:2]:
-                        return line
+    @staticmethod
+    def _glob(folder: str, pattern: str) -> list[str]:
+        return [os.path.join(folder, name) for name in glob.glob(pattern, root_dir=folder)]
+
+    def _note_lines(self, path: str) -> bool:
+        """Returns whether each is where a record says that it was put."""
+        offset, promised = 0, True
+        for line in _lines(path):
+            self._index.add_place(found := receipt(line), path, offset)
+            promised = promised and self._index.was_promised(os.path.basename(path), offset, found)
+            offset += len(line)
+        return promised
+
+    def has_line(self, expected: Receipt) -> bool:
+        return bool(self._index.places(expected))
+
+    def earlier_line(self, expected: Receipt) -> bytes | None:
+        for path, offset in self._index.places(expected):
+            with contextlib.suppress(OSError), open(self._copies.get(path, path), "rb", 0) as file:
+                file.seek(offset)
+                if receipt(line := file.read(expected[0])) == expected[:2]:
+                    return line
         return None
 
     def add(self, line: bytes) -> dict[str, Receipt]:
-        name = self._name(self._lines // SHARD_LINES)
         if self._file is None:
-            self._file = open(self._staged(name), "wb")  # noqa: SIM115
-        offset = self._file.tell()
+            self._name, self._count = next(self._names), 0
+            self._file = open(self._staged(self._name), "wb")  # noqa: SIM115
+        size, crc, offset = *receipt(line), self._file.tell()
         self._file.write(line)
-        self._index.add_line(_start(line))
-        self._lines += 1
-        if self._lines % SHARD_LINES == 0:
-            self._publish()
-        return {name: [*receipt(line), offset]}
+        self._index.add_line(_start(line), crc)
+        self._count += 1
+        if self._count == SHARD_LINES:
+            self._end_shard()
+        return {self._name: [size, crc, offset]}
 
     def flush(self) -> None:
         if self._file:
             self._file.flush()
 
-    def finish(self) -> None:
-        if self._file:
-            self._publish()
-        # A longer run may have left more.
-        first_stale = self._name(-(-self._lines // SHARD_LINES))
-        for name in glob.glob(
-            f"drawings{self._job.tag}-{'[0-9]' * 5}.jsonl", root_dir=self._job.output
-        ):
-            if name >= first_stale:
+    def publish(self) -> None:
+        """Only once their records are saved, or a kill would leave shards that seem changed."""
+        while self._whole:
+            name = self._whole.pop()
+            staged, path = self._staged(name), os.path.join(self._job.output, name)
+            self._stale.discard(name)
+            if os.path.exists(path):
+                if filecmp.cmp(staged, path, shallow=False):
+                    os.remove(staged)
+                    continue
+                # New inputs push old lines on into the next shard, so those are still needed.
                 self._set_aside(name)
-        for path in glob.glob("old*", root_dir=self._job.state):
-            self._keep_orphans(os.path.join(self._job.state, path))
+            move_into_place(staged, path)
+
+    def finish(self) -> None:
+        self._end_shard()
+        self.publish()
+        for name in self._stale:  # A longer run has left more.
+            os.remove(self._set_aside(name))
+        for path in self._orphans[:]:
+            if all(self._index.line_crc(_start(x)) == zlib.crc32(x) for x in _lines(path)):
+                os.remove(path)  # All its lines are back in the shards.
+                self._orphans.remove(path)
+        for path in sorted(self._glob(self._job.state, "*.drawings*")):
+            self._keep_orphans(path)
+        with contextlib.suppress(OSError):
+            os.rmdir(os.path.join(self._job.output, ORPHANS))
 
     def _keep_orphans(self, path: str) -> None:
         """Drawings whose inputs this run did not have, or could not read, are not thrown away."""
-        with open(path, "rb") as file:
-            orphans = b"".join(line for line in file if not self._index.has_line(_start(line)))
-        if orphans:
-            name = f"{hashlib.blake2b(orphans, digest_size=8).hexdigest()}.jsonl"
-            write_output(os.path.join(self._job.output, ORPHANS, name), orphans, self._job.state)
+        folder = os.path.join(self._job.output, ORPHANS)
 
-    def _set_aside(self, name: str) -> None:
-        os.replace(os.path.join(self._job.output, name), self._staged(name, "old"))
-        self._copies[name].append(self._staged(name, "old"))
+        def is_orphan(line: bytes) -> bool:
+            if self._index.line_crc(_start(line)) is not None or not line.endswith(b"\n"):
+                return False
+            return not any(place in self._orphans for place, _ in self._index.places(receipt(line)))
+
+        if orphans := b"".join(line for line in _lines(path) if is_orphan(line)):
+            name = f"{hashlib.blake2b(orphans, digest_size=8).hexdigest()}.jsonl"
+            write_output(os.path.join(folder, name), orphans, self._job.state)
+
+    def _set_aside(self, name: str) -> str:
+        path = os.path.join(self._job.output, name)
+        self._copies[path] = shutil.copyfile(path, self._staged(name, "old"))
+        return path
+
+    def _end_shard(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+            self._whole.append(self._name)
 
     def close(self) -> None:
         if self._file:
             with contextlib.suppress(OSError):  # It is closed like this only after a failure.
                 self._file.close()
 
-    def _name(self, number: int) -> str:
-        return f"drawings{self._job.tag}-{number:05}.jsonl"
-
     def _staged(self, name: str, kind: str = "new") -> str:
         return os.path.join(self._job.state, f"{kind}{self._run}.{name}")
-
-    def _publish(self) -> None:
-        assert self._file
-        self._file.close()
-        self._file, name = None, self._name((self._lines - 1) // SHARD_LINES)
-        staged, path = self._staged(name), os.path.join(self._job.output, name)
-        if os.path.exists(path):
-            if filecmp.cmp(staged, path, shallow=False):
-                return os.remove(staged)
-            # New inputs push old lines on into the next shard, so those are still needed.
-            self._set_aside(name)
-        os.replace(staged, path)

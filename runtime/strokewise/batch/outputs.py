@@ -4,12 +4,13 @@ import contextlib
 import errno
 import os
 import re
+import shutil
+import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from strokewise.errors import BatchError, OutputError, reason
 from strokewise.export.raster import MARK
-from strokewise.images.formats import is_image
 
 Receipt = list[int]
 """An output's size and CRC-32, and for a line of a shard its offset."""
@@ -21,9 +22,11 @@ _TEXT_START = re.compile(
 )
 # With these, no other file could be written either.
 _FATAL = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+UNREADABLE: Receipt = [-1, 0]
 
 
 def is_output(path: str) -> bool:
+    """Whether it looks like one. Such a file is no input, but may still have been edited."""
     if not os.path.isfile(path):
         return False
     with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
@@ -33,51 +36,65 @@ def is_output(path: str) -> bool:
     return False
 
 
-def _may_replace(path: str, data: bytes, recorded: bool) -> bool:
-    """Our own output, whole or cut short, or one that a record lists and that is no image."""
-    if is_output(path):
-        return True
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        old = file.read(len(data) + 1)
-        is_picture = is_image(old) or old.startswith((b"II*\0", b"MM\0*", b"BM", b"P"))
-        return data.startswith(old) or (recorded and not is_picture)
-    return False
-
-
 def receipt(data: bytes) -> Receipt:
     return [len(data), zlib.crc32(data)]
 
 
-def is_intact(path: str, expected: Receipt, recorded_ns: int) -> bool:
-    """A file that is newer than its record may be from a run that was killed, so it is read."""
+def receipt_at(path: str, expected: Sequence[Receipt]) -> Receipt | None:
+    """None where there is nothing to lose. A file is read only if it has an expected size."""
     try:
-        stat = os.stat(path)
-        if stat.st_size != expected[0] or stat.st_mtime_ns <= recorded_ns:
-            return stat.st_size == expected[0]
-        with open(path, "rb") as file:
-            return receipt(file.read()) == expected
+        found = os.stat(path)
     except OSError:
-        return False
+        return None
+    if stat.S_ISREG(found.st_mode) and not found.st_size:  # What a power cut leaves.
+        return None
+    if stat.S_ISREG(found.st_mode) and any(found.st_size == each[0] for each in expected):
+        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+            return receipt(file.readall())
+    return UNREADABLE
 
 
-def write_output(path: str, data: bytes, staging: str, recorded: bool = False) -> Receipt:
-    """It is not synced, which costs more than a fit. A rerun finds what a power cut has emptied."""
-    if os.path.isfile(path) and not _may_replace(path, data, recorded):
-        raise OutputError(f"{os.path.basename(path)!r} is in the way, and is not ours to replace")
+def kept(name: str, was_ours: bool) -> str:
+    why = "has been changed since it was written" if was_ours else "is in the way, and is not ours"
+    return f"{os.path.basename(name)!r} {why}; it is kept, so move it away to get a new one"
+
+
+def write_output(path: str, data: bytes, staging: str, ours: Sequence[Receipt] = ()) -> None:
+    """It replaces only a file that has one of the receipts that are `ours`.
+
+    It is not synced, which costs more than a fit. A rerun finds what a power cut has emptied.
+    """
+    found = receipt_at(path, [new := receipt(data), *ours])
+    if found == new:
+        return
+    if found is not None and found not in ours:
+        raise OutputError(kept(path, bool(ours)))
     temporary = os.path.join(staging, f"{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
             file.write(data)
-        try:
-            os.replace(temporary, path)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.replace(temporary, path)
+        move_into_place(temporary, path)
     except OSError as error:
         if error.errno in _FATAL:
             raise _cannot_go_on(error) from error
         raise OutputError(f"cannot write {os.path.basename(path)!r}: {reason(error)}") from error
-    return receipt(data)
+
+
+def move_into_place(staged: str, path: str) -> None:
+    """A link at `path` is written through, and a file there keeps its mode."""
+    if os.path.lexists(path):
+        path = os.path.realpath(path)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, staged)
+    elif not os.path.isdir(os.path.dirname(path)):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    try:
+        os.replace(staged, path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        beside = os.path.join(os.path.dirname(path), f".strokewise-{os.urandom(8).hex()}.tmp")
+        os.replace(shutil.move(staged, beside), path)
 
 
 @contextlib.contextmanager

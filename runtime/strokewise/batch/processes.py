@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from typing import IO, Any, cast
 
 from strokewise.batch.job import Item, Job
-from strokewise.batch.records import Record
-from strokewise.batch.worker import OUT_OF_MEMORY, Result
+from strokewise.batch.records import Record, Result
+from strokewise.batch.worker import OUT_OF_MEMORY
 from strokewise.errors import BatchError, TimedOut
 
 # A fit stops itself at its time limit. This much later, it is taken to be stuck in a decoder.

@@ -1,22 +1,27 @@
 """Where chunks run: in processes on this machine, or on a Dask cluster."""
 
 import contextlib
+import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from strokewise.batch.job import Item, Job
 from strokewise.batch.processes import Processes
-from strokewise.batch.worker import Result
+from strokewise.batch.records import Result
 from strokewise.errors import BatchError, OptionError, StrokewiseError, reason
 
 Pending = Callable[[], list[Result]]
 """Waits for a chunk's results."""
 
-CONNECT_SECONDS = 20
+# How long to wait for a scheduler, and for a worker where it has none.
+CONNECT_SECONDS, WORKER_SECONDS = 20, 30
+POLL_SECONDS = 2
+
+logger = logging.getLogger("strokewise")
 
 
 class Local:
@@ -53,36 +58,59 @@ class Cluster:
             )  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise BatchError(f"cannot reach the scheduler {address}: {reason(error)}") from error
-        self._job, self._run = job, os.urandom(8).hex()
+        self._job, self._address = job, address
         self._workers, self._counted = 1, -float("inf")
+        self._last_seen = time.monotonic()  # When it last had a worker.
 
     def workers(self) -> int:
-        if time.monotonic() > self._counted + 2:  # A cluster may grow.
-            self._workers, self._counted = (
-                max(1, sum(self._client.nthreads().values())),
-                time.monotonic(),
-            )
-        return self._workers
+        """Raises once the cluster has been without any for too long."""
+        if (now := time.monotonic()) > self._counted + POLL_SECONDS:  # A cluster may change.
+            with self._asking():
+                threads = self._client.sync(self._count, callback_timeout=CONNECT_SECONDS)
+            if threads or self._workers:
+                self._last_seen = now
+            if not threads and self._workers:
+                logger.warning(f"the cluster has no worker; waiting {WORKER_SECONDS} s for one")
+            self._workers, self._counted = threads, now
+            if now > self._last_seen + WORKER_SECONDS:
+                raise BatchError("the cluster has no worker; start some, and run it again")
+        return max(self._workers, 1)
+
+    async def _count(self) -> int:
+        return sum((await self._client.nthreads()).values())
 
     def submit(self, items: Sequence[Item]) -> Pending:
-        # In one opaque piece, which Dask need not search for futures.
-        future = self._client.submit(_Task(self._run, self._job, items), pure=False)
+        with self._asking():
+            # In one opaque piece, which Dask need not search for futures.
+            future = self._client.submit(_Task(self._job, items), pure=False)
 
         def result() -> list[Result]:
-            try:
-                results: list[Result] = future.result()
-            except StrokewiseError:
-                raise
-            except Exception as error:  # Dask has many, and a remote one may be anything.
-                raise BatchError(f"the cluster failed: {reason(error)}; run it again") from error
-            return results
+            while True:
+                with self._asking(), contextlib.suppress(TimeoutError):
+                    results: list[Result] = future.result(POLL_SECONDS)
+                    return results
+                self.workers()
 
         return result
 
+    @contextlib.contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except StrokewiseError:
+            raise
+        except Exception as error:  # Dask has many, and a remote one may be anything.
+            if self._client.status != "running" or isinstance(error, OSError | CancelledError):
+                message = f"lost the scheduler {self._address}; start it, and run it again"
+                raise BatchError(message) from error
+            raise BatchError(f"the cluster failed: {reason(error)}; run it again") from error
+
     def close(self) -> None:
         with contextlib.suppress(Exception):  # The cluster may be gone.
-            self._client.run(_end_run, self._run, on_error="ignore")
-        self._client.close()
+            if self._client.status == "running":
+                self._client.run(_end_run, self._job.run, on_error="ignore")
+        with contextlib.suppress(TimeoutError):
+            self._client.close(POLL_SECONDS)
 
 
 # On a Dask worker: the warm processes of each run.
@@ -95,8 +123,8 @@ MOST_RUNS = 4
 class _Task:
     __name__ = "strokewise"
 
-    def __init__(self, run: str, job: Job, items: Sequence[Item]) -> None:
-        self._run, self._job, self._items = run, job, items
+    def __init__(self, job: Job, items: Sequence[Item]) -> None:
+        self._run, self._job, self._items = job.run, job, items
 
     def __call__(self) -> list[Result]:
         if not os.path.isdir(self._job.state):

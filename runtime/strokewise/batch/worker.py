@@ -1,32 +1,34 @@
 """A worker process: it reads, fits and writes the files of one chunk after another."""
 
 import contextlib
+import logging
 import os
 import pickle
 import queue
 import sys
 import threading
 import time
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from strokewise import export
-from strokewise.batch.job import LINES, Item, Job
+from strokewise.batch.job import LINES, Item, Job, content_of
 from strokewise.batch.lines import to_line
-from strokewise.batch.outputs import write_output
-from strokewise.batch.records import Record
+from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
+from strokewise.batch.records import FAILED, OK, Record, Result
 from strokewise.devices import Device
 from strokewise.drawing import Drawing
 from strokewise.errors import DrawingError, ImageError, OptionError, OutputError, StrokewiseError
+from strokewise.export.settings import longest_output
 from strokewise.files import read_bytes
+from strokewise.fitting import FitJob
 from strokewise.images import reading
 from strokewise.options import fit_options
 from strokewise.streaming import batch_size
 from strokewise.threads import Pool
 
-Result = tuple[Record, bytes | None]  # With the drawing's line for a shard.
+Encoded = tuple[Record, dict[str, bytes]]  # With the bytes of each format.
 Source = bytes | str | StrokewiseError
 
 OUT_OF_MEMORY = 3  # The exit status.
@@ -37,9 +39,15 @@ READ_AHEAD_BYTES = 32 << 20
 class Worker:
     def __init__(self, job: Job, device: str, threads: int) -> None:
         self._job, self._device = job, Device(device, Pool(threads))
-        self._fit = self._device.job(fit_options(job.options))
+        self._fit = self._fit_with({})
+        self._claims = os.path.join(job.state, f"claims-{os.urandom(8).hex()}")
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.group_size = 1 if job.folders else batch_size(self._fit)
+
+    def _fit_with(self, companions: Mapping[str, str]) -> FitJob:
+        job = self._job
+        sent = {"sent_as": longest_output(job.extras, job.formats)}
+        return self._device.placed(FitJob(fit_options({**job.options, **companions, **sent})))
 
     def run(self, items: Sequence[Item]) -> list[Result]:
         """While one group is fitted, the next ones are read and the last ones are written."""
@@ -47,100 +55,101 @@ class Worker:
         reads = [self._reader.submit(lambda g: list(map(_read, g)), group) for group in groups]
         writes: list[Future[list[Result]]] = []
         for group, read in zip(groups, reads, strict=True):
-            sources, start = read.result(), time.perf_counter()
-            encoded = list(map(self._encode, group, sources, self._fit_group(group, sources)))
+            (sources, contents), start = zip(*read.result(), strict=True), time.perf_counter()
+            drawings = self._fit_group(group, sources)
+            encoded = list(map(self._encode, group, sources, contents, drawings))
             seconds = (time.perf_counter() - start) / len(group)
             if len(writes) > 1:
                 writes[-2].result()  # Bounds what waits for a slow disk.
-            writes.append(self._writer.submit(list, self._write(group, encoded, seconds)))
+            writes.append(self._writer.submit(self._write, group, encoded, seconds))
         return [result for write in writes for result in write.result()]
 
     def _fit_group(
-        self, group: Sequence[Item], sources: list[Source]
+        self, group: Sequence[Item], sources: Sequence[Source]
     ) -> list[Drawing | StrokewiseError]:
         if not self._job.folders:
             return self._fit.fit_each(sources)
         try:
-            fit = self._device.job(fit_options(self._job.options | group[0].companions))
+            fit = self._fit_with(group[0].companions)
         except (DrawingError, ImageError, OptionError) as error:
             return [error]
         return fit.fit_each(sources)
 
     def _encode(
-        self, item: Item, source: Any, drawing: Drawing | StrokewiseError
-    ) -> tuple[Drawing, dict[str, bytes]] | StrokewiseError:
+        self, item: Item, source: Any, content: str, drawing: Drawing | StrokewiseError
+    ) -> Encoded:
         if isinstance(drawing, StrokewiseError):
-            return drawing
+            return _failure(item, drawing), {}
         extras = self._job.extras._replace(image=source, title=item.name.rpartition("/")[2])
         try:
-            return drawing, {
+            files = {
                 name: to_line(item.name, drawing)
                 if name == LINES
                 else export.encode(drawing, name, extras)
                 for name in self._job.formats
             }
         except (ImageError, OptionError) as error:
-            return error
+            return _failure(item, error), {}
+        record = Record(
+            item.name,
+            OK,
+            drawing.error,
+            len(drawing),
+            key=item.key,
+            outputs={name: receipt(data) for name, data in files.items() if name != LINES},
+            error_size=drawing.error_size,
+            settings=item.settings,
+            source=item.source,
+            content=content,
+        )
+        return self._job.judged(record), files
 
-    def _write(
-        self,
-        group: Sequence[Item],
-        encoded: list[tuple[Drawing, dict[str, bytes]] | StrokewiseError],
-        seconds: float,
-    ) -> Iterator[Result]:
-        for item, each in zip(group, encoded, strict=True):
-            if isinstance(each, StrokewiseError):
-                yield _failure(item, each, seconds)
-                continue
-            (drawing, files), stem = each, os.path.join(self._job.output, item.name)
-            line = files.pop(LINES, None)
+    def _write(self, group: Sequence[Item], encoded: list[Encoded], seconds: float) -> list[Result]:
+        records = [record._replace(time=round(seconds, 4)) for record, _ in encoded]
+        # The records go first. After a kill, a file that has none would pass for the user's.
+        with fatal_if_unwritable(OSError), open(self._claims, "a", encoding="ascii") as claims:
+            claims.writelines(record.to_line() for record in records if record.outputs)
+        return list(map(self._write_files, group, records, (files for _, files in encoded)))
+
+    def _write_files(self, item: Item, record: Record, files: dict[str, bytes]) -> Result:
+        stem = os.path.join(self._job.output, item.name)
+        for name in list(record.outputs):
             try:
-                receipts = {
-                    n: write_output(f"{stem}.{n}", data, self._job.state, n in item.recorded)
-                    for n, data in files.items()
-                }
+                write_output(
+                    f"{stem}.{name}", files[name], self._job.state, item.ours.get(name, ())
+                )
             except OutputError as error:
-                yield _failure(item, error, seconds)
-                continue
-            yield (
-                Record(
-                    item.name,
-                    "ok",
-                    drawing.error,
-                    len(drawing),
-                    round(seconds, 4),
-                    None,
-                    item.key,
-                    receipts,
-                ),
-                line,
-            )
+                del record.outputs[name]
+                record = record._replace(status=FAILED, cause=str(error))
+        return record, files.get(LINES)
 
 
-def _read(item: Item) -> Source:
+def _read(item: Item) -> tuple[Source, str]:
+    """With the hash of its content."""
     try:
         with reading(None):
             if os.path.isdir(item.path):
                 os.scandir(item.path).close()  # It is an input because this failed before.
             if not os.path.isfile(item.path):
                 raise ValueError("it is not a regular file")
-            return item.path if item.size > READ_AHEAD_BYTES else read_bytes(item.path)
+            source = item.path if item.size > READ_AHEAD_BYTES else read_bytes(item.path)
+            return source, content_of(source)
     except ImageError as error:
-        return error
+        return error, ""
 
 
-def _failure(item: Item, error: Exception, seconds: float) -> Result:
+def _failure(item: Item, error: Exception) -> Record:
     cause = str(error)
     for role, path in {"the image": item.path, **item.companions}.items():
         cause = cause.replace(repr(path), role)
-    return Record.failure(item.name, cause, seconds), None
+    return Record.failure(item.name, cause)
 
 
 def serve() -> None:
     """Answers the job, and then each chunk, that arrives on stdin."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A user's basis may print.
-    warnings.filterwarnings("ignore", module="PIL")
+    logging.getLogger("strokewise").setLevel(logging.ERROR)  # The records say it all.
     requests = queue.SimpleQueue[Any]()
 
     def listen() -> None:

@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         f"see {os.path.join(arguments.output, os.path.basename(summary.report))}",
         file=sys.stderr,
     )
-    return FAILED if summary.failed else 0
+    return FAILED if summary.failed or summary.unreached else 0
 
 
 def _listed(name: str) -> Iterator[str]:

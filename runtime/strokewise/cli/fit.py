@@ -3,13 +3,13 @@
 import argparse
 
 from strokewise.cli import streams
-from strokewise.cli.parser import add_device_options, add_options, given_options
+from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.cli.progress import progress_bar
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
-from strokewise.export.settings import leaving_room
+from strokewise.goals import is_missed
 from strokewise.images import snapshot
-from strokewise.options import FIT_OPTIONS
+from strokewise.options import FIT_OPTIONS, check_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
+    options = given_options(arguments, FIT_OPTIONS)
+    check_options(options, FIT_OPTIONS)  # First, since the outputs are checked against them.
     outputs = streams.DrawingOutputs(arguments, arguments.blend)
     search_here_too(arguments.bases)
     engine = Engine(arguments.device, arguments.threads)
-    options = leaving_room(given_options(arguments, FIT_OPTIONS), outputs.extras)
     image, _ = snapshot(streams.source(arguments.input))
     with progress_bar("fitting") as progress:
-        drawing = engine.fit(image, progress=progress, **options)
+        drawing = engine.fit(image, progress=progress, sent_as=outputs.sent_as, **options)
     outputs.write(drawing, image)
+    return FAILED if is_missed(drawing.error, arguments.target_error) else 0

@@ -1,9 +1,9 @@
 """What all commands share: flags made from options, one-line errors and exit statuses."""
 
 import argparse
+import logging
 import os
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -48,10 +48,11 @@ def given_options(arguments: argparse.Namespace, options: Mapping[str, Option]) 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     """Calls the `run` that the arguments select, and returns the exit status."""
     parsed = parser.parse_args(arguments)
+    logger, handler = logging.getLogger("strokewise"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter(f"{parser.prog}: %(message)s"))
+    logger.addHandler(handler)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="PIL")  # It warns, then raises, on damage.
-            status: int = parsed.run(parsed) or 0
+        status: int = parsed.run(parsed) or 0
     except StrokewiseError as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return BAD_USAGE if isinstance(error, OptionError) else FAILED
@@ -63,4 +64,6 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
+    finally:
+        logger.removeHandler(handler)
     return status

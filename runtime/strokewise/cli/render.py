@@ -3,6 +3,7 @@
 import argparse
 
 from strokewise.cli import streams
+from strokewise.images import read_original, snapshot
 from strokewise.loading import load
 
 
@@ -14,4 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     drawing = load(streams.source(arguments.input))
-    streams.DrawingOutputs(arguments, drawing.blend).write(drawing, arguments.image)
+    outputs, image = streams.DrawingOutputs(arguments, drawing.blend), None
+    if arguments.image is not None:
+        image, _ = snapshot(streams.source(arguments.image))
+        read_original(image, (drawing.width, drawing.height), None, 1)  # Even if no output uses it.
+    outputs.write(drawing, image)

@@ -11,7 +11,8 @@ from strokewise.drawing import Drawing
 from strokewise.errors import OptionError, OutputError, reason
 from strokewise.export.animation import ANIMATION_FORMATS, to_animation
 from strokewise.export.raster import RASTER_FORMATS, to_raster
-from strokewise.export.settings import check_extras
+from strokewise.export.settings import check_extras, longest_output
+from strokewise.export.svg_frame import Blur
 from strokewise.files import write_atomically
 from strokewise.images import ImageSource
 
@@ -63,9 +64,21 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     add_extra_arguments(parser)
 
 
+def _pixels_or_percentage(text: str) -> Blur:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def add_extra_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", type=float, help="the size of raster outputs, as a multiple")
-    parser.add_argument("--blur", type=float, default=0, help="blurs an SVG, by this many pixels")
+    parser.add_argument(
+        "--blur",
+        type=_pixels_or_percentage,
+        default=0,
+        help="blurs an SVG, by this many pixels, or by 2%% and so on of its long side",
+    )
     parser.add_argument(
         "--include-original", action="store_true", help="puts the image in the .html inspector"
     )
@@ -93,6 +106,7 @@ class DrawingOutputs:
             arguments.scale, arguments.blur, None, arguments.include_original, title
         )
         check_extras(self.extras, self._formats.values(), blend)
+        self.sent_as = longest_output(self.extras, self._formats.values())
         inputs = [getattr(arguments, name, None) for name in ("input", "weights", "image")]
         for name in filter(None, [*inputs, *getattr(arguments, "bases", ())]):
             protect_input(name, self._formats)

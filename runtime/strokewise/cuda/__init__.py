@@ -22,7 +22,10 @@ def native() -> Any:
 
 def survey() -> tuple[int, str]:
     """How many GPUs there are, and why if there are none."""
-    count, why, process = _survey()
+    try:
+        count, why, process = _survey()
+    except native().OutOfMemory as error:  # It is not kept, so the next call tries again.
+        return 0, f"CUDA has too little memory to start ({error})"
     if count and process != os.getpid():
         return 0, "CUDA does not survive a fork; start processes with spawn"
     return count, why

@@ -102,7 +102,7 @@ class GpuBackend(Backend):
         with self.guarded():
             image = image if matte is None else image.flattened(matte)
             height, width, planes = image.shape
-            return Target(image, (width, height), planes == 4).resized(size((width, height)))
+            return Target(image, (width, height), planes == 4).for_fitting(size((width, height)))
 
     def on_device(self, pixels: Pixels) -> Any:
         return self.stream.upload(pixels) if isinstance(pixels, np.ndarray) else pixels

@@ -1,6 +1,7 @@
 """Reads figures from a user's files: a stamp, an SVG or a font. Only geometry is taken."""
 
 import io
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,9 @@ from PIL import Image
 
 from strokewise.custom.figures import Figure
 from strokewise.export.numbers import plain
+from strokewise.files import check_file_size
 from strokewise.images import read_target, scaled
+from strokewise.limits import MAX_CROSSINGS, MAX_SEGMENTS, MAX_SVG_BYTES
 
 # A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
 STAMP_SIDE = 256
@@ -40,6 +43,7 @@ def svg_figure(data: bytes) -> Figure:
     import pathops
     import svgelements
 
+    check_file_size(len(data), MAX_SVG_BYTES)
     shapes = [
         element
         for element in svgelements.SVG.parse(io.BytesIO(data), reify=False).elements()
@@ -49,11 +53,42 @@ def svg_figure(data: bytes) -> Figure:
         -1, 2
     )
     scale = WORKING_SIDE / max(np.ptp(boxes, axis=0).max() if len(boxes) else 0, 1e-9)
-    whole = pathops.Path()
-    for shape in shapes:
-        for part in _painted_parts(shape, scale):
-            whole = pathops.op(whole, part, pathops.PathOp.UNION)
-    return _centred(whole)
+    parts = [part for shape in shapes for part in _painted_parts(shape, scale)]
+    _check_tangle(parts)
+    # In pairs, and then pairs of those. One at a time, each would cost as much as all before it.
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=False)
+        parts = [pathops.op(*pair, pathops.PathOp.UNION) for pair in pairs] + parts[-1:] * (
+            len(parts) % 2
+        )
+    return _centred(parts[0] if parts else pathops.Path())
+
+
+def _check_tangle(paths: list[Any]) -> None:
+    """Uniting outlines takes about the square of their segments, and of their crossings."""
+    import pathops
+
+    chords, first, last = [], 0j, 0j
+    for verb, points in itertools.chain.from_iterable(paths):
+        end = complex(*points[-1]) if points else first
+        if verb == pathops.PathVerb.MOVE:
+            first = end
+        elif end != last:
+            chords.append((last, end - last))
+        last = end
+    advice = "simplify it, or export it as a PNG, which makes a stamp"
+    if len(chords) > MAX_SEGMENTS:
+        raise ValueError(f"its outlines have over {MAX_SEGMENTS:,} segments; {advice}")
+    starts, steps = np.reshape(chords, (-1, 2)).T
+    crossings = 0
+    for index, (start, step) in enumerate(chords):
+        # The earlier chords, where this one runs from 0 to 1.
+        origin, run = (starts[:index] - start) / step, steps[:index] / step
+        across = origin.imag * (origin.imag + run.imag) < -1e-9
+        where = origin[across].real - origin[across].imag * run[across].real / run[across].imag
+        crossings += np.count_nonzero((where > 0) & (where < 1))
+        if crossings > MAX_CROSSINGS:
+            raise ValueError(f"its outlines cross over {MAX_CROSSINGS:,} times; {advice}")
 
 
 def _painted_parts(shape: Any, scale: float) -> Iterator[Any]:

@@ -10,6 +10,7 @@ from strokewise.export.inspector import to_html
 from strokewise.export.json_format import to_json
 from strokewise.export.raster import RASTER_FORMATS, to_raster
 from strokewise.export.svg import to_data_uri, to_svg
+from strokewise.export.svg_frame import Blur
 from strokewise.export.table import to_table
 from strokewise.files import FilePath
 from strokewise.images import ImageSource
@@ -22,7 +23,7 @@ class Extras(NamedTuple):
     """What some formats take besides the drawing."""
 
     scale: float | None = None
-    blur: float = 0
+    blur: Blur = 0
     image: ImageSource | None = None
     include_original: bool = False
     title: str = "Drawing"

@@ -13,7 +13,7 @@ from strokewise import render
 from strokewise.errors import OptionError
 from strokewise.export.json_format import to_json
 from strokewise.export.raster import to_raster
-from strokewise.images import ImageSource, Target, read_target, scaled
+from strokewise.images import ImageSource, Target, read_original, scaled
 from strokewise.kernels import kernels
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ def to_html(
         raise OptionError("the inspector cannot include the original without the image")
     size = drawing.width, drawing.height
     source = drawing.render(min(1, LONG_SIDE / max(size))) if image is None else image
-    target = read_target(
-        source, lambda s: scaled(s, min(1, LONG_SIDE / max(s))), drawing.background
-    )
+    target = read_original(source, size, drawing.background, LONG_SIDE)
     details: dict[str, Any] = {
         "size": scaled(size, LONG_SIDE / max(size)),
         "boxes": kernels.bounds(drawing.table.native).astype(float).round(1).tolist(),

@@ -23,6 +23,7 @@ def to_json(drawing: "Drawing") -> str:
         "blend": drawing.blend,
         "background": drawing.background,
         "error": drawing.error,
+        "error_size": drawing.error_size,
         "work_size": drawing.work_size,
     }
     table, groups = drawing.table, []

@@ -1,11 +1,13 @@
 """Checks that the settings of outputs suit the formats and the fit, before any work is done."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection
+from functools import partial
 
+from strokewise.drawing import Drawing
 from strokewise.errors import OptionError
-from strokewise.export import SVG_FORMATS, Extras
-from strokewise.export.svg import BLUR_BYTES, checked_blur, require_svg_blend
+from strokewise.export import SVG_FORMATS, Extras, encode
+from strokewise.export.svg import require_svg_blend
+from strokewise.export.svg_frame import blur_pixels
 from strokewise.render import checked_size
 
 
@@ -13,7 +15,7 @@ def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
     has_svg = any(name in formats for name in SVG_FORMATS)
     if has_svg:
         require_svg_blend(blend)
-    if checked_blur(extras.blur) and not has_svg:
+    if blur_pixels(extras.blur, (1, 1)) and not has_svg:
         raise OptionError("blur is for SVG, and no output is one")
     if extras.include_original and "html" not in formats:
         raise OptionError("the original can be included only in the inspector, an .html output")
@@ -21,8 +23,6 @@ def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
         checked_size((1, 1), extras.scale)
 
 
-def leaving_room(options: Mapping[str, Any], extras: Extras) -> dict[str, Any]:
-    """A fit's options, with what the blur takes left out of `max_bytes`."""
-    if extras.blur and isinstance(options.get("max_bytes"), int):
-        return {**options, "max_bytes": max(options["max_bytes"] - BLUR_BYTES, 1)}
-    return dict(options)
+def longest_output(extras: Extras, formats: Collection[str]) -> Callable[[Drawing], bytes]:
+    """What `max_bytes` must hold for: a data URI is longer than its SVG."""
+    return partial(encode, file_format="uri" if "uri" in formats else "svg", extras=extras)

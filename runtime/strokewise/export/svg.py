@@ -1,6 +1,7 @@
-"""SVG, with one element for each command, and nothing that a renderer does not need."""
+"""SVG 1.1, with one element for each command, and nothing that a renderer does not need."""
 
 import json
+import re
 import urllib.parse
 import zlib
 from functools import partial
@@ -9,20 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise import bases, checks
+from strokewise import bases
 from strokewise.commands import CommandTable
 from strokewise.errors import OptionError
-from strokewise.export import svg_shapes
+from strokewise.export import svg_frame, svg_shapes
 from strokewise.export.numbers import TERSE, filled, in_order, terse
-from strokewise.limits import MAX_SIDE
+from strokewise.export.svg_frame import Blur, blur_pixels
 
 if TYPE_CHECKING:
     from strokewise.drawing import Drawing
 
 # Levels that are multiples of this have one hex digit.
 SHORT_COLOR_STEP = 17
-# The most that a blur adds to an SVG.
-BLUR_BYTES = 130
+XLINK = ' xmlns:xlink="http://www.w3.org/1999/xlink"'
 PEN = ' fill="none" stroke-linecap="round" stroke-linejoin="round"'
 
 
@@ -34,11 +34,7 @@ def require_svg_blend(blend: str) -> None:
         )
 
 
-def checked_blur(blur: float) -> float:
-    return checks.named(OptionError, "blur", checks.real, blur, 0, MAX_SIDE)
-
-
-def to_svg(drawing: "Drawing", blur: float = 0) -> str:
+def to_svg(drawing: "Drawing", blur: Blur = 0) -> str:
     require_svg_blend(drawing.blend)
     table, unit = _on_its_lattice(drawing)
     # Ids come from the figures, so no user's text gets in, and SVGs in one page cannot clash.
@@ -58,18 +54,15 @@ def to_svg(drawing: "Drawing", blur: float = 0) -> str:
         "".join(_paints(min(paints), table.take(slice(1)), one_color, one_alpha)) if sharing else ""
     )
     small = _is_for_size(table)
-    fused = small and not shared and bool((table.alphas == short_alphas(table.alphas)).all())
     elements = []
     for geometry, rows, params in groups:
         paint = "stroke" if geometry is svg_shapes.stroke else "fill"
-        own = _paints(
-            paint, table.take(rows), not one_color, not one_alpha, fused and not one_alpha
-        )
+        own = _paints(paint, table.take(rows), not one_color, not one_alpha)
         elements.append((rows, filled("%s%s/>", [geometry(params), own])))
     body = in_order(len(drawing), elements)
 
     width, height = terse(drawing.width / unit), terse(drawing.height / unit)
-    head = _definitions(table, prefixes)
+    ground = []
     if drawing.background:
         (color,) = _hex(np.array([drawing.background], np.uint8))
         shape = (
@@ -77,45 +70,46 @@ def to_svg(drawing: "Drawing", blur: float = 0) -> str:
             if small
             else f'rect width="{width}" height="{height}"'
         )
-        head.append(f'<{shape} fill="#{color}"/>')
-    if checked_blur(blur):
-        name, spread = f"b{blur / unit:.3g}", f"{blur / unit:.3g}"
-        head.append(
-            f'<filter id="{name}" filterUnits="userSpaceOnUse">'
-            f'<feGaussianBlur stdDeviation="{spread}"/></filter>'
-        )
-        shared += f' filter="url(#{name})"'
-    root = PEN if "stroke" in paints else ""
-    if shared and head:
-        body = [f"<g{shared}>", *body, "</g>"]
+        ground = [f'<{shape} fill="#{color}"/>']
+    spread = blur_pixels(blur, (drawing.width, drawing.height)) / unit
+    if not body:
+        content = ground
+    elif spread:
+        frame = svg_frame.blurred(width, height, spread, bool(ground))
+        shapes = [*ground, *(_group(shared, body) if shared else body)]
+        content = [frame.definition, *_group(frame.attribute, shapes)]
     else:
-        root += shared
-    if not small:  # Without this, a box of another shape shows what overhangs the canvas.
-        root = ' preserveAspectRatio="none"' + root
+        frame = svg_frame.clip(width, height)
+        content = [frame.definition, *ground, *_group(frame.attribute + shared, body)]
+
+    definitions = _definitions(table, prefixes)
+    # It fills a box of another shape as a photo would, unless there are no bytes to spare for that.
+    root = "" if small else ' preserveAspectRatio="none"'
+    root += XLINK * bool(definitions) + PEN * ("stroke" in paints)
     opening = (
         '<svg xmlns="http://www.w3.org/2000/svg" '
         f'width="{drawing.width}" height="{drawing.height}" '
         f'viewBox="0 0 {width} {height}"{root}>'
     )
     newline = "" if small else "\n"
-    return newline.join([opening, *head, *body, "</svg>", ""])
+    return newline.join([opening, *definitions, *content, "</svg>", ""])
 
 
-def to_data_uri(drawing: "Drawing", blur: float = 0) -> str:
-    """For use between double quotes, in HTML or CSS."""
+def _group(attributes: str, elements: list[str]) -> list[str]:
+    return [f"<g{attributes}>", *elements, "</g>"]
+
+
+def to_data_uri(drawing: "Drawing", blur: Blur = 0) -> str:
+    """For use between double quotes, in HTML or CSS. It has no spaces, which end it in `srcset`."""
     text = to_svg(drawing, blur).replace("\n", "").replace('"', "'")
-    return "data:image/svg+xml," + urllib.parse.quote(text, safe=" /:=;,'()+")
-
-
-def short_alphas(alphas: NDArray[Any]) -> NDArray[Any]:
-    """The nearest that have one hex digit."""
-    return np.asarray((np.rint(alphas * 15) / 15).round(3))
+    text = re.sub(r"(?<=\d) (?=[-.\d])", ",", text)  # Between numbers, a comma needs no escape.
+    return "data:image/svg+xml," + urllib.parse.quote(text, safe="/:=;,'()+")
 
 
 def _is_for_size(table: CommandTable) -> bool:
     """A drawing that was fitted to a budget shows it by its lattice and its short colours."""
     return (
-        len(table.bases) > 2
+        len(table.bases) > 0
         and not (table.colors % SHORT_COLOR_STEP).any()
         and not (table.params % 0.25).any()
     )
@@ -139,13 +133,7 @@ def _hex(colors: NDArray[Any]) -> list[str]:
     return texts
 
 
-def _paints(
-    paint: str, table: CommandTable, colors: bool, alphas: bool, fused: bool = False
-) -> list[str]:
-    """If `fused`, each alpha is a fourth digit of its colour, as in CSS."""
-    if fused:
-        digits = [f"{n:x}".rstrip("f") for n in np.rint(table.alphas * 15).astype(int).tolist()]
-        return filled(f' {paint}="#%s%s"', [_hex(table.colors), digits])
+def _paints(paint: str, table: CommandTable, colors: bool, alphas: bool) -> list[str]:
     template = f' {paint}="#%s"' * colors + f' {paint}-opacity="%s"' * alphas
     if not template:
         return [""] * len(table.bases)

@@ -63,7 +63,7 @@ def stroke(p: Params) -> list[str]:
 
 
 def use(prefix: str, p: Params) -> list[str]:
-    template = f'<use href="#{prefix}-%s" transform="translate(%s %s) rotate(%s) scale(%s)"'
+    template = f'<use xlink:href="#{prefix}-%s" transform="translate(%s %s) rotate(%s) scale(%s)"'
     return _spelled(template, p[:, 4], p[:, :2], p[:, 3], p[:, 2])
 
 
@@ -74,7 +74,7 @@ def definition(name: str, figure: Figure) -> str:
     box = f'x="{plain(-width / 2)}" y="{plain(-height / 2)}" width="{width}" height="{height}"'
     source = "data:image/png;base64," + base64.b64encode(figure.png).decode()
     return (
-        f'<mask id="{name}m"><image {box} href="{source}"/></mask><g id="{name}" '
+        f'<mask id="{name}m"><image {box} xlink:href="{source}"/></mask><g id="{name}" '
         f'transform="scale({1 / max(width, height):.7g})"><rect {box} mask="url(#{name}m)"/></g>'
     )
 

@@ -1,4 +1,4 @@
-"""Any kind of pixel as sRGB bytes: RGB, or premultiplied RGBA where some are not opaque."""
+"""Any kind of pixel as sRGB bytes: RGB, or premultiplied RGBA where it is transparent."""
 
 import functools
 import io
@@ -8,42 +8,97 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from strokewise.images import hdr
+from strokewise.images.profiles import PRIMARIES, SRGB, Codes, profile_in, profile_of
+from strokewise.kernels import kernels
+
 Pixels = NDArray[np.uint8]
 Color = tuple[int, int, int]
+
+MODES = {1: "L", 3: "RGB", 4: "CMYK"}  # By the number of channels, without alpha.
+# Each conversion copies, so a large image is converted in strips of this many pixels.
+STRIP_PIXELS = 1 << 20
 
 
 def image_pixels(image: Image.Image, matte: Color | None) -> Pixels:
     """Transparent parts show `matte`, if there is one."""
-    info = image.info
-    if image.mode.startswith(("I", "F")):
-        # Pillow's own conversion would clip these at 255.
-        values = np.asarray(image)
-        if image.mode == "I":
-            if values.min() < 0 or values.max() > 0xFFFF:
-                raise ValueError("its values do not fit in 16 bits")
-            values = values.astype(np.uint16)
-        image = Image.fromarray(to_bytes(values))
-        if "transparency" in info:
-            image.putalpha(Image.fromarray(values != info["transparency"]))
-    alpha = None
+    profile = profile_in(image.info)
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
+        values, key = np.asarray(image), image.info.get("transparency")
+        shown = None if key is None else np.uint8(255) * (values != key)
+        image, profile = from_samples(values[..., None], shown, profile), None
+    transparent = False
     if image.has_transparency_data:
-        image = image.convert("LA" if image.mode in ("1", "L", "LA", "La") else "RGBA")
-        alpha = image.getchannel("A")
-    image = to_srgb(image, info.get("icc_profile"))
-    if alpha is None or alpha.getextrema()[0] == 255:
-        return np.asarray(image)
-    flat = Image.composite(image, Image.new("RGB", image.size, matte or 0), alpha)
-    if matte is None:
-        flat.putalpha(alpha)
-    return np.asarray(flat)
+        if image.mode not in ("LA", "RGBA"):
+            image = image.convert("LA" if image.mode in ("1", "L", "La") else "RGBA")
+        transparent = kernels.has_transparency(np.asarray(image.getchannel("A")))
+
+    def converted(part: Image.Image) -> Pixels:
+        colors = to_srgb(part, profile)
+        if transparent:
+            alpha = part.getchannel("A")
+            colors = Image.composite(colors, Image.new("RGB", part.size, matte or 0), alpha)
+            if matte is None:
+                colors.putalpha(alpha)
+        return np.asarray(colors)
+
+    (width, height), rows = image.size, max(1, STRIP_PIXELS // image.width)
+    if rows >= height:
+        return converted(image)
+    pixels = np.empty((height, width, 3 + (transparent and matte is None)), np.uint8)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = converted(image.crop((0, top, width, min(top + rows, height))))
+    return pixels
+
+
+def from_samples(
+    samples: NDArray[Any], alpha: NDArray[Any] | None, profile: bytes | Codes | None
+) -> Image.Image:
+    """8-bit sRGB, from [height, width, channels] of any depth, which is kept until the end."""
+    if isinstance(profile, Codes) and profile.transfer in (hdr.PQ, hdr.HLG):
+        samples = hdr.to_linear(_as_rgb(samples), profile.transfer)
+        profile = profile_of(PRIMARIES.get(profile.primaries, SRGB), 1.0)
+    elif isinstance(profile, Codes):
+        profile = profile.profile()
+    mode = MODES[samples.shape[2]]
+    if profile and samples.dtype != np.uint8 and (space := _space(profile, mode)):
+        samples, profile, mode = _deep_to_srgb(samples, profile, space), None, "RGB"
+    size = samples.shape[1], samples.shape[0]
+    image = to_srgb(Image.frombytes(mode, size, np.ascontiguousarray(to_bytes(samples))), profile)
+    if alpha is not None:
+        image.putalpha(Image.fromarray(to_bytes(alpha)))
+    return image
+
+
+def _deep_to_srgb(samples: NDArray[Any], profile: bytes, mode: str) -> NDArray[Any]:
+    import imagecodecs
+
+    words = _scaled(_as_rgb(samples) if mode == "RGB" else samples, np.uint16)
+
+    return imagecodecs.cms_transform(
+        words[..., 0] if mode == "L" else words,
+        profile,
+        imagecodecs.cms_profile("srgb"),
+        colorspace=mode.replace("L", "gray").lower(),
+        planar=False,
+        outcolorspace="rgb",
+        outdtype=np.uint8,
+        flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE,  # Its quicker tables are too coarse in the darks.
+    )
 
 
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     mode = "CMYK" if image.mode == "CMYK" else Image.getmodebase(image.mode).replace("P", "RGB")
-    if profile and (transform := _transform(profile, mode)):
-        image = transform.apply(image.convert(mode))
+    if profile and (space := _space(profile, mode)):
+        image = _transform(profile, space).apply(image.convert(space))
         image.info.pop("icc_profile", None)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _space(profile: bytes, mode: str) -> str | None:
+    """The mode in which the profile reads such pixels. Viewers ignore one that cannot."""
+    modes = (mode, "RGB") if mode == "L" else (mode,)
+    return next((each for each in modes if _transform(profile, each)), None)
 
 
 @functools.lru_cache(maxsize=16)  # Making one takes longer than a fit, and cameras repeat theirs.
@@ -55,26 +110,38 @@ def _transform(profile: bytes, mode: str) -> Any:
         # With no cache of its own, threads can share it.
         return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
     except (ImageCms.PyCMSError, OSError):
-        return None  # Viewers also ignore a profile that is damaged or is for other channels.
+        return None
 
 
 def array_pixels(array: NDArray[Any], matte: Color | None) -> Pixels:
+    if array.dtype.kind != "f" and array.dtype.newbyteorder("=") not in (np.uint8, np.uint16):
+        raise ValueError(f"pixels must be uint8, uint16 or floats from 0 to 1, not {array.dtype}")
     pixels = to_bytes(np.atleast_3d(array))
     if pixels.shape[2] == 4:
         return image_pixels(Image.fromarray(pixels), matte)
-    return np.ascontiguousarray(pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2))
+    return np.ascontiguousarray(_as_rgb(pixels))
+
+
+def _as_rgb(samples: NDArray[Any]) -> NDArray[Any]:
+    return samples.repeat(3, axis=2) if samples.shape[2] == 1 else samples
 
 
 def to_bytes(values: NDArray[Any]) -> Pixels:
-    if values.dtype == np.uint8:
+    return _scaled(values, np.uint8)
+
+
+def _scaled(values: NDArray[Any], kind: type[np.uint8 | np.uint16]) -> NDArray[Any]:
+    """From floats, or from integers that hold 8 or 16 bits."""
+    if values.dtype == kind:
         return values
-    if values.dtype.kind == "u" and values.itemsize == 2:
-        return ((values.astype(np.uint32) + 128) // 257).astype(np.uint8)
+    low, high, most = values.min(), values.max(), np.iinfo(kind).max
     if values.dtype.kind != "f":
-        raise ValueError(f"pixels must be uint8, uint16 or floats from 0 to 1, not {values.dtype}")
-    low, high = values.min(), values.max()
+        if low < 0 or high > 0xFFFF:
+            raise ValueError("its values do not fit in 16 bits")
+        step = 0xFFFF // most
+        return np.asarray((values.astype(np.uint32) + step // 2) // step, kind)
     if np.isnan(low):
         raise ValueError("the pixels include NaN")
     if low < -0.5 / 255 or high >= 255.5 / 255:
         raise ValueError(f"float pixels must run from 0 to 1, not from {low:g} to {high:g}")
-    return (values.astype(np.float32) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(values.astype(np.float32).clip(0, 1) * most + 0.5, kind)

@@ -1,44 +1,44 @@
 """Opens image files. Only the listed formats are tried: Pillow hands some to outside programs."""
 
 import io
-import struct
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO
 
-import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from strokewise.images.color import to_srgb
-from strokewise.limits import MAX_SIDE
+from strokewise.images import heif, png, tiff
+from strokewise.images.stored import Size, Stored, check_size, orientation_of
 
-FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF")
-HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "HEIC")
 SUFFIXES = (
     *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".bmp", ".webp"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".tif", ".tiff", ".avif", ".heic", ".heif", ".hif"),
 )
+# Images that we cannot read. Whoever has them in a folder should be told so.
+OTHER_SUFFIXES = (
+    *(".jxl", ".jxr", ".jp2", ".j2k", ".jpf", ".jpx", ".tga", ".ico", ".icns", ".cur", ".psd"),
+    *(".psb", ".xcf", ".kra", ".exr", ".hdr", ".pfm", ".pam", ".dds", ".qoi", ".pcx", ".sgi"),
+    *(".xbm", ".xpm", ".svg", ".svgz", ".eps", ".wmf", ".emf", ".dng", ".cr2", ".cr3", ".crw"),
+    *(".nef", ".nrw", ".arw", ".orf", ".raf", ".rw2", ".pef", ".srw"),
+)
 # Raw camera files start as TIFF does, and a text may start as BMP or PPM does.
-_SURE_STARTS = (b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
+_SURE_STARTS = (
+    *(png.SIGNATURE, b"\xff\xd8\xff", b"GIF87a", b"GIF89a"),
+    *(b"\0\0\0\x0cJXL ", b"\xff\x0a", b"\0\0\0\x0cjP  ", b"8BPS\0"),  # We do not read these.
+)
 
 
 def is_image(head: bytes) -> bool:
     """Whether the first bytes of a file leave no doubt."""
-    brand = head[8:12]
-    return (
-        head.startswith(_SURE_STARTS)
-        or (head.startswith(b"RIFF") and brand == b"WEBP")
-        or (head[4:8] == b"ftyp" and brand in (b"avif", b"avis", *HEIF_BRANDS))
-    )
+    return head.startswith(_SURE_STARTS) or _is_webp(head) or _is_heif(head)
 
 
-def check_size(size: tuple[int, int], most_pixels: int) -> None:
-    width, height = size
-    if min(size) < 1:
-        raise ValueError("it has no pixels")
-    if max(size) > MAX_SIDE or width * height > most_pixels:
-        raise ValueError(
-            f"it is {width} by {height} pixels; the limits are {most_pixels:,} in all "
-            f"and {MAX_SIDE:,} a side"
-        )
+def _is_webp(head: bytes) -> bool:
+    return head.startswith(b"RIFF") and head[8:12] == b"WEBP"
+
+
+def _is_heif(head: bytes) -> bool:
+    return head[4:8] == b"ftyp" and head[8:12] in heif.AVIF_BRANDS + heif.HEIC_BRANDS
 
 
 def check_array_shape(shape: tuple[int, ...], most_pixels: int) -> None:
@@ -50,78 +50,57 @@ def check_array_shape(shape: tuple[int, ...], most_pixels: int) -> None:
     check_size((shape[1], shape[0]), most_pixels)
 
 
-def open_image(stream: IO[bytes], most_pixels: int) -> Image.Image:
-    """Its size is checked before its pixels are decoded."""
+def decode(
+    stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
+) -> tuple[Image.Image, Size]:
+    """The upright image, and its size, which is checked first. A JPEG may shrink to `least`."""
+    try:
+        return _decode(stream, most_pixels, least)
+    except UnidentifiedImageError:
+        raise ValueError(f"it is damaged, or is none of {', '.join(FORMATS)}") from None
+
+
+def _decode(
+    stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
+) -> tuple[Image.Image, Size]:
     head = stream.read(32)
     if not head:
         raise ValueError("it is empty")
     stream.seek(0)
-    if head[4:8] == b"ftyp" and head[8:12] in HEIF_BRANDS and b"avif" not in head:
-        return _open_heif(stream, most_pixels)
-    try:
-        image = Image.open(stream, formats=FORMATS)
-    except UnidentifiedImageError:
-        if head[:4] in (b"II*\0", b"MM\0*") and (cmyk := _open_cmyk_alpha(stream, most_pixels)):
-            return cmyk
-        raise ValueError(f"it is damaged, or is none of {', '.join(FORMATS)}, HEIC") from None
-    check_size(image.size, most_pixels)
-    return image
+    if head.startswith(png.SIGNATURE):
+        stored = png.read_png(stream, most_pixels)
+    elif head.startswith(tiff.STARTS):
+        stored = tiff.read_tiff(stream, most_pixels)
+    elif _is_heif(head):
+        is_avif = any(brand in head for brand in heif.AVIF_BRANDS)
+        stored = (heif.read_avif if is_avif else heif.read_heic)(stream, most_pixels)
+    elif _is_webp(head):
+        stored = _read_webp(stream.read(), most_pixels)
+    else:
+        return _decode_with_pillow(stream, most_pixels, least)
+    image = stored.upright()
+    return image, image.size
 
 
-def _open_heif(stream: IO[bytes], most_pixels: int) -> Image.Image:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise ValueError("HEIC needs an extra: pip install 'strokewise[heic]'") from None
-    heif = pillow_heif.open_heif(stream)
-    check_size(heif.size, most_pixels)
-    image: Image.Image = heif.to_pillow()
-    return image
+def _read_webp(data: bytes, most_pixels: int) -> Stored:
+    """Pillow's decoder holds four copies of the pixels, so it reads only the header."""
+    import imagecodecs
+
+    header = Image.open(io.BytesIO(data), formats=["WEBP"])
+    check_size(header.size, most_pixels)
+    image = Image.fromarray(imagecodecs.webp_decode(data, index=0, hasalpha=True))
+    image.info["icc_profile"] = header.info.get("icc_profile")
+    return Stored(image, orientation_of(header))
 
 
-def _open_cmyk_alpha(stream: IO[bytes], most_pixels: int) -> Image.Image | None:
-    """Pillow has no mode for this TIFF, so it is decoded as a grey one five times as wide."""
-    stream.seek(0)
-    tags, names = TiffImagePlugin.ImageFileDirectory_v2(stream.read(8)), ExifTags.Base
-    stream.seek(start := tags.next)
-    tags.load(stream)
-    layout = tags.get(names.PhotometricInterpretation), tags.get(names.BitsPerSample)
-    if (
-        layout != (5, (8,) * 5)
-        or tags.get(names.PlanarConfiguration) == 2
-        or names.TileWidth in tags
-    ):
-        return None
-    size = tags[names.ImageWidth], tags[names.ImageLength]
-    check_size(size, most_pixels)
-
-    stream.seek(0)
-    data, order = bytearray(stream.read()), "<" if tags.prefix == b"II" else ">"
-    ones = (
-        names.PhotometricInterpretation,
-        names.SamplesPerPixel,
-        names.Predictor,
-        names.Orientation,
-    )
-    as_grey: dict[int, int] = {names.ImageWidth: 5 * size[0], names.BitsPerSample: 8}
-    as_grey |= dict.fromkeys(ones, 1)
-    for entry in range(
-        start + 2, start + 2 + 12 * struct.unpack_from(f"{order}H", data, start)[0], 12
-    ):
-        (tag,) = struct.unpack_from(f"{order}H", data, entry)
-        if tag in as_grey:
-            struct.pack_into(f"{order}HII", data, entry + 2, 4, 1, as_grey[tag])
-        elif tag == names.ExtraSamples:
-            struct.pack_into(f"{order}I", data, entry + 4, 0)
-    inks: Any = np.asarray(Image.open(io.BytesIO(data), formats=["TIFF"])).reshape(size[1], -1, 5)
-    if tags.get(names.Predictor) == 2:
-        inks = inks.cumsum(axis=1, dtype=np.uint8)
-    inks, alpha = inks[..., :4], inks[..., 4:]
-    if tags[names.ExtraSamples] == (1,):  # Premultiplied.
-        inks = (255.0 * inks / np.maximum(alpha, 1)).clip(0, 255).astype(np.uint8)
-    image = to_srgb(
-        Image.frombytes("CMYK", size, inks.tobytes()), tags.get(names.InterColorProfile)
-    )
-    image.putalpha(Image.fromarray(alpha[..., 0]))
-    image.getexif()[names.Orientation] = tags.get(names.Orientation, 1)
-    return image
+def _decode_with_pillow(
+    stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
+) -> tuple[Image.Image, Size]:
+    image = Image.open(stream, formats=["JPEG", "GIF", "BMP", "PPM"])
+    check_size(size := image.size, most_pixels)
+    drafted = image.draft(None, least(size))
+    stored = Stored.loaded(image)
+    if drafted and drafted[1][2:] != image.size:  # Its last pixels overhang the picture.
+        whole = image.resize(image.size, Image.Resampling.BICUBIC, drafted[1])
+        stored = stored._replace(image=whole)
+    return stored.upright(), size[::-1] if stored.sideways else size

@@ -1,5 +1,6 @@
 """A grey image that says where error matters."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class Weights:
         require_same_shape("image of weights", self.image.size, target.size)
         plane, given = self.plane(target.work_size), target.pixels
         if not isinstance(given, np.ndarray):
-            return Target(given.with_weights(plane), target.size, target.transparent)
+            return replace(target, pixels=given.with_weights(plane))
         pixels = np.full((*plane.shape, 5), 255, np.uint8)
         pixels[..., : given.shape[2]], pixels[..., 4] = given, plane
-        return Target(pixels, target.size, target.transparent)
+        return replace(target, pixels=pixels)
