@@ -52,6 +52,18 @@ def coverage(basis, params, width, height):
     return mask
 
 
+def upright_coverage(params, width, height):
+    """A polygon as scores see it: within each row, an edge stands upright at its middle."""
+    corners, rows = np.reshape(params, (-1, 2)), np.arange(height)
+    winding = np.zeros((height, width))
+    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, -1, 0), strict=True):
+        if y0 != y1:
+            first, last = np.clip(y0, rows, rows + 1), np.clip(y1, rows, rows + 1)
+            x = x0 + (x1 - x0) * ((first + last) / 2 - y0) / (y1 - y0)
+            winding += (last - first)[:, None] * (np.arange(1, width + 1) - x[:, None]).clip(0, 1)
+    return winding * np.sign(winding.sum())
+
+
 def paint(canvas, mask, color, alpha, blend="over"):
     change = np.subtract(color, canvas if blend == "over" else 128.0)
     return canvas + alpha * mask[..., None] * change

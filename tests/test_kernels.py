@@ -10,6 +10,8 @@ from strokewise.kernels import kernels
 from support import BASES
 
 WIDTH, HEIGHT = 29, 21
+# Of the squared error on a shape's outline. The oracle knows how a triangle's edges are taken.
+OUTLINE_SLACK = {"triangle": 0, "rectangle": 0.025, "stroke": 0.025, "quad": 0.14}
 
 
 def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
@@ -70,15 +72,18 @@ def test_scores_agree_with_the_oracle(name, photo):
             assert gain == 0, params
             continue
         # The table takes an edge as upright within each row, so it errs along the outline.
-        outline = (mask > 0) & (mask < 1)
-        slack = 0.2 * ((target - canvas) ** 2).sum(-1)[outline].sum() + 20
-        best = oracle.best_gain(target, canvas, mask)
-        assert gain == pytest.approx(best, rel=0.03, abs=slack), params
+        on_outline = ((target - canvas) ** 2).sum(-1)[(mask > 0) & (mask < 1)].sum()
+        slack = OUTLINE_SLACK.get(name, 0.08) * on_outline + 20
+        if name == "triangle":
+            mask = oracle.upright_coverage(params, width, height)
+        best = oracle.best_gain(target, canvas, mask) if mask.sum() > 0.05 else 0
+        assert gain == pytest.approx(best, rel=0.005, abs=slack), params
         if gain > 0:
             reached = oracle.gain(target, canvas, mask, color, alpha)
-            assert reached == pytest.approx(gain, rel=0.01, abs=slack), params
-        misses.append(abs(gain - best) / (best + 20))
-    assert np.median(misses) < 0.03
+            assert reached == pytest.approx(gain, rel=0.001, abs=slack), params
+        misses.append((abs(gain - best), best))
+    missed, gained = np.sum(misses, axis=0)
+    assert missed < {"triangle": 0.0005, "quad": 0.035}.get(name, 0.02) * gained
 
 
 def test_scores_of_whole_pixel_rectangles_are_exact(photo):

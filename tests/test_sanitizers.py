@@ -10,36 +10,29 @@ from pathlib import Path
 import pytest
 
 from strokewise import cuda
+from strokewise.kernels import INSTRUCTION_SET
 from support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
 BUILD = ROOT / "build" / "sanitizers"
 
 
-@pytest.fixture(scope="module")
-def builds():
+def cmake(*arguments, **environment):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["cmake", *arguments], check=True, env=os.environ | {"PATH": path} | environment)
+
+
+def configure(folder, *settings, **environment):
     import pybind11
 
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = [
-        f"-DPython_EXECUTABLE={sys.executable}",
-        f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
-    ]
-    for command in (
-        [
-            "cmake",
-            "--fresh",
-            "-S",
-            ROOT,
-            "-B",
-            BUILD,
-            "-GNinja",
-            "-DSTROKEWISE_TEST_BUILDS=ON",
-            *settings,
-        ],
-        ["cmake", "--build", BUILD, "--parallel", str(os.cpu_count())],
-    ):
-        subprocess.run(command, check=True, env=os.environ | {"PATH": path})
+    tools = f"-DPython_EXECUTABLE={sys.executable}", f"-Dpybind11_DIR={pybind11.get_cmake_dir()}"
+    cmake("--fresh", "-S", ROOT, "-B", folder, "-GNinja", *tools, *settings, **environment)
+
+
+@pytest.fixture(scope="module")
+def builds():
+    configure(BUILD, "-DSTROKEWISE_TEST_BUILDS=ON")
+    cmake("--build", BUILD, "--parallel", str(os.cpu_count()))
     return BUILD
 
 
@@ -52,6 +45,7 @@ def sanitized_command(folder, library, **environment):
     environment |= {
         "STROKEWISE_TEST_KERNELS": str(folder),
         "LD_PRELOAD": f"{find(library)} {find('libstdc++.so')}",
+        # Python never frees all that it holds, so native/leaks.py looks for leaks instead.
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
         # Python and onnxruntime lock in ways that the sanitizer cannot see.
         "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
@@ -72,8 +66,11 @@ def run_tests(folder, library, *arguments, **environment):
     assert " passed" in result.stdout and " skipped" not in result.stdout
 
 
-def test_fuzzing_finds_no_bad_access_or_undefined_behaviour(builds):
-    run_tests(builds / "cpu", "libasan.so", "tests/test_fuzz.py", STROKEWISE_PORTABLE="1")
+@pytest.mark.parametrize("kernels", sorted({"portable", INSTRUCTION_SET}))
+def test_fuzzing_finds_no_bad_access_undefined_behaviour_or_leak(kernels, builds):
+    portable = str(int(kernels == "portable"))
+    files = "tests/test_fuzz.py", "tests/native/leaks.py"
+    run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_PORTABLE=portable)
 
 
 def test_the_gpu_kernels_give_the_processors_results(builds):
@@ -89,3 +86,22 @@ def test_nvcc_built_the_kernels_for_both_architectures():
         pytest.skip("this install was built without nvcc")
     module = Path(cuda.native().__file__).read_bytes()
     assert b"-arch sm_80" in module and b"-arch sm_90" in module
+
+
+OLD_NVCC = """#!/bin/sh
+case "$*" in
+  *--version*) echo "Cuda compilation tools, release 11.5, V11.5.119" ;;
+  *_90*) echo "nvcc fatal : Unsupported gpu architecture 'compute_90'" >&2; exit 1 ;;
+  *) exec {real} "$@" ;;
+esac
+"""
+
+
+@pytest.mark.skipif(
+    not shutil.which("nvcc"), reason="the stand-in for an old nvcc needs a real one"
+)
+def test_an_old_nvcc_is_passed_over(tmp_path):
+    (tmp_path / "nvcc").write_text(OLD_NVCC.format(real=shutil.which("nvcc")))
+    (tmp_path / "nvcc").chmod(0o755)
+    configure(tmp_path / "build", CUDACXX=str(tmp_path / "nvcc"), STROKEWISE_CUDA="1")
+    assert "_kernels_cuda" not in (tmp_path / "build" / "build.ninja").read_text()

@@ -1,9 +1,16 @@
 # What the tests run under sanitizers: the processor's kernels, and the GPU's on the host launcher.
 set(MEMORY -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 
-add_kernels(_kernels_portable -Og ${MEMORY})
-target_link_options(_kernels_portable PRIVATE ${MEMORY})
-set_target_properties(_kernels_portable PROPERTIES LIBRARY_OUTPUT_DIRECTORY cpu)
+function(add_sanitized name)
+  add_kernels(${name} -Og ${MEMORY} ${ARGN})
+  target_link_options(${name} PRIVATE ${MEMORY})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY cpu)
+endfunction()
+
+add_sanitized(_kernels_portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  add_sanitized(_kernels_avx2 -mavx2)
+endif()
 
 set_source_files_properties(${CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(${CUDA_DRIVERS} PROPERTIES COMPILE_OPTIONS -O0)
