@@ -120,7 +120,9 @@ def test_a_gpu_with_no_memory_to_start_is_asked_again(monkeypatch):
     class OutOfMemory(Exception):
         pass
 
-    def count_devices(answers=[1, OutOfMemory("out of memory")]):  # noqa: B006
+    answers = [1, OutOfMemory("out of memory")]
+
+    def count_devices():
         if isinstance(answer := answers.pop(), Exception):
             raise answer
         return answer

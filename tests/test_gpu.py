@@ -218,7 +218,7 @@ def test_bad_tensors_are_refused(array, message, gpu):
 def test_what_the_gpu_lacks_is_an_error(options, gpu, small):
     with pytest.raises(strokewise.OptionError, match="has no kernels for"):
         gpu.fit(small[0], **options)
-    with pytest.raises(strokewise.ImageError, match="has no kernels for .* move it to the host"):
+    with pytest.raises(strokewise.ImageError, match=r"has no kernels for .* move it to the host"):
         strokewise.fit(tensor(small[0]), **options)
 
 

@@ -86,7 +86,7 @@ def _check_tangle(paths: list[Any]) -> None:
         origin, run = (starts[:index] - start) / step, steps[:index] / step
         across = origin.imag * (origin.imag + run.imag) < -1e-9
         where = origin[across].real - origin[across].imag * run[across].real / run[across].imag
-        crossings += np.count_nonzero((where > 0) & (where < 1))
+        crossings += int(np.count_nonzero((where > 0) & (where < 1)))
         if crossings > MAX_CROSSINGS:
             raise ValueError(f"its outlines cross over {MAX_CROSSINGS:,} times; {advice}")
 
