@@ -22,11 +22,13 @@ set(SOURCES
     csrc/sweep.cpp
     csrc/windows.cpp
     csrc/signals/anchors.cpp
-    csrc/signals/fitter.cpp)
+    csrc/signals/fitter.cpp
+    csrc/signals/series.cpp)
 set(BINDINGS
     csrc/python/batch.cpp
     csrc/python/figures.cpp
     csrc/python/module.cpp
+    csrc/python/series.cpp
     csrc/python/signals.cpp)
 set_source_files_properties(${BINDINGS} PROPERTIES UNITY_GROUP bindings)
 

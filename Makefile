@@ -40,6 +40,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.controllers
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.paper
+	$(BIN)/python -m benchmarks.series
 	$(BIN)/python -m benchmarks.refit
 	$(BIN)/python -m benchmarks.rasterizer
 	$(BIN)/python -m benchmarks.large
@@ -52,10 +53,10 @@ benchmark: $(VENV)/.dev
 pictures: $(VENV)/.dev
 	$(BIN)/python -m docs.pictures
 
-models: $(BASES:%=model-%) model-functions
+models: $(BASES:%=model-%) model-functions model-ramp
 
-model-functions: $(VENV)/.dev
-	$(BIN)/strokewise-train functions -o $(MODELS)/functions --threads 1 --parsimony 0.5
+model-functions model-ramp: model-%: $(VENV)/.dev
+	$(BIN)/strokewise-train $* -o $(MODELS)/$* --threads 1 --parsimony 0.5
 
 model-triangle: TRAINING = --controller-steps 32000
 model-%: $(VENV)/.dev

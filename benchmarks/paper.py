@@ -43,7 +43,7 @@ def table_1():
     signals, controller = unseen_signals(), shipped_controller()
     network = controller.bundle.network(bundle.GENERATOR)
 
-    def generate(terms, _length):
+    def generate(terms, _times):
         samples = network(terms.reshape(-1, 4)[:, :3].astype(np.float32))[0]
         return (samples.reshape(*terms.shape[:2], LENGTH) * terms[..., 3:]).sum(axis=1)
 

@@ -98,6 +98,9 @@ def test_globs_and_lists(folder):
     Path("list.txt").write_bytes(
         '\ufeffin/a.png\r\n\r\n"in/\u00e9 [1].png"\r\nin/a.png\nin/gone.jpg'.encode()
     )
+    for encoding in ("utf-16", "cp1252"):
+        Path("other.txt").write_bytes("in/\u00e9 [1].png\r\nin/a.png\r\n".encode(encoding))
+        assert run_command("batch", "--list", "other.txt", "-o", encoding, "-n", 1).returncode == 0
     result = run_command("batch", "--list", "list.txt", "-o", "listed", "-n", 3, text=True)
     assert result.returncode == 1 and "2 fitted, 0 already done, 1 failed" in result.stderr
     assert "No such file" in rows("listed")["gone.jpg"]["cause"]

@@ -5,6 +5,7 @@ import copy
 import json
 import os
 import random
+import re
 import shutil
 
 import numpy as np
@@ -15,6 +16,7 @@ from strokewise import bases
 from strokewise.batch.records import Record, parse_record
 from strokewise.bundle import SHIPPED
 from strokewise.kernels import kernels
+from strokewise.tables.columns import Flags, read_signal
 from support import ROOT
 
 SCALE = int(os.environ.get("STROKEWISE_FUZZ", 1))
@@ -56,9 +58,10 @@ def test_drawings(name):
     assert 0 < opened < 500 * SCALE
 
 
-def test_decompositions():
+@pytest.mark.parametrize("name", ["function-1.json", "function-2.json"])
+def test_decompositions(name):
     document, rng, opened = (
-        json.loads((STORED / "function-1.json").read_text()),
+        json.loads((STORED / name).read_text()),
         random.Random(0),
         0,
     )
@@ -66,6 +69,7 @@ def test_decompositions():
         with contextlib.suppress(strokewise.StrokewiseError):
             terms = strokewise.load_function(damaged(document, rng))
             opened += len(terms.evaluate()) == terms.length
+            assert len(terms.describe()) == len(terms)
     assert 0 < opened < 300 * SCALE
 
 
@@ -183,9 +187,9 @@ def test_the_steps_for_signals():
     rng, done = np.random.default_rng(0), 0
     for _ in range(200 * SCALE):
         length, own = rng.integers(1, 300), [(numbers(rng, 9), rng.random() < 0.5)]
-        terms = np.column_stack([rng.integers(0, 6, 3), numbers(rng, 3, 3)])
+        terms = np.column_stack([rng.integers(0, 7, 3), numbers(rng, 3, 3)])
         with contextlib.suppress(ValueError):
-            kernels.evaluate(terms[None], length, own)
+            kernels.evaluate(terms[None], numbers(rng, length), own)
             batch = kernels.SignalBatch(
                 numbers(rng, 1, length), 0, own, [[1, 2], [0], [], [4], [3]]
             )
@@ -193,10 +197,40 @@ def test_the_steps_for_signals():
                 np.fft.rfft(np.nan_to_num(batch.centred_residuals(2 * length + 4)).clip(-9, 9))
             )
             batch.add(0, terms)
-            batch.place(list(range(6)), numbers(rng, 1, 6, 2), 6, 2, 2, number(rng, 0.05))
+            batch.place(list(range(7)), numbers(rng, 1, 7, 2), 6, 2, 2, number(rng, 0.05))
             batch.sweep(2, number(rng, 0.05))
             batch.prune(4)
             batch.tidy()
             batch.refit(number(rng, 1))
             done += len(batch.results())
     assert done > 50 * SCALE
+
+
+def test_the_sums_at_uneven_times():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(200 * SCALE):
+        length, own = rng.integers(1, 600), [(numbers(rng, 9), rng.random() < 0.5)]
+        times, residual = np.cumsum([0, *rng.random(length - 1)]), numbers(rng, length)
+        times[-1] += number(rng, 0)
+        terms = np.column_stack([rng.integers(0, 7, 5), numbers(rng, 5, 2)])
+        columns = np.column_stack([rng.integers(0, 5, 5), terms])
+        with contextlib.suppress(ValueError):
+            series = kernels.Series(times, own)
+            series.combine(columns, numbers(rng, 5))
+            series.polish(terms, residual, 3, number(rng, 0.05), 0)
+            done += len(series.products(columns, rng.integers(0, 6, (3, 2)), residual)) == 3
+    assert done > 30 * SCALE
+
+
+def test_tables():
+    rng, opened = random.Random(0), 0
+    text = "Title\n\ndate;cost\n31.01.2024;1,5 \u20ac\n1.2.2024;\n02.02.2024;(3)\n3.2.24 9:00;4\n"
+    for _ in range(1500 * SCALE):
+        cells = re.split(r"(\W)", text.replace("24 9", "2024 9"))
+        for _ in range(rng.randrange(4)):
+            cells[rng.randrange(len(cells))] = rng.choice([*',;" \n0', "", "Jan", "nan", "99"])
+        flags = Flags(*(rng.choice([None, None, name]) for name in ("2", "date", range(3, 6))))
+        with contextlib.suppress(strokewise.StrokewiseError):
+            signal = read_signal("".join(cells).encode(), flags)
+            opened += len(strokewise.Engine().fit_functions(signal.values, signal.times))
+    assert 100 * SCALE < opened < 1500 * SCALE

@@ -12,6 +12,7 @@ from strokewise.functions.controller import SignalController
 from strokewise_trainer import loop, pipeline
 from strokewise_trainer.checkpoint import Checkpoint
 from strokewise_trainer.export import to_onnx
+from strokewise_trainer.functions.ramp import RampTask
 from strokewise_trainer.functions.task import FunctionTask
 from strokewise_trainer.quantise import quantise
 from strokewise_trainer.shapes.task import ShapeTask
@@ -160,6 +161,16 @@ def test_the_function_task_trains_and_exports(tmp_path):
     params, _ = task.drawings(20, rng)
     (drawn,) = exported.network(bundle.GENERATOR)(params.numpy())
     assert drawn == pytest.approx(task.generator(params).numpy(), abs=1e-3)
+
+
+def test_the_ramp_task_trains_through_its_generator(tmp_path):
+    torch.manual_seed(0)
+    settings = TINY | {"generator_steps": 1200, "controller_steps": 100}
+    report = pipeline.train_bundle(RampTask(), tmp_path, settings, CPU)
+    assert report["generator_rmse"] < 0.05 and abs(report["extraction_gap"]) < 0.02
+    assert report["extracted_rmse"] < 0.8 * report["residual_rmse"]
+    anchors = np.zeros((3, 8, 34), np.float32)
+    assert SignalController(bundle.Bundle(tmp_path))(anchors)[0].shape == (3, 8, 2)
 
 
 def test_parsimony_makes_the_controller_use_fewer_commands(images, tmp_path, monkeypatch):

@@ -224,5 +224,6 @@ using Counts = std::vector<size_t>;
 void bind_figures(py::module_& module);
 void bind_fitter(py::module_& module);
 void bind_signals(py::module_& module);
+void bind_series(py::module_& module);
 
 }  // namespace strokewise

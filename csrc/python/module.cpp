@@ -165,5 +165,6 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
              py::arg("width"), py::arg("height"), py::arg("out").noconvert(), py::arg("part"),
              py::arg("part_count"));
   bind_signals(module);
+  bind_series(module);
   bind_fitter(module);
 }

@@ -1,29 +1,10 @@
 // Signals, for Python. A batch holds signals of one length.
 #include "../signals/anchors.hpp"
 #include "../signals/fitter.hpp"
-#include "arrays.hpp"
+#include "waves.hpp"
 
 namespace strokewise {
 namespace {
-
-using SampleArrays = std::vector<std::pair<Array<float>, bool>>;  // Values, and if they repeat.
-
-WaveSet to_waves(const SampleArrays& arrays) {
-  WaveSet waves;
-  for (const auto& [values, periodic] : arrays) {
-    require(values.size() > 0 && values.size() <= kLongestSide,
-            "a basis has no samples or too many");
-    Samples& samples =
-        waves.own.emplace_back(Samples{{values.data(), values.data() + values.size()}, periodic});
-    samples.values.insert(samples.values.end(), 2, values.data()[periodic ? 0 : values.size() - 1]);
-  }
-  return waves;
-}
-
-Term checked_term(const WaveSet& waves, double basis, double scale, double shift) {
-  require(basis >= 0 && basis < Waves::kCount + waves.own.size(), "no basis has that number");
-  return waves.term(static_cast<int>(basis), scale, shift);
-}
 
 // A term is a row of its basis, scale, shift and amplitude.
 constexpr int kTermRow = 4;
@@ -164,9 +145,13 @@ class SignalBatch {
   std::vector<SignalFitter> fitters_;
 };
 
-// For each of N lists of terms, their sum in doubles.
-Array<double> evaluate(const Array<double>& terms, py::ssize_t length, const SampleArrays& own) {
+// For each of N lists of terms, their sum in doubles at each time.
+Array<double> evaluate(const Array<double>& terms, const Array<double>& times,
+                       const SampleArrays& own) {
   const WaveSet waves = to_waves(own);
+  require_shape(times, {-1}, "times");
+  const py::ssize_t length = times.size();
+  const double* const at = times.data();
   require_shape(terms, {-1, -1, kTermRow}, "terms");
   Array<double> out({terms.shape(0), length});
   double* const sums = out.mutable_data();
@@ -178,7 +163,8 @@ Array<double> evaluate(const Array<double>& terms, py::ssize_t length, const Sam
       const Term term = checked_term(waves, row[0], row[1], row[2]);
       double* to = sums + i / terms.shape(1) * length;
       visit_wave(term, [&]<class Wave>(Wave wave) {
-        for (py::ssize_t t = 0; t < length; ++t) to[t] += row[3] * wave.at(argument<Wave>(term, t));
+        for (py::ssize_t t = 0; t < length; ++t)
+          to[t] += row[3] * wave.at(argument<Wave>(term, at[t]));
       });
     }
   }
@@ -200,8 +186,7 @@ void bind_signals(py::module_& module) {
   module.attr("STRETCH_ANCHORS") = kStretchAnchors;
   module.attr("ANCHOR_FEATURES") = kAnchorFeatures;
   module.def("waves", list_waves);
-  module.def("evaluate", evaluate, py::arg("terms"), py::arg("length"),
-             py::arg("own") = py::list());
+  module.def("evaluate", evaluate, py::arg("terms"), py::arg("times"), py::arg("own") = py::list());
   py::class_<SignalBatch>(module, "SignalBatch", py::module_local())
       .def(py::init<const Array<float>&, uint64_t, const SampleArrays&,
                     const std::vector<std::vector<int>>&>(),

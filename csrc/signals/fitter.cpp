@@ -1,17 +1,15 @@
 #include "fitter.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "../least_squares.hpp"
+#include "pulse_edges.hpp"
 
 namespace strokewise {
 namespace {
 
 // Float sums and phases stay precise over this many samples.
 constexpr int kRun = 512;
-// A term that varies less than this is nearly an offset, and would need a huge amplitude.
-constexpr double kLeastVariance = 0.01;
 // In samples. A shorter period is an alias of a longer one, and a narrower term is one sample.
 constexpr double kShortestPeriod = 2, kNarrowest = 0.3;
 
@@ -91,7 +89,9 @@ float gain_on(const Wave& wave, const Term& term, const float* residual, int len
   }
   const double norm = squares - total * total / length;
   const double least = Wave::kPeriodic ? length : std::min<double>(term.scale, length);
-  return norm > kLeastVariance * least ? static_cast<float>(cross * cross / norm) : 0;
+  // A ramp's scale is only its unit, and one that starts late is small on all the samples.
+  const double enough = kLeastVariance * (std::is_same_v<Wave, Ramp> ? squares : least);
+  return norm > enough ? static_cast<float>(cross * cross / norm) : 0;
 }
 
 // Such a term is scored on a quarter of the samples.
@@ -100,46 +100,6 @@ bool is_smooth(const Term& term, int length) {
   if constexpr (requires { Wave::kSmoothScale; })
     return term.scale >= Wave::kSmoothScale && length >= 256;
   return false;
-}
-
-// The samples that a pulse covers.
-std::pair<int, int> covered(const Term& pulse, int length) {
-  const auto within = [](double t, int low, int high) {  // NaN gives `low`.
-    return t > low ? static_cast<int>(std::min<double>(std::ceil(t), high)) : low;
-  };
-  const int begin = within(pulse.shift, 0, length - 1);
-  return {begin, within(pulse.shift + pulse.scale, begin + 1, length)};
-}
-
-// A running sum scores every nearby place of a pulse's edge, so it needs no search. Gives the gain.
-float snap_edges(Term& pulse, std::span<const float> residual) {
-  const int length = residual.size();
-  auto [begin, end] = covered(pulse, length);
-  double total = std::accumulate(&residual[begin], residual.data() + end, 0.0), best = 0;
-  const auto gain = [&](double sum, double width) {
-    return width < (1 - kLeastVariance) * length ? sum * sum * length / (width * (length - width))
-                                                 : 0;
-  };
-  const auto slide = [&](int& edge, int low, int high, int outward) {
-    const int reach = 3 + (end - begin) / 6, start = edge, width = end - begin;
-    const double before = total;
-    for (const int step : {-1, 1}) {
-      double sum = before;
-      for (int at = start; at >= low && at <= high && std::abs(at - start) <= reach; at += step) {
-        if (at != start) sum += step * outward * residual[step > 0 ? at - 1 : at];
-        if (const double found = gain(sum, width + outward * (at - start)); found > best) {
-          best = found;
-          edge = at;
-          total = sum;
-        }
-      }
-    }
-  };
-  slide(begin, 0, end - 1, -1);
-  slide(end, begin + 1, length, 1);
-  pulse.shift = begin;
-  pulse.scale = end - begin;
-  return static_cast<float>(best);
 }
 
 double rounded(double value, double per_unit) { return std::round(value * per_unit) / per_unit; }
@@ -212,16 +172,8 @@ float SignalFitter::polish_term(Term& term, const Polish& polish) {
       if (best > 0) best = snap_edges(term, residual());
     } else {
       const bool coarsely = is_smooth<Wave>(term, length_);
-      best = gain(wave, term, coarsely);
-      pattern_search<Wave::kMoves>(polish, random_, [&](int move, float amount) {
-        Term moved = term;
-        Wave::move(moved, move, amount, length_);
-        const float found = gain(wave, moved, coarsely);
-        if (!(found > best)) return false;
-        best = found;
-        term = moved;
-        return true;
-      });
+      const auto score = [&](const Term& moved) { return gain(wave, moved, coarsely); };
+      best = climb<Wave>(term, score(term), length_, polish, random_, score);
     }
   });
   return best;

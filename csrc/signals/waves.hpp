@@ -1,5 +1,6 @@
 // The bases of the function task. Each has a value at u = (t - shift) / scale, for a double or a
 // vector. A periodic one is given u from 0 to 1. The others are zero outside kFrom to kTo.
+// One that has a slope, B'(u), is moved by least squares where samples have times.
 // One that has kSmoothScale changes little over four samples, where its scale is at least that.
 #pragma once
 
@@ -7,9 +8,13 @@
 #include <vector>
 
 #include "../bases/registry.hpp"
+#include "../pattern_search.hpp"
 #include "../simd.hpp"
 
 namespace strokewise {
+
+// A term that varies less than this is nearly an offset, and would need a huge amplitude.
+constexpr double kLeastVariance = 0.01;
 
 // A user's basis: its values at even steps of u from 0 to 1, with that at 1 repeated.
 struct Samples {
@@ -65,6 +70,7 @@ struct Sine : Periodic {
   static constexpr char kName[] = "sine";
   static constexpr double kSmoothScale = 24;
   static auto at(auto u) { return sine_of_turns(u); }
+  static F8 slope(const F8& u) { return 2 * kPi * sine_of_turns(u - 0.75f + below(u, 0.75f)); }
 };
 
 struct Square : Periodic {
@@ -84,6 +90,7 @@ struct Bump {
   static constexpr int kMoves = 2;
   static constexpr double kFrom = -3.8, kTo = 3.8;  // Past here it is under 1e-6.
   static auto at(auto u) { return bell(u); }
+  static F8 slope(const F8& u) { return -2.f * u * bell(u); }
   static void move(Term& term, int move, double amount, int) {
     (move == 0 ? term.shift : term.scale) += amount * term.scale;
   }
@@ -94,6 +101,17 @@ struct Pulse {
   static constexpr bool kPeriodic = false;
   static constexpr double kFrom = 0, kTo = 1;
   static auto at(auto u) { return below(u, 1.f) - below(u, 0.f); }
+};
+
+struct Ramp {
+  static constexpr char kName[] = "ramp";
+  static constexpr bool kPeriodic = false;
+  static constexpr int kMoves = 1;  // Its scale does nothing that its amplitude does not.
+  static constexpr double kFrom = 0, kTo = INFINITY;
+  static double at(double u) { return std::max(u, 0.0); }
+  static F8 at(const F8& u) { return max(u, 0.f); }
+  static F8 slope(const F8& u) { return below(0.f, u); }
+  static void move(Term& term, int, double amount, int length) { term.shift += amount * length; }
 };
 
 template <bool kIsPeriodic>
@@ -124,7 +142,7 @@ struct Sampled {
   }
 };
 
-using Waves = BasisList<Sine, Square, Sawtooth, Bump, Pulse>;
+using Waves = BasisList<Sine, Square, Sawtooth, Bump, Pulse, Ramp>;
 
 template <class Action>
 void visit_wave(const Term& term, Action&& action) {
@@ -162,6 +180,21 @@ void for_each_lookalike(const Term& term, const WaveSet& waves, Offer offer) {
       if (other == kSawtooth) offer({other, scale, shift + scale / 2});
     }
   }
+}
+
+// Polishes a term whose gain is `best`, and returns its new gain.
+template <class Wave, class Score>
+float climb(Term& term, float best, int length, const Polish& polish, Random& random, Score score) {
+  pattern_search<Wave::kMoves>(polish, random, [&](int move, float amount) {
+    Term moved = term;
+    Wave::move(moved, move, amount, length);
+    const float found = score(moved);
+    if (!(found > best)) return false;
+    best = found;
+    term = moved;
+    return true;
+  });
+  return best;
 }
 
 // The argument of Wave::at for sample t, exactly as the function format defines it.

@@ -14,6 +14,7 @@ from strokewise.errors import OptionError, StrokewiseError
 from strokewise.fitting import FitJob
 from strokewise.functions.decomposition import Decomposition
 from strokewise.functions.fitting import fit_functions, refit_functions
+from strokewise.functions.timed.fitting import fit_series
 from strokewise.images import ImageSource
 from strokewise.images.weights import Weights
 from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
@@ -75,10 +76,19 @@ class Engine:
         return fit_stream(job, self._device, images, on_error == "raise")
 
     def fit_functions(
-        self, signals: ArrayLike, **options: Unpack[FunctionOptions]
+        self,
+        signals: ArrayLike,
+        times: ArrayLike | None = None,
+        **options: Unpack[FunctionOptions],
     ) -> list[Decomposition]:
-        """Fits each row of an (N, length) array with a sum of terms."""
+        """Fits each row of an (N, length) array with a sum of terms.
+
+        `times` are numbers or dates, in any order. With them, NaN is a gap, and terms stop once
+        what is left is noise.
+        """
         self._device.backend("signals")
+        if times is not None:
+            return fit_series(signals, times, function_options(options), self._pool)
         return fit_functions(signals, function_options(options), self._pool)
 
     @overload

@@ -1,6 +1,7 @@
 """Reads files within a limit, and writes them so that a failure leaves what was there."""
 
 import contextlib
+import math
 import os
 import shutil
 from collections.abc import Mapping
@@ -29,6 +30,20 @@ def read_bytes(source: FilePath | IO[bytes], most: int = MAX_FILE_BYTES) -> byte
     if not data or data.isspace():
         raise ValueError("it is empty")
     return data
+
+
+def to_text(data: bytes) -> str:
+    from charset_normalizer import from_bytes  # Late, since a fit of an image does not need it.
+
+    # Left free, it reads short Western files as Korean, and judges signs and numbers as chaos. With
+    # one character to judge by, it takes the first of these in which all the bytes are valid.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    found = from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings
+    ).best()
+    if found is None or "\0" in str(found):
+        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(found)
 
 
 def check_file_size(size: int, most: int) -> None:

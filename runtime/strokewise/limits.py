@@ -21,6 +21,8 @@ MAX_FILE_BYTES = 500_000_000
 MAX_BUNDLE_FILE_BYTES = 150_000_000
 MAX_SAMPLES = 4_000_000
 MAX_TERMS = 2_000
+MAX_TIMED_TERMS = 100
+"""With times, all terms are solved together, at a cost that grows as their square."""
 MAX_TERM_SAMPLES = 250_000_000
 """Terms times samples: each term of a signal is held as floats."""
 MAX_SIGNAL_VALUE = 1e300

@@ -23,6 +23,7 @@ from strokewise.export import json_format
 from strokewise.files import PIECE_BYTES, FilePath, check_file_size, read_bytes
 from strokewise.functions import decomposition
 from strokewise.functions.decomposition import WAVES, Decomposition, Sampled, Term
+from strokewise.functions.times import MAX_TIME, to_times
 from strokewise.limits import (
     MAX_COMMANDS,
     MAX_FILE_BYTES,
@@ -67,9 +68,9 @@ def _load(source: Any, file_format: str, version: int, build: Callable[[Any], T]
         found = document.get("format") if isinstance(document, dict) else None
         if found != file_format:
             raise ValueError(f"its format is {reprlib.repr(found)}, not {file_format}")
-        if (saved := document["version"]) != version:
+        if (saved := document["version"]) not in range(1, version + 1):
             raise ValueError(
-                f"it has version {reprlib.repr(saved)}, and this release reads {version}"
+                f"it has version {reprlib.repr(saved)}, and this release reads up to {version}"
             )
         return build(document)
     except KeyError as error:
@@ -151,26 +152,39 @@ def _decomposition(document: Any) -> Decomposition:
     except (AttributeError, TypeError):
         raise ValueError("bases must map names to samples") from None
     names = WAVES + [wave.name for wave in own]
-    if len(set(names)) < len(names) or not all(wave.samples for wave in own):
+    # A file's own definition wins over a built-in basis of that name.
+    numbers = {name: number for number, name in enumerate(names)}
+    if len({wave.name for wave in own}) < len(own) or not all(wave.samples for wave in own):
         raise ValueError("each basis needs samples, and a name of its own")
     table = [
         (
-            names.index(
-                checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, names)
-            ),
-            number(f"terms[{i}]: scale", scale, 1 / MAX_NUMBER),
+            numbers[checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, numbers)],
+            number(f"terms[{i}]: scale", scale, 1 / MAX_TIME),
             number(f"terms[{i}]: shift", shift),
             number(f"terms[{i}]: amplitude", amplitude),
         )
         for i, (basis, scale, shift, amplitude) in enumerate(_entries(document, "terms", Term))
     ]
-    error = document.get("error")
+    error, origin = document.get("error"), document.get("origin")
+    length = checks.named(ValueError, "length", checks.whole, document["length"], 1, MAX_SAMPLES)
+    times = document.get("times")
+    if isinstance(times, dict):
+        first, step = (number(f"times: {name}", times[name]) for name in ("first", "step"))
+        times = first + min(max(step, -MAX_TIME), MAX_TIME) * np.arange(length)
+    if times is not None:
+        times, dated = to_times(times)
+        if dated or times.shape != (length,):
+            raise ValueError("times must have a number for each sample")
+    if origin is not None and (origin := to_times([str(origin)]).origin) and times is None:
+        raise ValueError("it has an origin and no times")
     return Decomposition(
-        checks.named(ValueError, "length", checks.whole, document["length"], 1, MAX_SAMPLES),
+        length,
         number("offset", document["offset"]),
         np.array(table, np.float64).reshape(-1, 4),
         None if error is None else number("error", error, 0),
         own,
+        times,
+        origin,
     )
 
 

@@ -16,7 +16,6 @@ from strokewise.drawing import Drawing
 from strokewise.efforts import EFFORTS
 from strokewise.errors import OptionError
 from strokewise.files import FilePath
-from strokewise.functions.decomposition import WAVES
 from strokewise.images import Color, ImageSource
 from strokewise.images.weights import Weights
 from strokewise.kernels import kernels
@@ -189,9 +188,9 @@ class FunctionOptions(_SharedOptions, total=False):
     bases: Annotated[
         str | Wave | Sequence[str | Wave],
         Option(
-            WAVES,
-            partial(_bases, kind=Wave),
-            "names or module:function, with commas between",
+            None,
+            _optional(partial(_bases, kind=Wave)),
+            "names or module:function, with commas between (default: all; ramp only with times)",
             _split,
             "-b",
         ),

@@ -32,6 +32,7 @@ def whole_fits(image):
         lambda _: test_fuzz.test_the_functions_on_drawings(),
         lambda _: test_fuzz.test_the_steps_of_a_fit_in_any_order(),
         lambda _: test_fuzz.test_the_steps_for_signals(),
+        lambda _: test_fuzz.test_the_sums_at_uneven_times(),
     ],
 )
 def test_the_kernels_keep_nothing(work, photo):

@@ -24,6 +24,7 @@ from strokewise.custom.names import (
 from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError, StrokewiseError
 from strokewise.functions.controller import BUNDLE as FUNCTIONS
+from strokewise.functions.controller import RAMP_BUNDLE as RAMP
 from strokewise.options import check_options
 from strokewise.threads import checked_threads
 from strokewise_trainer.settings import SETTINGS, Settings
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "basis",
         metavar="BASIS",
-        help=f"a file, module:function, or one of {', '.join([*BUILT_IN, FUNCTIONS])}",
+        help=f"a file, module:function, or one of {', '.join([*BUILT_IN, FUNCTIONS, RAMP])}",
     )
     parser.add_argument("--characters", help="those of a font to use (default: letters and digits)")
     parser.add_argument("--upright", action="store_true", help="never turn a file's figures")
@@ -52,13 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _train(arguments: argparse.Namespace) -> None:
     name = arguments.basis
     own: BlackBox | None = None
-    if name == FUNCTIONS and arguments.images:
+    if name in (FUNCTIONS, RAMP) and arguments.images:
         raise OptionError("functions are trained without --images")
     if name in SHIPPED_FIGURES:
         name = f"strokewise_trainer.examples:{name}"
     if arguments.characters or arguments.upright:
         own = Basis.from_file(name, arguments.characters or CHARACTERS, not arguments.upright)
-    elif name not in (*bases.BY_NAME, FUNCTIONS):
+    elif name not in (*bases.BY_NAME, FUNCTIONS, RAMP):
         search_here_too([name])
         own = find_code(name, BlackBox) or find_basis(name)
     settings = cast(Settings, check_options(given_options(arguments, SETTINGS), SETTINGS))
@@ -70,6 +71,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
     from strokewise_trainer.figures.task import FigureTask
     from strokewise_trainer.functions.own import WaveTask
+    from strokewise_trainer.functions.ramp import RampTask
     from strokewise_trainer.functions.task import FunctionTask
     from strokewise_trainer.pipeline import pick_device, train_bundle
     from strokewise_trainer.shapes.task import ShapeTask
@@ -87,6 +89,8 @@ def _train(arguments: argparse.Namespace) -> None:
         task = WaveTask(own)
     elif name == FUNCTIONS:
         task = FunctionTask()
+    elif name == RAMP:
+        task = RampTask()
     else:
         task = ShapeTask(bases.BY_NAME[name], arguments.images, settings["seed"])
     settings["generator_steps"] = settings["generator_steps"] or task.generator_steps

@@ -1,6 +1,7 @@
 """Fit many files, and resume where an earlier run stopped."""
 
 import argparse
+import io
 import itertools
 import os
 import re
@@ -12,6 +13,7 @@ from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.custom.names import search_here_too
 from strokewise.errors import BatchError, OptionError, reason
+from strokewise.files import read_bytes, to_text
 from strokewise.options import FIT_OPTIONS
 
 
@@ -72,15 +74,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _listed(name: str) -> Iterator[str]:
     try:
-        with open(
-            0 if name == "-" else name, encoding="utf-8-sig", errors="surrogateescape"
-        ) as file:
-            for line in file:
-                if "\0" in line:
-                    raise ValueError("it must be UTF-8 text, with one path on each line")
-                path = line.rstrip("\n")
-                # Windows copies a path in quotes.
-                if path := path if os.path.lexists(path) else path.strip().strip('"'):
-                    yield path
+        for line in io.StringIO(to_text(read_bytes(streams.source(name))), newline=None):
+            path = line.rstrip("\n")
+            # Windows copies a path in quotes.
+            if path := path if os.path.lexists(path) else path.strip().strip('"'):
+                yield path
     except (OSError, ValueError) as error:
         raise BatchError(f"cannot read the list {name!r}: {reason(error)}") from error

@@ -6,7 +6,7 @@ import strokewise
 from strokewise import cuda
 from strokewise.custom.names import BUILT_IN, choose
 from strokewise.devices import why_unusable
-from strokewise.functions.controller import BUNDLE, shipped_controller
+from strokewise.functions.controller import BUNDLE, RAMP_BUNDLE, shipped_controller
 from strokewise.kernels import INSTRUCTION_SET
 from strokewise.threads import available_cores
 
@@ -32,8 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
     for name in arguments.bundles or BUILT_IN:
         basis, controller = choose(name)
         print(f"  {basis.name:<19}{controller.bundle.folder if controller else 'not trained'}")
-    if not arguments.bundles:
-        print(f"  {BUNDLE:<19}{shipped_controller().bundle.folder}")
+    for name in () if arguments.bundles else (BUNDLE, RAMP_BUNDLE):
+        print(f"  {name:<19}{shipped_controller(name).bundle.folder}")
 
 
 def _print_gpus() -> None:

@@ -27,8 +27,7 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
         if option.from_text is None:
             continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
-        shown = ",".join(option.default) if isinstance(option.default, list) else option.default
-        default = "" if shown is None else f" (default: {shown})"
+        default = "" if option.default is None else f" (default: {option.default})"
         parser.add_argument(
             *flags, type=option.from_text, default=option.default, help=option.help + default
         )

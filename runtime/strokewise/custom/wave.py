@@ -7,7 +7,7 @@ from typing import Any
 from strokewise.custom.black_box import BlackBox, checked_values
 from strokewise.custom.parameters import Ranges
 from strokewise.files import FilePath
-from strokewise.functions.decomposition import WAVES, Sampled
+from strokewise.functions.decomposition import PAPER_WAVES, Sampled
 
 
 class Wave(BlackBox):
@@ -36,7 +36,9 @@ class Wave(BlackBox):
         def draw() -> Sampled:
             size = (self.resolution,)
             values = self.call(index, size, lambda result: checked_values(result, size))
-            name = f"{self.name}#{index}" if len(self) > 1 or self.name in WAVES else self.name
+            name = (
+                f"{self.name}#{index}" if len(self) > 1 or self.name in PAPER_WAVES else self.name
+            )
             samples = tuple((values / abs(values).max()).round(6).tolist())
             return Sampled(name, samples, self.periodic, json.dumps(self.variants[index]))
 

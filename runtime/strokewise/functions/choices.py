@@ -1,5 +1,6 @@
 """The bases of one fit of signals: what proposes their terms, and what they are scored on."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,8 +13,13 @@ from strokewise.custom.parameters import nearest
 from strokewise.custom.scoring import affordable, generate
 from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError
-from strokewise.functions.controller import PROPOSED, SignalController, shipped_controller
-from strokewise.functions.decomposition import WAVES, Sampled, natives
+from strokewise.functions.controller import (
+    PROPOSED,
+    RAMP_BUNDLE,
+    SignalController,
+    shipped_controller,
+)
+from strokewise.functions.decomposition import PERIODIC, RAMP, WAVES, Decomposition, natives
 from strokewise.kernels import kernels
 
 Anchors = NDArray[np.float32]
@@ -29,19 +35,22 @@ ALTERNATIVES = 4
 
 class Choices:
     def __init__(self, given: Sequence[str | Wave], count: int) -> None:
-        allowed = [WAVES.index(each) for each in given if each in WAVES]
-        periodic = [flag for _, flag in kernels.waves()]
+        self.allowed = [WAVES.index(each) for each in given if each in WAVES]
+        papers = [number for number in self.allowed if number != RAMP]
         self.alternatives = [
-            [other for other in allowed if other != number and periodic[other] == periodic[number]]
-            for number in range(len(WAVES))
-        ]
+            [other for other in papers if other != number and PERIODIC[other] == PERIODIC[number]]
+            for number in range(RAMP)
+        ] + [[]]
         self.variants: list[tuple[Wave, int]] = []  # What the numbers after the built-in ones mean.
         self.scored_on: list[tuple[NDArray[np.float32], bool]] = []
-        self._sources: list[Source] = [_built_in(allowed)] if allowed else []
+        self._sources: list[Source] = [_built_in(papers)] if papers else []
+        if RAMP in self.allowed:
+            self._sources.append(_ramps)
         waves = [
             each if isinstance(each, Wave) else _find(each) for each in given if each not in WAVES
         ]
-        if len({wave.name for wave in waves}) < len(waves):
+        names = [wave.name for wave in waves] + [WAVES[RAMP]] * (RAMP in self.allowed)
+        if len(set(names)) < len(names):
             raise OptionError("two bases have the same name")
         for wave in waves:
             self._add(wave, count)
@@ -55,9 +64,15 @@ class Choices:
             params
         ) > 1 else params[0]
 
-    def real(self, number: int) -> Sampled:
-        wave, index = self.variants[number - len(WAVES)]
-        return wave.sampled(index)
+    def with_real(self, decomposition: Decomposition) -> Decomposition:
+        """With the real samples of the users' variants that it has, and numbered by those."""
+        table = decomposition.table.copy()
+        own = table[:, 0] >= len(WAVES)
+        used, places = np.unique(table[own, 0].astype(int), return_inverse=True)
+        table[own, 0] = len(WAVES) + places
+        variants = (self.variants[number - len(WAVES)] for number in used)
+        bases = tuple(wave.sampled(index) for wave, index in variants)
+        return dataclasses.replace(decomposition, table=table, bases=bases)
 
     def _add(self, wave: Wave, count: int) -> None:
         first, bundle = len(WAVES) + len(self.variants), None
@@ -93,6 +108,12 @@ def _built_in(allowed: list[int]) -> Source:
     numbers = np.compress(wanted, PROPOSED).tolist()
     columns = slice(None) if wanted.all() else wanted
     return lambda anchors, _: (numbers, controller(anchors)[0][:, columns])
+
+
+def _ramps(anchors: Anchors, _: np.random.Generator) -> Proposals:
+    params = shipped_controller(RAMP_BUNDLE)(anchors)[0]
+    line = params[:, :1] * np.array([1, 0], np.float32)  # The controller proposes only bends.
+    return [RAMP] * (1 + params.shape[1]), np.hstack([line, params])
 
 
 def _trained(bundle: Bundle, first: int, variants: int) -> Source:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from strokewise.bundle import CONTROLLER, SHIPPED, Bundle
 from strokewise.errors import reason
-from strokewise.functions.decomposition import WAVES
+from strokewise.functions.decomposition import RAMP, WAVES
 from strokewise.kernels import kernels
 
-BUNDLE = "functions"
+BUNDLE, RAMP_BUNDLE = "functions", "ramp"
 # What each anchor proposes. A sawtooth's spectrum leaves its sign open, so it gets two tries.
 PEAK_PROPOSALS = ["sine", "square", "sawtooth", "sawtooth"]
 STRETCH_PROPOSALS = ["bump", "pulse"]
@@ -24,6 +24,10 @@ ANCHOR_LAYOUT = {
     "stretches": kernels.STRETCH_ANCHORS,
     "features": kernels.ANCHOR_FEATURES,
     "proposals": [WAVES[number] for number in PROPOSED],
+}
+RAMPS_PER_STRETCH = 2
+RAMP_LAYOUT = ANCHOR_LAYOUT | {
+    "proposals": [WAVES[RAMP]] * RAMPS_PER_STRETCH * kernels.STRETCH_ANCHORS
 }
 OWN_LAYOUT = ANCHOR_LAYOUT | {"proposals": "listed"}
 
@@ -40,7 +44,7 @@ def find_anchors(batch: kernels.SignalBatch, length: int) -> NDArray[np.float32]
 
 class SignalController:
     def __init__(self, bundle: Bundle) -> None:
-        if bundle.description.get("input") not in (ANCHOR_LAYOUT, OWN_LAYOUT):
+        if bundle.description.get("input") not in (ANCHOR_LAYOUT, RAMP_LAYOUT, OWN_LAYOUT):
             raise bundle.damaged("its controller takes an input that this release cannot make")
         self.bundle = bundle
         self._network = bundle.network(CONTROLLER)
@@ -54,5 +58,5 @@ class SignalController:
 
 
 @functools.cache
-def shipped_controller() -> SignalController:
-    return SignalController(Bundle(SHIPPED / BUNDLE))
+def shipped_controller(name: str = BUNDLE) -> SignalController:
+    return SignalController(Bundle(SHIPPED / name))

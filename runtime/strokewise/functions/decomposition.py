@@ -3,19 +3,26 @@
 import json
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, overload
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from strokewise.errors import SignalError
 from strokewise.export import format_of
 from strokewise.files import FilePath, write_atomically
+from strokewise.functions.times import Times, date_text, to_times
+from strokewise.functions.wording import term_text
 from strokewise.kernels import kernels
 
 FORMAT = "strokewise.function"
-VERSION = 1
+# Version 2 added times and the ramp. A file that needs neither is still saved as version 1.
+VERSION = 2
 WAVES = [name for name, _ in kernels.waves()]
+PERIODIC = [flag for _, flag in kernels.waves()]
+SINE, BUMP, PULSE, RAMP = map(WAVES.index, ("sine", "bump", "pulse", "ramp"))
+PAPER_WAVES = WAVES[:RAMP]
 
 
 class Term(NamedTuple):
@@ -50,6 +57,10 @@ class Decomposition(Sequence[Term]):
     """The RMSE from the signal, in its own units."""
     bases: tuple[Sampled, ...] = ()
     """Users' bases. In the table, they have the numbers after the built-in ones."""
+    times: NDArray[np.float64] | None = field(default=None, repr=False)
+    """Of each sample, as they were given. With None, sample t is at time t."""
+    origin: np.datetime64 | None = None
+    """Where the times were dates: the earliest. Times, scales and shifts are then in days."""
 
     def __post_init__(self) -> None:
         self.table.flags.writeable = False
@@ -67,7 +78,7 @@ class Decomposition(Sequence[Term]):
     def __getitem__(self, index: slice) -> "Decomposition": ...
     def __getitem__(self, index: int | slice) -> "Term | Decomposition":
         if isinstance(index, slice):
-            return Decomposition(self.length, self.offset, self.table[index], None, self.bases)
+            return replace(self, table=self.table[index], error=None)
         row = range(len(self))[operator.index(index)]
         return next(iter(self[row : row + 1]))
 
@@ -76,6 +87,8 @@ class Decomposition(Sequence[Term]):
             isinstance(other, Decomposition)
             and (self.length, self.offset, self.bases) == (other.length, other.offset, other.bases)
             and np.array_equal(self.table, other.table)
+            and self.origin == other.origin
+            and np.array_equal(self._times().values, other._times().values)
         )
 
     def __hash__(self) -> int:
@@ -85,29 +98,55 @@ class Decomposition(Sequence[Term]):
         error = "" if self.error is None else f", error {self.error:.4g}"
         return f"<Decomposition: {len(self)} terms over {self.length} samples{error}>"
 
-    def evaluate(self) -> NDArray[np.float64]:
-        """The value at each sample."""
-        values: NDArray[np.float64] = kernels.evaluate(
-            self.table[None], self.length, natives(self.bases)
-        )[0]
-        return values + self.offset
+    def _times(self) -> Times:
+        return Times(
+            np.arange(float(self.length)) if self.times is None else self.times, self.origin
+        )
+
+    def evaluate(self, times: ArrayLike | None = None) -> NDArray[np.float64]:
+        """The value at each sample, or at any `times`, which may lie beyond the data."""
+        at = self._times() if times is None else to_times(times, self.origin)
+        if at.origin is not None and self.origin is None:
+            raise SignalError("it was not fitted to dates, so times must be numbers")
+        values = kernels.evaluate(self.table[None], at.values.ravel(), natives(self.bases))
+        return values.reshape(at.values.shape) + self.offset
+
+    def describe(self) -> list[str]:
+        """Each term in words, such as "sine, period 365.2 days, amplitude 40"."""
+        times, periodic = self._times(), PERIODIC + [wave.periodic for wave in self.bases]
+        first = float(times.values.min())
+        return [
+            term_text(term, number >= len(WAVES), periodic[number], times, first)
+            for term, number in zip(self, self.table[:, 0].astype(int).tolist(), strict=True)
+        ]
 
     def to_json(self) -> str:
-        header = {
+        is_new = self.times is not None or RAMP in self.table[:, 0]
+        header: dict[str, Any] = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSION if is_new else 1,
             "length": self.length,
             "offset": self.offset,
             "error": self.error,
         }
+        if self.origin is not None:
+            header["origin"] = date_text(self.origin)
         if self.bases:
             header["bases"] = {
                 name: {"label": json.loads(label), "periodic": periodic, "samples": samples}
                 for name, samples, periodic, label in self.bases
             }
         terms = ",".join(f"\n  {json.dumps(term._asdict())}" for term in self)
-        return f'{json.dumps(header)[:-1]},\n "terms": [{terms}]}}\n'
+        times = "" if self.times is None else f',\n "times": {json.dumps(_short(self.times))}'
+        return f'{json.dumps(header)[:-1]},\n "terms": [{terms}]{times}}}\n'
 
     def save(self, path: FilePath) -> None:
         format_of(path, ["json"])
         write_atomically({path: self.to_json().encode()})
+
+
+def _short(times: NDArray[np.float64]) -> Any:
+    first, step = float(times[0]), float(times[:2][-1] - times[0])
+    if np.array_equal(times, first + step * np.arange(len(times))):
+        return {"first": first, "step": step}
+    return [int(time) if time.is_integer() else time for time in times.tolist()]

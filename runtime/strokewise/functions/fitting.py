@@ -11,11 +11,11 @@ from strokewise.custom.wave import Wave
 from strokewise.errors import OptionError, SignalError
 from strokewise.functions.choices import Choices
 from strokewise.functions.controller import shipped_controller
-from strokewise.functions.decomposition import WAVES, Decomposition, natives
+from strokewise.functions.decomposition import PAPER_WAVES, Decomposition, natives
 from strokewise.functions.passes import EFFORTS, raw_passes, run_passes
-from strokewise.functions.signals import Normalised, as_rows, normalise
+from strokewise.functions.signals import Normalised, as_rows, check_size, normalise, with_gaps
+from strokewise.functions.timed.fitting import refit_series
 from strokewise.kernels import kernels
-from strokewise.limits import MAX_TERM_SAMPLES
 from strokewise.options import FunctionOptions
 from strokewise.threads import Pool
 
@@ -26,11 +26,11 @@ BATCH_SAMPLES = 24_000
 def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[Decomposition]:
     rows = as_rows(signals)
     count, passes = min(options["count"], rows.shape[1]), options["passes"]
-    _check_size(count, rows.shape[1])
-    given = cast(Sequence[str | Wave], options["bases"])
+    check_size(count, rows.shape[1])
+    given = cast(Sequence[str | Wave], options["bases"] or PAPER_WAVES)
     raw, sparsity = options["effort"] == "raw", options["sparsity"]
-    if raw and set(given) != set(WAVES):
-        raise OptionError("effort 'raw' is the paper's task, which has the five built-in bases")
+    if raw and set(given) != set(PAPER_WAVES):
+        raise OptionError("effort 'raw' is the paper's task, which has its five bases")
     choices = Choices(given, count)
 
     def fit(normalised: Normalised, _: slice) -> list[Decomposition]:
@@ -47,7 +47,7 @@ def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[De
         batch.tidy()
         if choices.variants:  # They were perhaps scored on a generator, so the real ones are drawn.
             return _refitted(
-                [_with_real(d, choices) for d in _results(batch, normalised)], normalised, sparsity
+                [choices.with_real(d) for d in _results(batch, normalised)], normalised, sparsity
             )
         if sparsity or not raw:
             batch.refit(sparsity)
@@ -59,29 +59,26 @@ def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[De
 def refit_functions(
     decompositions: Sequence[Decomposition], signals: Any, sparsity: float, pool: Pool
 ) -> list[Decomposition]:
-    rows = as_rows(signals)
+    is_timed = [decomposition.times is not None for decomposition in decompositions]
+    if any(is_timed) and not all(is_timed):
+        raise OptionError("refit decompositions that have times apart from those that have none")
+    rows = with_gaps(signals) if all(is_timed) else as_rows(signals)
     if len(rows) != len(decompositions):
         raise OptionError(
             f"there are {len(decompositions)} decompositions, but {len(rows)} signals"
         )
     for decomposition in decompositions:
-        _check_size(len(decomposition), rows.shape[1])
+        check_size(len(decomposition), rows.shape[1])
         if decomposition.length != rows.shape[1]:
             raise SignalError(
                 f"a decomposition has {decomposition.length} samples, its signal {rows.shape[1]}"
             )
+    if all(is_timed):
+        return list(
+            pool.map(lambda i: refit_series(decompositions[i], rows, i, sparsity), range(len(rows)))
+        )
     return _in_batches(
         rows, lambda each, part: _refitted(decompositions[part], each, sparsity), pool
-    )
-
-
-def _with_real(decomposition: Decomposition, choices: Choices) -> Decomposition:
-    table = decomposition.table.copy()
-    own = table[:, 0] >= len(WAVES)
-    used, places = np.unique(table[own, 0], return_inverse=True)
-    table[own, 0] = len(WAVES) + places
-    return dataclasses.replace(
-        decomposition, table=table, bases=tuple(choices.real(int(n)) for n in used)
     )
 
 
@@ -96,14 +93,6 @@ def _refitted(
         batch.refit(sparsity)
         refitted.append(dataclasses.replace(_results(batch, signal)[0], bases=decomposition.bases))
     return refitted
-
-
-def _check_size(count: int, length: int) -> None:
-    if count * length > MAX_TERM_SAMPLES:
-        raise OptionError(
-            f"{count:,} terms of {length:,} samples are too many; "
-            f"their product can be at most {MAX_TERM_SAMPLES:,}"
-        )
 
 
 def _results(batch: kernels.SignalBatch, normalised: Normalised) -> list[Decomposition]:

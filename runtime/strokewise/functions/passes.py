@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from strokewise.functions.controller import PROPOSED, find_anchors
 from strokewise.kernels import kernels
 
 Propose = Callable[[NDArray[np.float32]], list[NDArray[np.float32]]]
-Draw = Callable[[NDArray[np.float64], int], NDArray[np.float64]]
+Draw = Callable[[NDArray[np.float64], NDArray[Any]], NDArray[np.float64]]
 
 # The first step of polishing, as a share of a term's width or of a quarter of its period.
 PLACING_STEP, SWEEP_STEP, LAST_STEP = 0.05, 0.04, 0.015
@@ -117,7 +118,9 @@ def raw_passes(
         chosen = np.argsort(-alphas, axis=1, kind="stable")[:, :quota]
         rows = np.arange(len(signals))[:, None]
         terms = np.dstack([np.take(PROPOSED, chosen), params[rows, chosen], np.ones(chosen.shape)])
-        drawn = draw(terms.reshape(-1, 1, 4), length).reshape(len(signals), quota, length)
+        drawn = draw(terms.reshape(-1, 1, 4), np.arange(length)).reshape(
+            len(signals), quota, length
+        )
         drawn -= drawn.mean(axis=2, keepdims=True)
         correlations = (drawn * residuals[:, None]).sum(axis=2)
         terms[..., 3] = alphas[rows, chosen] * correlations / (np.square(drawn).sum(2) + NORM_PRIOR)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.errors import SignalError
-from strokewise.limits import MAX_SAMPLES, MAX_SIGNAL_VALUE
+from strokewise.errors import OptionError, SignalError
+from strokewise.limits import MAX_SAMPLES, MAX_SIGNAL_VALUE, MAX_TERM_SAMPLES
 
 
 class Normalised(NamedTuple):
@@ -20,7 +20,7 @@ class Normalised(NamedTuple):
 def as_rows(signals: Any) -> NDArray[Any]:
     """[N, length] real numbers, from that or from one signal."""
     if np.ma.is_masked(signals):
-        raise SignalError("the signals have masked values; fill the gaps first")
+        raise SignalError("the signals have masked values; give times, so that they are gaps")
     try:
         rows = np.asarray(signals)
     except ValueError:
@@ -39,6 +39,11 @@ def as_rows(signals: Any) -> NDArray[Any]:
     return rows
 
 
+def with_gaps(signals: Any) -> NDArray[Any]:
+    """The same, with NaN for masked values."""
+    return as_rows(signals.astype(float).filled(np.nan) if np.ma.is_masked(signals) else signals)
+
+
 def normalise(rows: NDArray[Any], first: int = 0) -> Normalised:
     """`first` is the number of the first row, for messages."""
     wide = rows.astype(np.float64)
@@ -47,9 +52,17 @@ def normalise(rows: NDArray[Any], first: int = 0) -> Normalised:
         row, sample = np.argwhere(~(abs(wide) <= MAX_SIGNAL_VALUE))[0]
         raise SignalError(
             f"signal {first + row} has {wide[row, sample]} at sample {sample}; "
-            f"values must be finite and within {MAX_SIGNAL_VALUE:g}"
+            f"values must be finite and within {MAX_SIGNAL_VALUE:g}, or with times NaN for a gap"
         )
     centres, scales = (high + low) / 2, np.where(high > low, high - low, 1)
     wide -= centres[:, None]
     wide /= scales[:, None]
     return Normalised(wide.astype(np.float32), centres, scales)
+
+
+def check_size(count: int, length: int) -> None:
+    if count * length > MAX_TERM_SAMPLES:
+        raise OptionError(
+            f"{count:,} terms of {length:,} samples are too many; "
+            f"their product can be at most {MAX_TERM_SAMPLES:,}"
+        )

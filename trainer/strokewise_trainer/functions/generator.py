@@ -1,10 +1,9 @@
-"""Step 1 for signals: five generators, each learned from its basis's samples alone."""
+"""Step 1 for signals: a generator for each basis, learned from its samples alone."""
 
 import torch
 from torch import Tensor, nn
 
-from strokewise.functions.decomposition import WAVES
-from strokewise.kernels import kernels
+from strokewise.functions.decomposition import PERIODIC, WAVES
 from strokewise_trainer.functions.signals import LENGTH
 
 # A jump becomes a ramp one knot wide. Fewer knots blur it, and more leave few samples on the ramp
@@ -24,10 +23,11 @@ class Generators(nn.Module):
 
     periodic: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, names: list[str]) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.zeros(len(WAVES) * KNOTS))
-        self.register_buffer("periodic", torch.tensor([float(flag) for _, flag in kernels.waves()]))
+        self.weights = nn.Parameter(torch.zeros(len(names) * KNOTS))
+        flags = [float(PERIODIC[WAVES.index(name)]) for name in names]
+        self.register_buffer("periodic", torch.tensor(flags))
 
     def forward(self, terms: Tensor, length: int = LENGTH) -> Tensor:
         bases, scales, shifts = terms.split(1, -1)
@@ -39,7 +39,7 @@ class Generators(nn.Module):
         # A period's last knot is its first, so that a jump between periods has a gradient too.
         last = (EXTENT + 1) * KNOTS_PER_UNIT
         following = torch.arange(1, len(self.weights) + 1, device=terms.device)
-        following = following.reshape(len(WAVES), KNOTS) - KNOTS_PER_UNIT * torch.outer(
+        following = following.reshape(-1, KNOTS) - KNOTS_PER_UNIT * torch.outer(
             self.periodic.long(), (following[:KNOTS] == last).long()
         )
         rises = self.weights[following.flatten() % len(self.weights)] - self.weights

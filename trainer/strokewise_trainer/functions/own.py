@@ -96,7 +96,7 @@ class WaveTask:
             [numbers, scales, rng.uniform(0, LENGTH, shape) - scales / 2, rng.normal(size=shape)],
             -1,
         )
-        signals = kernels.evaluate(terms, LENGTH, self._real)
+        signals = kernels.evaluate(terms, np.arange(LENGTH), self._real)
         signals += (
             rng.random((count, 1)) ** 2
             * signals.std(axis=1, keepdims=True)

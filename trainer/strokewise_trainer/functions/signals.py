@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.functions.decomposition import WAVES
+from strokewise.functions.decomposition import PAPER_WAVES
 from strokewise.kernels import kernels
 
 LENGTH = 500
@@ -19,9 +19,11 @@ def random_terms(
 ) -> NDArray[np.float64]:
     """A term of amplitude 1, [..., 4], for each number of a basis."""
     widths = {"bump": BUMP_WIDTHS, "pulse": PULSE_WIDTHS}
-    low, high = np.log([widths.get(name, PERIODS) for name in WAVES]).T[:, bases]
+    low, high = np.log([widths.get(name, PERIODS) for name in PAPER_WAVES]).T[:, bases]
     scales = length * np.exp(rng.uniform(low, high))
-    shifts = rng.uniform(0, length, bases.shape) - (bases == WAVES.index("pulse")) * scales / 2
+    shifts = (
+        rng.uniform(0, length, bases.shape) - (bases == PAPER_WAVES.index("pulse")) * scales / 2
+    )
     return np.stack([bases, scales, shifts, np.ones(bases.shape)], axis=-1)
 
 
@@ -29,12 +31,12 @@ def random_signals(
     count: int, rng: np.random.Generator, length: int = LENGTH
 ) -> NDArray[np.float64]:
     owners = np.repeat(np.arange(count), rng.integers(FEWEST_TERMS, MOST_TERMS + 1, count))
-    kinds = rng.integers(len(WAVES) + len(OTHERS), size=len(owners))
-    own = kinds < len(WAVES)
-    terms = random_terms(np.where(own, kinds, WAVES.index("sine")), length, rng)
+    kinds = rng.integers(len(PAPER_WAVES) + len(OTHERS), size=len(owners))
+    own = kinds < len(PAPER_WAVES)
+    terms = random_terms(np.where(own, kinds, PAPER_WAVES.index("sine")), length, rng)
     parts = np.empty((len(owners), length))
-    parts[own] = kernels.evaluate(terms[own, None], length)
-    for kind, name in enumerate(OTHERS, len(WAVES)):
+    parts[own] = kernels.evaluate(terms[own, None], np.arange(length))
+    for kind, name in enumerate(OTHERS, len(PAPER_WAVES)):
         parts[kinds == kind] = _other(name, terms[kinds == kind], length, rng)
 
     spans = rng.uniform(0.15, 0.8, (len(parts), 1)) * length

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from strokewise.functions.controller import ANCHOR_LAYOUT, BUNDLE, PROPOSED, find_anchors
-from strokewise.functions.decomposition import WAVES
+from strokewise.functions.decomposition import PAPER_WAVES
 from strokewise.functions.passes import NORM_PRIOR, PLACING_STEP
 from strokewise.kernels import kernels
 from strokewise_trainer.functions import signals
@@ -25,20 +25,22 @@ class FunctionTask:
     generator_steps, controller_steps = 800, 8000
 
     def __init__(self) -> None:
-        self.generator = Generators()
+        self.generator = Generators(PAPER_WAVES)
         self.controller = Controller()
 
     def describe(self) -> dict[str, Any]:
         return {
             "basis": BUNDLE,
-            "bases": WAVES,
+            "bases": PAPER_WAVES,
             "params": [{"kind": kind, "step": STEP} for kind in ("scale", "shift")],
             "input": ANCHOR_LAYOUT,
             "blends": ["add"],
         }
 
     def drawings(self, count: int, rng: np.random.Generator) -> Examples:
-        terms = signals.random_terms(rng.integers(len(WAVES), size=count), signals.LENGTH, rng)
+        terms = signals.random_terms(
+            rng.integers(len(PAPER_WAVES), size=count), signals.LENGTH, rng
+        )
         params = torch.from_numpy(terms[:, :3]).float()
         return params, _draw(params)
 
@@ -101,7 +103,7 @@ def _with_bases(params: Tensor) -> Tensor:
 def _draw(terms: Tensor) -> Tensor:
     """The black boxes' samples for bases, scales and shifts."""
     rows = torch.nn.functional.pad(terms, (0, 1), value=1).reshape(-1, 1, 4).cpu().numpy()
-    samples = torch.from_numpy(kernels.evaluate(rows, signals.LENGTH))
+    samples = torch.from_numpy(kernels.evaluate(rows, np.arange(signals.LENGTH)))
     return samples.reshape(*terms.shape[:-1], -1).to(terms)
 
 
