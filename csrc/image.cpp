@@ -8,18 +8,20 @@ float measure_soft_share(Pixels pixels, const Grid& grid) {
   constexpr int kSmoothStep = 24;
   constexpr float kLeastShare = 0.03f;
   size_t shown = 0, soft = 0;
+  const auto alpha_at = [&](int x, int y) -> int {
+    const size_t row = std::clamp(y, 0, grid.height - 1);
+    return pixels.at(row * grid.width + std::clamp(x, 0, grid.width - 1))[kAlphaByte];
+  };
   for (int y = 0; y < grid.height; ++y) {
-    const auto alpha_at = [&](int x, int row) -> int {
-      return pixels.at(static_cast<size_t>(std::max(row, 0)) * grid.width +
-                       std::max(x, 0))[kAlphaByte];
-    };
     for (int x = 0; x < grid.width; ++x) {
       const int alpha = alpha_at(x, y);
-      const auto continues = [&](int other) {
+      const auto continues = [&](int across, int down) {
+        const int other = alpha_at(x + across, y + down);
         return other > 0 && other < 255 && std::abs(other - alpha) <= kSmoothStep;
       };
       shown += alpha > 0;
-      soft += continues(alpha) && continues(alpha_at(x - 1, y)) && continues(alpha_at(x, y - 1));
+      soft += continues(0, 0) && continues(-1, 0) && continues(1, 0) && continues(0, -1) &&
+              continues(0, 1);
     }
   }
   return soft > kLeastShare * shown ? static_cast<float>(soft) / shown : 0;

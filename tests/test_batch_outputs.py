@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from strokewise import run_batch
+from strokewise import BatchError, run_batch
 from strokewise.batch import lines
 from strokewise.batch.records import Record
 
@@ -171,3 +171,36 @@ def test_version_1_records_are_of_the_same_path():
     assert run("2024", "svg,jsonl") == (1, 0, 0)
     assert run(["2023/2.png", "2023/3.png"], "svg,jsonl") == (1, 0, 1)
     assert read("2.png.svg") == b"mine"
+
+
+def test_a_shard_that_is_edited_during_a_run_is_kept():
+    run(formats="jsonl")
+    edited = read("drawings-00000.jsonl").replace(b'"width"', b'"mine": 1, "width"', 1)
+
+    def edit(_):
+        Path("out/drawings-00000.jsonl").write_bytes(edited)
+
+    with pytest.raises(BatchError, match="changed during the run"):
+        run(formats="jsonl", seed=1, on_progress=edit)
+    run(formats="jsonl", seed=1)
+    assert read("drawings-00000.jsonl") == edited
+
+
+def test_lines_that_a_stopped_run_set_aside_outlive_a_run_of_other_formats(monkeypatch):
+    monkeypatch.setattr(lines, "SHARD_LINES", 1)
+    run(["2023/2.png", "2023/3.png"], "jsonl")
+    before = all_lines()
+
+    def stop(summary):
+        if summary.fitted:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run("2024", "jsonl", on_progress=stop)
+    run("2024")
+    assert set(before) < set(all_lines())
+
+
+def test_another_split_finds_the_lines():
+    assert sum(run(formats="jsonl", shard=(part, 2))[0] for part in range(2)) == 3
+    assert run(formats="jsonl") == (0, 3, 0)

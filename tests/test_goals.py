@@ -127,3 +127,14 @@ def test_a_budget_keeps_faint_alpha():
     image = np.zeros((60, 90, 4), np.uint8)
     image[15:45, 20:70, 3] = 12
     assert fit(image, max_bytes=900).render().getpixel((45, 30))[3] == pytest.approx(12, abs=2)
+
+
+def test_one_colour_is_exact_in_any_budget_that_holds_it():
+    image = np.full((300, 300, 3), (246, 246, 240), np.uint8)
+    for budget in (200, 2000):
+        drawing = fit(image, max_bytes=budget)
+        assert (len(drawing), drawing.error) == (0, 0)
+
+
+def test_a_goal_is_not_given_up_because_commands_were_dropped(photo):
+    assert fit(photo, target_error=15, sparsity=10, effort="fast").error <= 15

@@ -181,6 +181,8 @@ def test_tiffs_variants(photo):
         tiff((deep, rgb | {"tile": (32, 32), "compression": "zstd"}), byteorder=">", bigtiff=True),
         tiff((deep.transpose(2, 0, 1), rgb | {"planarconfig": "separate"})),
         tiff((deep >> 4, rgb | {"bitspersample": 12})),
+        tiff((photo.view(np.int8), rgb)),
+        tiff((np.rot90(photo), rgb | {"extratags": [(700, 1, 20, b'tiff:Orientation="6"')]})),
         tiff((deep.astype(np.uint32) * 65537, rgb)),
         tiff((np.dstack([photo, photo[..., :2]]), rgb | {"extrasamples": [0, 0]})),
         tiff((np.rot90(photo), rgb | {"extratags": [(274, 3, 1, 6)]})),

@@ -31,7 +31,7 @@ MOST_ATTEMPTS = 5
 # An attempt that is within this share of the budget is not made again.
 CLOSE_ENOUGH = 0.01
 # Up to this many bases, every choice of them is tried.
-FEW_BASES = 3
+FEW_BASES = 4
 
 
 def most_commands(max_bytes: int | None) -> int:
@@ -79,10 +79,16 @@ class Budget:
         lattice = self._lattice(FEWEST_SHARES)
         probes = [Attempt((n,), efforts[0], self.least + 1, lattice) for n in range(bases)]
         smallest = [self.fit(probe) for probe in probes]
+        # An image of one colour needs no shape, but may need every digit of that colour.
+        if self.error_of(exact := self.fit(probes[0]._replace(lattice=0))) == 0:
+            if self.holds(exact):
+                return exact
+            if len(exact) == self.least:
+                smallest = [exact] * bases
         sizes = list(map(self.size_of, smallest))
         if min(sizes) > self.max_bytes:
             raise OptionError(
-                f"max_bytes of {self.max_bytes:,} leaves no room for a shape; "
+                f"max_bytes of {self.max_bytes:,} is too small; "
                 f"the least that works is {min(sizes):,}"
             )
         found = [

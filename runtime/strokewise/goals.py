@@ -17,6 +17,8 @@ FIRST_COUNT, MOST_ATTEMPTS = 32, 6
 USUAL_POWER = -0.19
 # The search ends once it knows the fewest commands to within this share.
 CLOSE_ENOUGH = 0.06
+# It gives up when a fit leaves commands unused and lowers the error by less than this share.
+WORTH_MORE = 0.02
 
 
 def is_missed(error: float | None, goal: float | None) -> bool:
@@ -39,7 +41,7 @@ class ErrorGoal:
         goal, failed = self.goal, self.least  # The largest count that fell short.
         best = closest = None
         count, power, last = self.least + FIRST_COUNT, USUAL_POWER, None
-        done = 0
+        done, is_stuck = 0, False
         while True:
             done += 1
             count = min(max(count, failed + 1), most if best is None else len(best) - 1)
@@ -49,9 +51,10 @@ class ErrorGoal:
                 best = self.cut(drawing)
             else:
                 failed = count
+                is_stuck = closest is not None and error > (1 - WORTH_MORE) * (closest.error or 0)
                 closest = min(closest or drawing, drawing, key=lambda each: each.error or 0)
             if best is None:
-                if count == most or 2 * len(drawing) < count:  # More would not be used.
+                if count == most or (is_stuck and 2 * len(drawing) < count):
                     return closest or drawing
             elif len(best) - failed <= max(1, CLOSE_ENOUGH * failed) or done >= MOST_ATTEMPTS:
                 return best
@@ -60,6 +63,8 @@ class ErrorGoal:
             last = count, max(error, 1e-9)
             guess = count * min(math.pow(max(goal, 1e-9) / last[1], 1 / power), 16)
             # It aims past the guess, and further each time, so that the goal is soon on both sides.
+            if best is None and 2 * len(drawing) < count:  # Only a far higher count may yet help.
+                guess = max(guess, 4 * count)
             count = round(guess * (1 + CLOSE_ENOUGH / 2) ** (done if error > goal else -1))
 
     def cut(self, drawing: Drawing) -> Drawing:

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from strokewise.batch.index import Index
 from strokewise.batch.job import LINES, Item, Job, content_of
-from strokewise.batch.lines import Shards
+from strokewise.batch.lines import LEFTOVERS, ORPHANS, Shards
 from strokewise.batch.outputs import Receipt, kept, move_into_place, receipt_at
 from strokewise.batch.records import FAILED, Record, Result
 from strokewise.errors import BatchError, reason
@@ -61,6 +61,8 @@ class Ledger:
         journals = glob.glob("journal-*", root_dir=job.state)
         number = int(max(journals)[-6:]) + 1 if journals else 0
         self._shards = Shards(job, number, index) if LINES in job.formats else None
+        if not self._shards and glob.glob(LEFTOVERS, root_dir=job.state):
+            Shards(job, number, index).keep_leftovers()
         self._journal = self._create(f"journal-{number:06}")
         self._earlier = self._create("earlier.tmp")
 
@@ -117,7 +119,8 @@ class Ledger:
             if name is None or not claims:
                 continue
             if not any(map(is_same_input, intact or claims)):
-                cause = f"{name!r} holds the drawing of another input of this name; it is kept"
+                place = f"a line in {ORPHANS}/ or in a shard" if kind == LINES else repr(name)
+                cause = f"{place} is of another input of this name; use another output folder"
                 return Row((Record.failure(item.name, cause), None), earlier)
             ours[kind] = [claim.receipt for claim in filter(is_same_input, intact or claims)]
             if claim := next(filter(is_current, intact), None):

@@ -7,6 +7,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -16,9 +17,12 @@ from strokewise.batch.index import Index
 from strokewise.batch.job import Job
 from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
 from strokewise.drawing import Drawing
+from strokewise.errors import BatchError
 
 SHARD_LINES = 1000
 ORPHANS = "earlier-drawings"
+LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
+_NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.jsonl")
 
 
 def to_line(name: str, drawing: Drawing) -> bytes:
@@ -37,6 +41,11 @@ def _lines(path: str) -> Iterator[bytes]:
         yield from file
 
 
+def _revision(path: str) -> tuple[int, int]:
+    found = os.stat(path)
+    return found.st_size, found.st_mtime_ns
+
+
 class Shards:
     """Every run writes them anew, from new lines and from those that earlier runs left."""
 
@@ -47,13 +56,21 @@ class Shards:
         self._whole: list[str] = []
         self._copies: dict[str, str] = {}  # What was at a shard's path before this run replaced it.
         self._orphans = self._glob(job.output, f"{ORPHANS}/*.jsonl")
-        self._stale: set[str] = set()
+        self._stale: dict[str, tuple[int, int]] = {}  # Ours, each with how it was found.
         self.changed: set[str] = set()
         """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
-        for path in self._glob(job.output, f"drawings{job.tag}-{'[0-9]' * 5}.jsonl"):
-            is_ours = os.path.isfile(path) and self._note_lines(path)
-            (self._stale if is_ours else self.changed).add(os.path.basename(path))
-        for path in (*self._glob(job.state, "*.drawings*"), *self._orphans):
+        for path in self._glob(job.output, "drawings*.jsonl"):
+            name, part = os.path.basename(path), _NAME.fullmatch(os.path.basename(path))
+            if part and part[1] == job.tag:
+                found = _revision(path) if os.path.isfile(path) else None
+                if found and self._note_lines(path):
+                    self._stale[name] = found
+                else:
+                    self.changed.add(name)
+            elif part and part[2] != str(job.shard[1]):  # Another split may have had our inputs.
+                with contextlib.suppress(OSError):
+                    self._note_lines(path)
+        for path in (*self._glob(job.state, LEFTOVERS), *self._orphans):
             self._note_lines(path)
         numbered = (f"drawings{job.tag}-{number:05}.jsonl" for number in itertools.count())
         self._names = (name for name in numbered if name not in self.changed)
@@ -103,28 +120,33 @@ class Shards:
         while self._whole:
             name = self._whole.pop()
             staged, path = self._staged(name), os.path.join(self._job.output, name)
-            self._stale.discard(name)
-            if os.path.exists(path):
-                if filecmp.cmp(staged, path, shallow=False):
-                    os.remove(staged)
-                    continue
-                # New inputs push old lines on into the next shard, so those are still needed.
-                self._set_aside(name)
-            move_into_place(staged, path)
+            if os.path.exists(path) and filecmp.cmp(staged, path, shallow=False):
+                os.remove(staged)
+            else:
+                if os.path.exists(path):
+                    # New inputs push old lines on into the next shard, so those are still needed.
+                    self._set_aside(name)
+                move_into_place(staged, path)
+            self._stale.pop(name, None)
 
     def finish(self) -> None:
         self._end_shard()
         self.publish()
         for name in self._stale:  # A longer run has left more.
-            os.remove(self._set_aside(name))
+            if os.path.exists(os.path.join(self._job.output, name)):
+                os.remove(self._set_aside(name))
         for path in self._orphans[:]:
             if all(self._index.line_crc(_start(x)) == zlib.crc32(x) for x in _lines(path)):
                 os.remove(path)  # All its lines are back in the shards.
                 self._orphans.remove(path)
-        for path in sorted(self._glob(self._job.state, "*.drawings*")):
-            self._keep_orphans(path)
+        self.keep_leftovers()
         with contextlib.suppress(OSError):
             os.rmdir(os.path.join(self._job.output, ORPHANS))
+
+    def keep_leftovers(self) -> None:
+        """Also for a run that writes no lines, after one that did and was stopped."""
+        for path in sorted(self._glob(self._job.state, LEFTOVERS)):
+            self._keep_orphans(path)
 
     def _keep_orphans(self, path: str) -> None:
         """Drawings whose inputs this run did not have, or could not read, are not thrown away."""
@@ -141,6 +163,8 @@ class Shards:
 
     def _set_aside(self, name: str) -> str:
         path = os.path.join(self._job.output, name)
+        if _revision(path) != self._stale.get(name):
+            raise BatchError(f"{path!r} was changed during the run, and is kept; run it again")
         self._copies[path] = shutil.copyfile(path, self._staged(name, "old"))
         return path
 

@@ -88,7 +88,7 @@ def _read_webp(data: bytes, most_pixels: int) -> Stored:
 
     header = Image.open(io.BytesIO(data), formats=["WEBP"])
     check_size(header.size, most_pixels)
-    image = Image.fromarray(imagecodecs.webp_decode(data, index=0, hasalpha=True))
+    image = Image.fromarray(imagecodecs.webp_decode(data, index=0, hasalpha=header.mode == "RGBA"))
     image.info["icc_profile"] = header.info.get("icc_profile")
     return Stored(image, orientation_of(header))
 

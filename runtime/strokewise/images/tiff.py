@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from strokewise.images.color import from_samples
-from strokewise.images.stored import Stored, check_size
+from strokewise.images.stored import Stored, check_size, orientation_of
 
 STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WHITE_IS_ZERO = 0
@@ -17,7 +17,7 @@ CHANNELS = {WHITE_IS_ZERO: 1, 1: 1, 2: 3, 5: 4}  # By photometric interpretation
 CAMERA_RAW = (32803, 34892)
 JPEG_COMPRESSIONS = (6, 7)
 PREMULTIPLIED, STRAIGHT = 1, 2  # Kinds of extra sample.
-ORIENTATION_TAG = 274
+ORIENTATION_TAG, XMP_TAG = 274, 700
 # Thumbnails and masks that may come before the image, and channels that may come with its colours.
 MOST_PAGES, MOST_SAMPLES = 32, 16
 
@@ -34,11 +34,14 @@ def read_tiff(stream: IO[bytes], most_pixels: int) -> Stored:
             page.photometric in CHANNELS
             and page.compression not in JPEG_COMPRESSIONS
             and isinstance(page.bitspersample, int)
-            and page.bitspersample >= 8
+            and (page.bitspersample >= 8 or CHANNELS[page.photometric] > 1)
         ):
-            orientation = page.tags.valueof(ORIENTATION_TAG)
             image = _from_page(page, most_pixels)
-            return Stored(image, orientation if isinstance(orientation, int) else 1)
+            image.info["xmp"] = page.tags.valueof(XMP_TAG)
+            orientation = page.tags.valueof(ORIENTATION_TAG)
+            return Stored(
+                image, orientation if isinstance(orientation, int) else orientation_of(image)
+            )
         if page.is_subifd:
             raise ValueError("its image is in a sub-directory, in a layout that cannot be read")
     stream.seek(0)
@@ -94,6 +97,10 @@ def _from_page(page: Any, most_pixels: int) -> Image.Image:
 
 def _full_range(samples: NDArray[Any], bits: int) -> NDArray[Any]:
     """Odd depths become 16 bits. Programs also keep 16-bit values in 32, and those stay."""
+    if samples.dtype == np.int8:  # Programs write bytes so by mistake.
+        return samples.view(np.uint8)
+    if samples.dtype.kind == "b":
+        return np.asarray(samples * np.uint8(255))
     if samples.dtype.kind != "u" or bits in (8, 16):
         return samples
     if bits < 32 or samples.max() > 0xFFFF:
