@@ -13,7 +13,6 @@ from strokewise import bases, bundle
 from strokewise.custom.names import choose
 from strokewise.functions.plot import plot_svg
 from strokewise.kernels import kernels
-from strokewise_trainer.functions.signals import random_signals
 from strokewise_trainer.shapes.black_box import CELLS, BlackBox
 
 FOLDER = Path(__file__).parent / "images"
@@ -97,9 +96,13 @@ def passes():
 
 
 def function():
-    (signal,) = random_signals(1, np.random.default_rng(4))
-    (terms,) = strokewise.Engine().fit_functions(signal, count=5)
-    (FOLDER / "function.svg").write_text(plot_svg(signal, terms))
+    days = np.arange("2021-01-01", "2025-01-01", dtype="datetime64[D]")
+    t = np.arange(3 * 365)
+    sales = 200 + 0.15 * t - 0.1 * np.maximum(t - 700, 0) + 30 * np.sin(2 * np.pi * t / 365.25)
+    sales += 8 * np.sin(2 * np.pi * t / 7) + np.random.default_rng(4).normal(0, 5, len(t))
+    sales[400:450] = np.nan
+    (terms,) = strokewise.Engine().fit_functions(sales, days[: len(t)])
+    (FOLDER / "function.svg").write_text(plot_svg(sales, terms, days))
 
 
 def inspector():

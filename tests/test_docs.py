@@ -32,7 +32,10 @@ def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
     Path("photos").mkdir()
     for name in "abcd":
         Image.fromarray(photo).save(f"photos/{name}.jpg")
-    np.savetxt("signal.csv", np.sin(np.arange(300) / 9) ** 3)
+    days = np.arange("2023-01-01", "2025-01-01", dtype="datetime64[D]")
+    rows = [f"{day},{np.sin(n / 9) ** 3}\n" for n, day in enumerate(days)]
+    Path("sales.csv").write_text("".join(["date,sales\n", *rows[:365]]))
+    Path("next-year.csv").write_text("".join(rows[365:]))
     Image.radial_gradient("L").resize((90, 30)).save("brush.png")
     Path("font.ttf").write_bytes(ImageFont.load_default(10).font_bytes)
     code = "\n".join(blocks(page, "python"))

@@ -133,13 +133,15 @@ def _header(above: list[Row], names: list[str], kinds: list[str | None]) -> tupl
 
 def _checked(table: Table) -> Table:
     width = max(len(table.header), len(table.kinds))
-    words = [i for i, kind in enumerate(table.kinds) if kind == TEXT]
+    words = [i for i, kind in enumerate(table.kinds) if kind == TEXT or i == 0]
     summaries = []
     for row in table.body:
         if any(row.cells[width:]):
             raise SignalError(f"row {row.line} has {len(row.cells)} cells, and the others {width}")
-        if label := next(filter(SUMMARY.search, [row.cells[0], *map(row.cell, words)]), None):
-            summaries.append((row, label))
+        for column in words:
+            if not (label := row.cell(column))[:1].isdigit() and SUMMARY.search(label):
+                summaries.append((row, label))
+                break
     # Where most rows have such a word, it only names the series.
     if summaries and 2 * len(summaries) <= len(table.body) and not table.is_chosen:
         row, label = summaries[0]

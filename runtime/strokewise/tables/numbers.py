@@ -25,6 +25,9 @@ _NUMBER = re.compile(
     rf"(?P<sign>{_SIGN}|\()?\s?(?P<before>{_CURRENCY})?\s*(?P<inner>{_SIGN}|\()?(?P<digits>{_DIGITS})"
     rf"(?P<close>\))?\s?(?P<after>%|{_CURRENCY})?(?P<last>\))?"
 )
+# Long files are like this, and NumPy reads them ten times as fast.
+_AS_PROGRAMS_WRITE = re.compile(r"-?[0-9]{1,99}(\.[0-9]+)?(e[-+][0-9]{2})?|nan")
+_MAY_BE_GROUPED = re.compile(r"-?(\d+|[1-9]\d{0,2}\.\d{3})(e.*)?|nan")
 _WITH_MARK = {
     mark: re.compile(
         rf"((\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE].*)?"
@@ -50,6 +53,11 @@ def is_number(cell: str) -> bool:
 
 def to_numbers(cells: Cells, decimal: str | None, commas_likely: bool) -> NDArray[np.float64]:
     """A gap is NaN. 50% is 50. `commas_likely` is for the kind of file that has decimal commas."""
+    texts = [cell or "nan" for _, cell in cells]
+    is_plain = decimal != "," and all(map(_AS_PROGRAMS_WRITE.fullmatch, texts))
+    is_unclear = "." in "".join(texts) and all(map(_MAY_BE_GROUPED.fullmatch, texts))
+    if is_plain and (decimal or not is_unclear):
+        return np.array(texts, np.float64)
     parts = [(line, cell, _parts(cell)) for line, cell in cells]
     numbers = [(line, cell, match) for line, cell, match in parts if match]
     _check_units(numbers)

@@ -14,6 +14,7 @@ from strokewise.tables.numbers import is_number
 DELIMITERS = "\t;|, "
 # The layout is judged from this many rows.
 SAMPLE_ROWS = 2000
+_COMMENT = re.compile(r'\s*"?(# |#$|sep=)')
 
 
 class Row(NamedTuple):
@@ -27,7 +28,7 @@ class Row(NamedTuple):
 def split_rows(text: str, is_one_column: bool | None) -> tuple[list[Row], str | None]:
     """With the delimiter. `is_one_column` is what the user's flags say of lines such as `1,5`."""
     lines = [
-        "" if re.match(r'\s*"?(# |#$|sep=)', line) else line.rstrip("\n")
+        "" if _COMMENT.match(line) else line.rstrip("\n")
         for line in io.StringIO(text, newline=None)
     ]
     delimiter = _delimiter(
