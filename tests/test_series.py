@@ -150,6 +150,22 @@ def test_eighteen_months_show_their_year():
         assert periods(found) == [pytest.approx(365.25, rel=0.03)]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "repeats"),
+    [([0] * 11 + [60], 7), ([0] * 11 + [60], 3), ([30] * 6 + [0], 6), ([-10, 0, -5, 25], 5)],
+)
+def test_a_sharp_season_is_found_in_few_samples(pattern, repeats):
+    t = np.arange(len(pattern) * (repeats + 1))
+    values, known = 100 + 2 * t + np.tile(pattern, repeats + 1), len(pattern) * repeats
+    found = fit(values[:known] + noise(1, known), t[:known])
+    assert rmse(found.evaluate(t[known:]), values[known:]) < 3
+
+
+def test_a_stray_time_is_pointed_out(caplog):
+    fit(sine(60), np.append(-1e7, T[1:]))
+    assert "one lies far from the rest" in caplog.text
+
+
 def test_count_bases_and_sparsity_hold():
     values = sine(77) + 0.3 * sine(13) + 0.05 * sine(29) + 0.001 * T + noise()
     assert len(fit(values)) == 4 and len(fit(values, sparsity=2)) == 3
@@ -192,7 +208,9 @@ def test_times_of_every_kind_give_the_same_terms(sales):
     local = [datetime.datetime.combine(day, datetime.time(2), zone) for day in DAYS.tolist()]
     for times in (DAYS.astype("datetime64[ns]"), DAYS.tolist(), local, DAYS.astype(str)):
         assert fit(sales, times) == wanted
-    assert list(fit(sales, range(len(DAYS)))) == list(wanted)
+    for numbers in (range(len(DAYS)), np.array(list(np.arange(len(DAYS))), object)):
+        assert list(fit(sales, numbers)) == list(wanted)
+    assert wanted.evaluate("2021-02") == wanted.evaluate(31)
     assert (
         wanted.evaluate(np.datetime64("2021-01-03")) == wanted.evaluate(2) == wanted.evaluate()[2]
     )

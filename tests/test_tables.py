@@ -41,6 +41,16 @@ def npy(array):
         ("t\tv\t\n0\t1.5\t\n1\t-2.25\t\n2\t3\t\n3\t1200.5\t\n", "v"),
         ("t,v\ns,mV\n0,1.5\n1,-2.25\n2,3\n3,1200.5\n", "v"),
         ("day,v\n,-\nMon,1.5\nTue,-2.25\nWed,3\nThu,1200.5\n", None),
+        (
+            "d,payee,v\n2024-01-01,TOTAL FUEL,1.5\n2024-01-02,a,-2.25\n"
+            "2024-01-03,b,3\n2024-01-04,c,1200.5",
+            None,
+        ),
+        (
+            "d,t,v\n2024-01-01,45:10,1.5\n2024-01-02,,-2.25\n"
+            "2024-01-03,9:00,3\n2024-01-04,9:00,1200.5",
+            None,
+        ),
         ("Rate,100\nt,v\n0,1.5\n1,-2.25\n2,3\n3,1200.5\n", "v"),
         (",0\n0,1.5\n1,-2.25\n2,3\n3,1200.5\n", "2"),
         ("# t v\n0   1.5\n1  -2.25\n2   3\n3 1200.5\n", "2"),
@@ -77,6 +87,13 @@ def test_files_as_people_save_them(text, column):
         ("t;v\n0;1,5\n1;2.5\n", "v", "row 3: '2.5' does not have the decimal mark"),
         ("v\nabout 3.5\n1\n", None, "row 2"),
         ("v\ninf\n1\n2\n", None, "row 2"),
+        ('"a" "b"\n"1" 12.5 100\n"2" 13.5 90\n', "b", "row 2 has 3 cells, and the header 2"),
+        ("d,v\n2024-01-13,1,200\n2024-01-14,1,350\n2024-01-15,950\n", "v", "the header 2"),
+        ("t a b\n0.5 1.5 2\n1.5   3\n2.5 1.5 2\n", "a", "row 3 has 2 cells"),
+        ("x,y\n1,5\n2,7\n3\n4,6\n", "y", "row 4 has no value"),
+        ('d,n,v\n2024-01-13,",1\n2024-01-14,",2\n2024-01-15,a,3\n', None, "quote"),
+        ("m,v\nJan,5\nFeb,7\nMar,6\n\nMax,7\n", None, "'Max' is a summary"),
+        ("d,v\n12/31/68,1\n12/31/69,2\n", None, "write them in full"),
         ("v\n1\n1e999\n", None, "row 3"),
         ("m,v\nJan,5\nFeb,7\nMar,6\nTotal sales,18\n", None, "row 5: 'Total sales' is a summary"),
         ("d,v\n2024-01-01,5\n2024-01-02,7\nAll,12\n", None, "row 4: 'All' is not a date"),
@@ -109,6 +126,11 @@ def test_a_fault_names_its_row(text, column, message):
         ("1 950\n2 870\n", None, "one number or two"),
         ("Month,2024\nJan,5\nFeb,7\nMar,6\n", None, "could be a header; give --rows 2-4"),
         ("m,v\nJan,5\nFeb,7\nMar,6\n\nSource: us, 2024\n", None, "could be a note"),
+        ("v\n10\n0\n-2\n25\n12\n45\n", None, "others' total"),
+        ("0\n12.5\n18.1\n11.8\n", None, "could be a header"),
+        ("Month,2024\nJan,2118\nFeb,2164\nMar,2130\n", None, "could be a header"),
+        ("id,price\n1,R 12.50\n2,R 13.10\n", None, "choose one with --column"),
+        ("year,v\n2005-06,1\n2006-07,2\n", None, "could be two years"),
         ("2024\n5\n7\n6\n", None, "could be a header"),
         ("m,v\nJan,5\nFeb,7\nMar,6\nYear,18\n", None, "others' total; give --rows 2-4"),
         ("d,v\n01/02/2024,1\n01/03/2024,2\n", None, "--dates dmy or --dates mdy"),
@@ -126,6 +148,8 @@ def test_what_is_ambiguous_is_asked(text, column, message):
 def test_options_settle_what_is_ambiguous():
     assert read("1,5\n2,25\n", decimal=",") == [1.5, 2.25]
     assert read("1,5\n2,25\n", column="2") == [5, 25]
+    assert read("x,y\n1,5\n2,7\n", "y", decimal=".") == read("Data\n1,5\n2,7\n", "2") == [5, 7]
+    assert read('"a" "b"\n"1" 12.5 100\n"2" 13.5 90\n', "3", rows=range(2, 9)) == [100, 90]
     assert read("Sales\n950\n1,200\n", decimal=".") == [950, 1200]
     assert read("Month,2024\nJan,5\nFeb,7\nMar,6\n", rows=range(2, 5)) == [5, 7, 6]
     assert read("Dec,2024\nJan,5\nFeb,7\nMar,6\n", rows=range(1, 5)) == [2024, 5, 7, 6]
@@ -170,6 +194,8 @@ def test_dates_as_people_write_them(first, second, wanted):
 def test_a_time_of_day_may_have_its_own_column():
     found = reading("date,time,v\n2024-01-31,09:00,5\n2024-01-31,10:30,7\n")
     assert found.times[1] == np.datetime64("2024-01-31T10:30")
+    found = reading("time,date,v\n23:00,2024-01-31,5\n24:00,2024-01-31,7\n")
+    assert found.times[1] == np.datetime64("2024-02-01T00:00")
 
 
 def test_with_times_an_empty_cell_is_a_gap():

@@ -109,8 +109,14 @@ class Cluster:
         with contextlib.suppress(Exception):  # The cluster may be gone.
             if self._client.status == "running":
                 self._client.run(_end_run, self._job.run, on_error="ignore")
-        with contextlib.suppress(TimeoutError):
-            self._client.close(POLL_SECONDS)
+        # A client that is trying to reconnect logs a traceback as it closes.
+        its_logger = logging.getLogger("distributed.client")
+        its_logger.addFilter(quiet := lambda _: False)
+        try:
+            with contextlib.suppress(TimeoutError):
+                self._client.close(POLL_SECONDS)
+        finally:
+            its_logger.removeFilter(quiet)
 
 
 # On a Dask worker: the warm processes of each run.

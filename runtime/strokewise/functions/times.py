@@ -1,6 +1,8 @@
 """When samples were taken: as numbers, or as days from an origin."""
 
+import contextlib
 import datetime
+import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +42,7 @@ def to_times(given: Any, origin: np.datetime64 | None = None) -> Times:
         if np.ma.is_masked(given):
             raise ValueError("some are masked")
         array = np.asarray(given)
-        if array.dtype.kind in "OU" and not isinstance(next(array.flat, 0), int | float):
+        if array.dtype.kind in "OU" and not isinstance(next(array.flat, 0), numbers.Real):
             dates = [in_utc(each) for each in array.flat]
             array = np.array(dates, "datetime64[us]").reshape(array.shape)
         if array.dtype.kind == "M":
@@ -61,7 +63,9 @@ def to_times(given: Any, origin: np.datetime64 | None = None) -> Times:
 
 
 def in_utc(date: Any) -> Any:
-    date = datetime.datetime.fromisoformat(date) if isinstance(date, str) else date
+    if isinstance(date, str):
+        with contextlib.suppress(ValueError):  # NumPy reads a month or a year alone.
+            date = datetime.datetime.fromisoformat(date)
     if getattr(date, "tzinfo", None) is None:
         return date
     return date.astimezone(datetime.UTC).replace(tzinfo=None)

@@ -19,6 +19,8 @@ REPEATS = ("mean", "sum")
 YEARS = (1900, 2100)
 # A first or last number that is this many times the others' range away from them may be a name.
 STRANGE = 5
+# A total may be this share off, where its parts were rounded.
+TOTAL_SLACK = 2e-3
 
 
 class Flags(NamedTuple):
@@ -89,11 +91,9 @@ def read_times(data: bytes, flags: Flags, usual_order: str | None) -> NDArray[An
 class _Text:
     def __init__(self, data: bytes, flags: Flags) -> None:
         names = [name.strip() for name in (flags.column, flags.time) if name]
-        numbered = any(name in ("1", "2") for name in names)
-        is_one_column = False if numbered else True if flags.decimal else None
-        rows, delimiter = split_rows(to_text(data), is_one_column)
+        rows, delimiter = split_rows(to_text(data), names, flags.decimal)
         self._flags, self._commas_likely = flags, delimiter == ";"
-        self.table = find_table(rows, names, flags.rows)
+        self.table = find_table(rows, names, flags.rows, delimiter == " ")
         self.lines = np.array([row.line for row in self.table.body])
 
     def numbers(self, column: int) -> NDArray[np.float64]:
@@ -101,11 +101,14 @@ class _Text:
 
     def times(self, column: int, usual_order: str | None) -> tuple[NDArray[Any], str | None]:
         table, cells = self.table, self.table.cells(column)
-        kinds = table.kinds[column : column + 2]
-        if kinds[:1] == [NUMBER] and not _is_compact(table, column):
+        if table.kinds[column : column + 1] == [NUMBER] and not _is_compact(table, column):
             return _complete(self.numbers(column), self.lines), None
-        if kinds == [DATE, TIME_OF_DAY]:
-            cells = [(row.line, f"{row.cell(column)} {row.cell(column + 1)}") for row in table.body]
+        for beside in (column + 1, column - 1):
+            if table.kinds[max(beside, 0) : beside + 1] == [TIME_OF_DAY]:
+                clocks = [row.cell(beside) for row in table.body]
+                if not any(re.match(r"(2[5-9]|[3-9]\d):", clock) for clock in clocks):  # Durations.
+                    cells = [(n, f"{day} {at}") for (n, day), at in zip(cells, clocks, strict=True)]
+                    break
         return to_dates(cells, self._flags.dates, usual_order)
 
     def check_ends(self, column: int, values: NDArray[np.float64]) -> None:
@@ -113,12 +116,25 @@ class _Text:
         table = self.table
         if table.is_chosen or len(values) < 3:
             return
+        top, last = table.body[0], table.body[-1]
+        labels = [i for i, kind in enumerate(table.kinds) if kind == TEXT][:1]
+        if not table.header:
+            is_year = labels and YEARS[0] <= values[0] <= YEARS[1] and values[0] % 1 == 0
+            # pandas numbers the columns that have no names.
+            is_count = (
+                top.cells == list(map(str, range(len(top.cells))))
+                and (values % 1 > 0).any()
+                and not np.nanmin(values[1:]) <= values[0] <= np.nanmax(values[1:])
+            )
+            if is_year or is_count or _is_out_of_place(values[0], values[1:]):
+                raise ask_rows(table, 0, top.cell(column), "a header")
         is_apart = self.lines[-1] - self.lines[-2] > self.lines[-2] - self.lines[-3]
-        for place, what, may_be in ((0, "a header", not table.header), (-1, "a note", is_apart)):
-            if may_be and _is_out_of_place(values[place], np.delete(values, place)):
-                raise ask_rows(table, place, table.body[place].cell(column), what)
-        for place in (0, -1) if len(values) > 3 and not (values <= 0).any() else ():
-            if np.isclose(2 * values[place], np.nansum(values), rtol=1e-9, atol=0):
+        if is_apart and _is_out_of_place(values[-1], values[:-1]):
+            raise ask_rows(table, -1, last.cell(column), "a note")
+        for place in (0, -1) if len(values) > 3 else ():
+            others = np.nan_to_num(np.delete(values, place))
+            is_sum = np.isclose(values[place], others.sum(), rtol=TOTAL_SLACK, atol=0)
+            if is_sum and abs(others.sum()) > abs(others).max():
                 raise ask_rows(table, place, table.body[place].cell(column), "the others' total")
 
 
@@ -195,7 +211,9 @@ def _value_column(table: Table, time: int | None) -> int:
     def may_hold_values(column: int) -> bool:
         """Such as `12 kg`. The plain numbers beside those may be only a count of the rows."""
         cells = [row.cell(column) for row in table.body[:SAMPLE_ROWS]]
-        return 2 * sum(bool(re.match(r"\W{0,2}\d", cell)) for cell in cells) > len(cells)
+        return 2 * sum(bool(re.match(r"\W{0,2}\d|\D{1,4}\d+[.,]\d", cell)) for cell in cells) > len(
+            cells
+        )
 
     found = [
         column

@@ -78,7 +78,21 @@ def to_dates(
             f"{other[place].date()}; give {' or '.join(f'--dates {name}' for name in readings)}"
         )
     found = usual if usual in readings else next(iter(readings))
+    _check_years(cells, readings[found], order)
     return _array(cells, readings[found]), found
+
+
+def _check_years(
+    cells: Sequence[tuple[int, str]], dates: list[datetime.datetime], order: str | None
+) -> None:
+    years, (line, cell) = {date.year for date in dates}, cells[0]
+    if {1900 + PIVOT_YEAR, 1999 + PIVOT_YEAR} <= years and not re.search(r"\d{4}", cell):
+        raise SignalError("its two-digit years run across 1969; write them in full")
+    is_span = len(years) > 1 and all(date.month == (date.year + 1) % 100 for date in dates)
+    if is_span and order is None and re.fullmatch(r"\d{4}\W\d\d", cell):
+        raise OptionError(
+            f"row {line}: {cell!r} could be two years, or a month; give --time none or --dates ym"
+        )
 
 
 def _array(
@@ -111,6 +125,8 @@ def _read(cell: str, order: str, is_given: bool) -> datetime.datetime:
     month = _MONTH_NUMBERS.get(named["m"]) or int(named["m"])
     day = int(re.sub("st|nd|rd|th", "", named.get("d", "1")))
     date = datetime.date(century + int(year), month, day)
+    if clock and clock.startswith("24:"):  # Loggers end a day so.
+        date, clock = date + datetime.timedelta(1), "00" + clock[2:]
     return datetime.datetime.combine(date, _clock(clock) if clock else datetime.time())
 
 

@@ -13,7 +13,8 @@ NUMBER, DATE, TIME_OF_DAY, TEXT = "number", "date", "time of day", "text"
 # What programs write in place of a number. Such a cell is never a name.
 FAULT = re.compile(r"[-+]?inf(inity)?|#\S+[!?]", re.IGNORECASE)
 SUMMARY = re.compile(
-    r"\b((sub)?total(s|e|es|i)?|sum|mean|average|avg|median|gesamt\w*|summe|totaal|somme|moyenne)\b",
+    r"\b((sub)?total(s|e|es|i)?|sum|mean|average|avg|median|gesamt\w*|summe|totaal|somme|moyenne)\b"
+    r"|^(max(imum)?|min(imum)?|count|ytd|std|stdev|std dev)\W*$",
     re.IGNORECASE,
 )
 
@@ -45,7 +46,7 @@ def kind_of(cell: str) -> str | None:
     return DATE if is_date(cell) else TIME_OF_DAY if CLOCK.fullmatch(cell) else TEXT
 
 
-def find_table(rows: list[Row], names: list[str], lines: range | None) -> Table:
+def find_table(rows: list[Row], names: list[str], lines: range | None, by_spaces: bool) -> Table:
     """`names` are those that the user gave for columns, which mark the header."""
     body = rows if lines is None else [row for row in rows if row.line in lines]
     kinds = _kinds(body)
@@ -53,8 +54,9 @@ def find_table(rows: list[Row], names: list[str], lines: range | None) -> Table:
         raise SignalError("it has no column of numbers" + " in those rows" * (lines is not None))
     if lines is not None:
         above = [row for row in rows if row.line < body[0].line]
-        named = [row for row in above if not set(names).isdisjoint(row.cells)]
-        return _checked(Table((named or above)[-1].cells if above else [], body, kinds, True))
+        named = [row for row in above if _has_name(row, names)]
+        header = (named or above)[-1].cells if above else []
+        return _checked(Table(header, body, kinds, True), by_spaces)
 
     def has_value(row: Row) -> bool:
         found = zip(kinds, map(kind_of, row.cells), strict=False)
@@ -80,7 +82,11 @@ def find_table(rows: list[Row], names: list[str], lines: range | None) -> Table:
         last += 1
     if first >= last:
         raise SignalError("it has no rows of samples")
-    return _checked(Table(header, rows[first:last], _kinds(rows[first:last]), False))
+    return _checked(Table(header, rows[first:last], _kinds(rows[first:last]), False), by_spaces)
+
+
+def _has_name(row: Row, names: list[str]) -> bool:
+    return not set(map(str.casefold, names)).isdisjoint(map(str.casefold, row.cells))
 
 
 def _is_only_a_name(name: str, kinds: list[str | None]) -> bool:
@@ -121,8 +127,7 @@ def _header(above: list[Row], names: list[str], kinds: list[str | None]) -> tupl
         worded = [i for i in worded if not re.search(r"\b\d+\b", above[i].cell(0))][-1:] or worded[
             -1:
         ]
-    wanted = {name.casefold() for name in names}
-    named = (i for i in full if not wanted.isdisjoint(map(str.casefold, above[i].cells)))
+    named = (i for i in full if _has_name(above[i], names))
     place = next(named, worded[0])
     # Words or dashes under the header are units, unless they could be a sample's label and value.
     under = [kind_of(cell) for row in above[place + 1 : place + 2] for cell in row.cells]
@@ -131,12 +136,26 @@ def _header(above: list[Row], names: list[str], kinds: list[str | None]) -> tupl
     return above[place].cells, place + 1 + has_units
 
 
-def _checked(table: Table) -> Table:
+def _checked(table: Table, by_spaces: bool) -> Table:
+    """With no header where its names might stand over the wrong columns."""
+    filled = max((i + 1 for i, kind in enumerate(table.kinds) if kind), default=0)
+    named = len(table.header)
+    if named and (named < filled or (by_spaces and named > filled)):
+        if 1 < named < filled and not table.is_chosen:
+            row = next(row for row in table.body if any(row.cells[named:]))
+            raise SignalError(
+                f"row {row.line} has {len(row.cells)} cells, and the header {named}; mend that, "
+                "or give --rows, and columns by number"
+            )
+        table = table._replace(header=[])
     width = max(len(table.header), len(table.kinds))
     words = [i for i, kind in enumerate(table.kinds) if kind == TEXT or i == 0]
+    if DATE in table.kinds:  # A row that has a date is a sample, whatever else it says.
+        words = [table.kinds.index(DATE)]
     summaries = []
     for row in table.body:
-        if any(row.cells[width:]):
+        # Between spaces, an empty cell would move the others along.
+        if any(row.cells[width:]) or (by_spaces and len(row.cells) < filled):
             raise SignalError(f"row {row.line} has {len(row.cells)} cells, and the others {width}")
         for column in words:
             if not (label := row.cell(column))[:1].isdigit() and SUMMARY.search(label):

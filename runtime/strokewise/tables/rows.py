@@ -25,16 +25,28 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def split_rows(text: str, is_one_column: bool | None) -> tuple[list[Row], str | None]:
-    """With the delimiter. `is_one_column` is what the user's flags say of lines such as `1,5`."""
+def split_rows(text: str, names: list[str], decimal: str | None) -> tuple[list[Row], str | None]:
+    """With the delimiter. The user's columns and decimal mark settle lines such as `1,5`."""
     lines = [
         "" if _COMMENT.match(line) else line.rstrip("\n")
         for line in io.StringIO(text, newline=None)
     ]
     delimiter = _delimiter(
-        list(itertools.islice(filter(str.strip, lines), SAMPLE_ROWS)), is_one_column
+        list(itertools.islice(filter(str.strip, lines), SAMPLE_ROWS)), names, decimal
     )
-    return _rows(lines, delimiter), delimiter
+    rows = _rows(lines, delimiter)
+    if '"' in text:
+        _check_quotes(rows, delimiter or "\t")
+    return rows, delimiter
+
+
+def _check_quotes(rows: list[Row], delimiter: str) -> None:
+    """A stray quote makes one cell of all up to the next, and the rows between would be lost."""
+    for row in rows:
+        for cell in (cell for cell in row.cells if "\n" in cell):
+            for line in cell.split("\n")[1:]:
+                if delimiter in line and any(map(_is_value, line.split(delimiter))):
+                    raise SignalError(f"row {row.line}: a quote above it has not been closed")
 
 
 def _rows(lines: list[str], delimiter: str | None) -> list[Row]:
@@ -48,7 +60,7 @@ def _rows(lines: list[str], delimiter: str | None) -> list[Row]:
     return [row for row in rows if any(row.cells) or lines[row.line - 1].strip() == '""']
 
 
-def _delimiter(lines: list[str], is_one_column: bool | None) -> str | None:
+def _delimiter(lines: list[str], names: list[str], decimal: str | None) -> str | None:
     with_digits = [line for line in lines if re.search(r"\d", line)]
     whole = [line for line in with_digits if _is_value(line.strip())]
     for delimiter in DELIMITERS:
@@ -60,12 +72,16 @@ def _delimiter(lines: list[str], is_one_column: bool | None) -> str | None:
         if len(whole) < len(split):
             return delimiter
         # Each row is also one value: `1,5`, `1 234` or `5 Jan 2024`. The header tells which.
+        if not all(is_number(line.strip()) for line in whole):
+            return None
         above = _rows(lines[: lines.index(whole[0])][-1:], delimiter)
-        if is_one_column or not all(is_number(line.strip()) for line in whole):
+        header = above[0].cells if above else []
+        has_two_names = len(header) > 1 and delimiter == "," and not decimal
+        if has_two_names or "2" in names or (len(header) > 1 and set(names) & set(header)):
+            return delimiter
+        if decimal or len(header) == 1 or not all(delimiter in line for line in whole):
             return None
-        if not all(delimiter in line for line in whole) or (above and len(above[0].cells) == 1):
-            return None
-        if is_one_column is None and not (above and delimiter == ","):
+        if "1" not in names:
             raise OptionError(
                 f"{whole[0].strip()!r} could be one number or two; give --decimal comma or "
                 "--decimal point for one, or --column 1 or --column 2"

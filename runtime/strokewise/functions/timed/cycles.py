@@ -1,7 +1,10 @@
 """Which waves are harmonics of one cycle, and which may be no cycle at all."""
 
+import cmath
 import itertools
 import math
+
+import numpy as np
 
 from strokewise.functions.decomposition import BUMP, RAMP, SINE
 from strokewise.functions.timed.joint import JointFit, Part
@@ -42,6 +45,29 @@ def has_beats(fit: JointFit) -> bool:
     waves = [part for part in fit.parts if fit.grid.is_periodic[part.basis]]
     pairs = itertools.combinations(waves, 2)
     return not all(are_apart(*pair, fit.grid.span, APART / 2) for pair in pairs)
+
+
+def likeliest_season(fit: JointFit) -> list[Part]:
+    """The sines that it lacks of the strongest pattern whose period is a few whole steps."""
+    grid, patterns = fit.grid, []
+    totals, counts = np.bincount(grid.bins, fit.residual), np.bincount(grid.bins)
+    for period in range(3, min(2 * MOST_HARMONIC, len(totals) // 2) + 1):
+        total, count = (
+            np.append(each, np.zeros(-len(each) % period)).reshape(-1, period).sum(0)
+            for each in (totals, counts)
+        )
+        means = total / np.maximum(count, 1)
+        patterns.append((means @ total / period, means))  # Its gain for each unknown.
+    if not patterns:
+        return []
+    means = max(patterns, key=lambda each: each[0])[1]
+    sines = []
+    for number, value in enumerate(np.fft.rfft(means)[1:].tolist(), 1):
+        scale, turn = len(means) / number, cmath.phase(value) / math.tau + 0.25
+        amplitude = abs(value) / len(means) * (2 if scale > 2 else 1)
+        sines.append(Part(SINE, scale, -turn * scale, amplitude))
+    waves = [part for part in fit.parts if grid.is_periodic[part.basis]]
+    return [sine for sine in sines if all(are_apart(sine, wave, grid.span) for wave in waves)]
 
 
 def is_coarse(fit: JointFit, part: Part) -> bool:

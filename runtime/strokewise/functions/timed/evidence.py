@@ -29,6 +29,14 @@ def is_clearly_better(fit: JointFit, other: JointFit, needed: float) -> bool:
     return _log_ratio(other.residual, fit.residual, len(fit.values), fit.grid.rounding, 1) >= needed
 
 
+def are_worth_adding(fit: JointFit, grown: JointFit) -> bool:
+    """For the sines of a season, each with an amplitude and a phase."""
+    added = 2 * (len(grown.parts) - len(fit.parts))
+    free = len(fit.values) - 1 - 2 * len(grown.parts)
+    needed = added + math.sqrt(2 * added * SEARCHED) + SEARCHED  # A bound on chi-square's tail.
+    return _log_ratio(fit.residual, grown.residual, free, fit.grid.rounding, 1) > needed
+
+
 def searched(fit: JointFit) -> float:
     return SEARCHED + 2 * math.log(len(fit.values))
 

@@ -1,6 +1,7 @@
 """Fits and refits signals that have times, and perhaps gaps."""
 
 import dataclasses
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any, cast
@@ -24,6 +25,8 @@ from strokewise.threads import Pool
 
 # Scales and shifts are rounded, but move no term by more than about this share of its scale.
 PRECISION = 1e-5
+
+logger = logging.getLogger("strokewise")
 
 
 def fit_series(
@@ -51,6 +54,11 @@ def fit_series(
         found = Decomposition(rows.shape[1], 0, np.zeros((0, 4)), None, (), *own)
         if len(samples.times) > 1:
             grid = Grid(samples.times, choices.scored_on, RAMP in choices.allowed)
+            if grid.coarseness > 2:
+                logger.warning(
+                    "the times come in bursts, or one lies far from the rest, so no period under "
+                    f"{2 * grid.coarseness:,.0f} of their usual steps can be found"
+                )
             passes = Passes(grid, choices, effort, options["seed"], options["count"])
             table = _table(passes.run(samples.scaled, options["sparsity"]), samples.times)
             found = choices.with_real(dataclasses.replace(found, table=table))

@@ -38,12 +38,14 @@ class Grid:
         usual = min(np.median(np.diff(times)), length / (count - 1))
         self.first = float(times[0])
         self.step = float(max(usual, length / min(MOST_STEPS_A_SAMPLE * count, MAX_SAMPLES)))
+        self.coarseness = self.step / usual
+        """Above 1 where a step holds several samples of a burst."""
         self.times = (times - self.first) / self.step
         self.span = float(self.times[-1])
         self.series = kernels.Series(self.times, own)
         self.is_periodic = PERIODIC + [periodic for _, periodic in own]
         self.rounding = count * ROUNDING**2
-        self._bins = np.rint(self.times).astype(np.intp)
+        self.bins = np.rint(self.times).astype(np.intp)
 
         self.periods = SHORTEST_PERIOD, self.span / FEWEST_CYCLES if has_trends else 16 * self.span
         self.widths = NARROWEST_BUMP, self.span * (WIDEST_BUMP if has_trends else 16)
@@ -55,5 +57,5 @@ class Grid:
 
     def anchors(self, residual: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each sample counts at its nearest step, and a gap counts for nothing."""
-        binned = np.bincount(self._bins, residual)
+        binned = np.bincount(self.bins, residual)
         return find_anchors(kernels.SignalBatch(binned[None], 0), len(binned))

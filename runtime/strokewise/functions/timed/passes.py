@@ -59,7 +59,10 @@ class Passes:
             if len(fit.parts) >= self._most or len(failed) > MOST_FAILURES:
                 break
             if (addition := self._next(fit, is_out)) is None:
-                break
+                if (seasonal := self._with_season(fit)).error >= fit.error:
+                    break
+                fit = seasonal
+                continue
             grown = _pruned(self._candidates.swept(self._with(fit, addition)), quickly=True)
             if grown.error < fit.error - addition.gain / 4 and not cycles.has_beats(grown):
                 fit, failed = grown, []
@@ -76,6 +79,15 @@ class Passes:
             enough = fit.error - BEND_WORTH * (fit.error - grown.error)
             grown = next((each for each in trend.splits(fit) if each.error < enough), grown)
         return trend.straightened(grown)
+
+    def _with_season(self, fit: JointFit) -> JointFit:
+        """Each harmonic of a sharp season passes for noise beside the rest, so try them all."""
+        if not (self._has_sines and (sines := cycles.likeliest_season(fit))):
+            return fit
+        grown = fit.with_parts([*fit.parts, *sines]).solved()
+        if not evidence.are_worth_adding(fit, grown):
+            return fit
+        return _pruned(grown.refined(2 * STEPS), quickly=True)
 
     def _is_alike(self, part: Part, other: Part) -> bool:
         is_near = abs(part.shift - other.shift) < min(part.scale, self._grid.span / 20)
