@@ -48,6 +48,11 @@ def prepare(size):
     np.savetxt(
         folder / "signal.csv", np.sin(40 * t**1.2) + (t * 7 % 1) + np.exp(-((t - 0.4) ** 2) * 900)
     )
+    rng = np.random.default_rng(0)
+    days = np.sort(rng.uniform(0, 1500, samples))
+    sales = 0.1 * days + 30 * np.sin(days / 58) + 10 * (days % 7 > 5) + rng.normal(0, 5, samples)
+    times = np.datetime64("2020-01-01") + (days * 86_400e6).astype("timedelta64[us]")
+    np.savetxt(folder / "series.csv", np.column_stack([times.astype(str), sales]), "%s", ",")
 
 
 def cases(size):
@@ -94,3 +99,6 @@ def cases(size):
     yield Case(
         "function", lambda: ENGINE.fit_functions(signal), ("function", folder / "signal.csv")
     )
+    times, values = np.loadtxt(folder / "series.csv", str, delimiter=",").T
+    series = functools.partial(ENGINE.fit_functions, values.astype(float), times.astype("M8[us]"))
+    yield Case("function, uneven dates", series, ("function", folder / "series.csv"))

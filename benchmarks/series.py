@@ -34,13 +34,15 @@ def sales():
     return {name: judged(*read(name), *read("sales_next_year")) for name in names}
 
 
-def co2_parts():
+def co2_parts(years_left_out=5):
     from statsmodels.datasets import co2
 
     series = co2.load_pandas().data.co2
     values, times = series.to_numpy(), series.index.to_numpy()
-    known = times <= times[-1] - np.timedelta64(round(5 * YEAR), "D")
-    return values[known], times[known], values[~known], times[~known]
+    years_to_end = (times[-1] - times) / np.timedelta64(1, "D") / YEAR
+    known = years_to_end >= years_left_out
+    later = ~known & (years_to_end >= years_left_out - 5)
+    return values[known], times[known], values[later], times[later]
 
 
 def co2():
@@ -71,6 +73,8 @@ def accuracy():
     measure.print_table(
         "Default options", ["Series", "The year", "The week", "RMSE", "RMSE after the data"], rows
     )
+    ahead = [judged(*co2_parts(years))[-1] for years in range(6, 25)]
+    print(f"co2 less 6 to 24 years: median {np.median(ahead):.2f}, worst {max(ahead):.2f} after it")
 
 
 def speed_rows():

@@ -8,7 +8,7 @@ from collections import Counter
 STAGES = {
     "read": ("strokewise/images/", "strokewise/loading.py"),
     "controller": ("strokewise/bundle.py", "strokewise/cuda/controller.py"),
-    "passes": ("strokewise/passes.py", "strokewise/large/fit.py", "strokewise/functions/passes.py"),
+    "passes": ("/passes.py", "strokewise/large/fit.py"),
     "extract": ("strokewise/extract.py",),
     "refit": ("strokewise/refit.py",),
     "render": ("strokewise/render.py",),
