@@ -102,6 +102,7 @@ def test_fits_leave_no_objects_behind(photo):
         for seed in range(fits):
             ENGINE.fit(photo[:20, :20], count=3, effort="fast", seed=seed)
         gc.collect()
+        sys._clear_type_cache()  # It keeps up to 4,096 of the names that C code has looked up.
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()

@@ -260,9 +260,10 @@ class FitJob:
                 width, height = target.size
                 larger = target.resized((ENLARGEMENT * width, ENLARGEMENT * height))
                 larger = dataclasses.replace(larger, finer=target.reference.pixels)
+                (finer,) = self._fit_as_given([larger], plan, monitor.part(1, 1))
                 drawings[place] = min(
                     drawings[place],
-                    *self._fit_as_given([larger], plan, monitor.part(1, 1)),
+                    dataclasses.replace(finer, work_size=target.work_size),
                     key=lambda each: self.backend.error(each, target, weighted=True),
                 )
         return drawings
