@@ -101,6 +101,11 @@ def test_globs_and_lists(folder):
     for encoding in ("utf-16", "cp1252"):
         Path("other.txt").write_bytes("in/\u00e9 [1].png\r\nin/a.png\r\n".encode(encoding))
         assert run_command("batch", "--list", "other.txt", "-o", encoding, "-n", 1).returncode == 0
+    for nothing in ("", "\n"):
+        Path("none.txt").write_text(nothing)
+        arguments = "--list", "none.txt", "-o", "beside", "-n", 1
+        assert run_command("batch", "in/a.png", *arguments).returncode == 0
+        assert "no images were found" in run_command("batch", *arguments, text=True).stderr
     result = run_command("batch", "--list", "list.txt", "-o", "listed", "-n", 3, text=True)
     assert result.returncode == 1 and "2 fitted, 0 already done, 1 failed" in result.stderr
     assert "No such file" in rows("listed")["gone.jpg"]["cause"]

@@ -16,20 +16,24 @@ PIECE_BYTES = 1 << 20
 
 
 def read_bytes(source: FilePath | IO[bytes], most: int = MAX_FILE_BYTES) -> bytes:
+    data = read_maybe_empty(source, most)
+    if not data or data.isspace():
+        raise ValueError("it is empty")
+    return data
+
+
+def read_maybe_empty(source: FilePath | IO[bytes], most: int = MAX_FILE_BYTES) -> bytes:
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:
             check_file_size(os.fstat(file.fileno()).st_size, most)
-            return read_bytes(file, most)
+            return read_maybe_empty(file, most)
     pieces, size = [], 0
     while piece := source.read(PIECE_BYTES):  # In pieces, since a pipe may have no end.
         if isinstance(piece, str):
             raise ValueError("the file was opened as text")
         pieces.append(piece)
         check_file_size(size := size + len(piece), most)
-    data = b"".join(pieces)
-    if not data or data.isspace():
-        raise ValueError("it is empty")
-    return data
+    return b"".join(pieces)
 
 
 def to_text(data: bytes) -> str:

@@ -13,7 +13,7 @@ from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.custom.names import search_here_too
 from strokewise.errors import BatchError, OptionError, reason
-from strokewise.files import read_bytes, to_text
+from strokewise.files import read_maybe_empty, to_text
 from strokewise.options import FIT_OPTIONS
 
 
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _listed(name: str) -> Iterator[str]:
     try:
-        for line in io.StringIO(to_text(read_bytes(streams.source(name))), newline=None):
+        for line in io.StringIO(to_text(read_maybe_empty(streams.source(name))), newline=None):
             path = line.rstrip("\n")
             # Windows copies a path in quotes.
             if path := path if os.path.lexists(path) else path.strip().strip('"'):
