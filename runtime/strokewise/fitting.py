@@ -24,7 +24,7 @@ from strokewise.images.weights import Weights
 from strokewise.kernels import kernels
 from strokewise.large.fit import WHOLE_COMMANDS, WHOLE_PIXELS, fit_large, is_large
 from strokewise.monitor import Monitor
-from strokewise.options import FitOptions
+from strokewise.options import FitOptions, has_goal
 from strokewise.passes import Plan, pixel_budget, run_passes, run_raw_passes
 from strokewise.proposers import Proposer, RandomProposer, TrainedProposer
 from strokewise.refit import refit
@@ -54,7 +54,6 @@ class FitJob:
         self.effort = EFFORTS["oneshot" if self.raw else options["effort"]]
         self.count = min(options["count"], budget.most_commands(options["max_bytes"]))
         """About the most commands that a drawing will have."""
-        self.has_goal = options["target_error"] is not None or options["max_bytes"] is not None
         if budget.most_commands(options["max_bytes"]) <= BUDGET_COMMANDS:
             self.effort = BUDGET_EFFORTS.get(options["effort"], self.effort)
         if options["passes"] is not None:
@@ -100,7 +99,7 @@ class FitJob:
         if self.options["target_error"] is not None and self.options["size"] == "auto":
             return size
         work = self.work_size(size, self.count)
-        return max(work, measured_size(size), key=math.prod) if self.has_goal else work
+        return max(work, measured_size(size), key=math.prod) if has_goal(self.options) else work
 
     def read(self, image: ImageSource) -> Target:
         target = self.backend.read(
@@ -168,7 +167,7 @@ class FitJob:
             return []
         try:
             with self.backend.guarded():
-                if self.has_goal:
+                if has_goal(self.options):
                     drawings = [self._fit_to_goal(target, monitor) for target in targets]
                 else:
                     drawings = self._fit(targets, self._plan(self.count), monitor)

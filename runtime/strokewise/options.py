@@ -325,14 +325,17 @@ _NEEDS_OVER = {
 }
 
 
+def has_goal(options: Mapping[str, Any]) -> bool:
+    return options["target_error"] is not None or options["max_bytes"] is not None
+
+
 def fit_options(given: Mapping[str, Any]) -> FitOptions:
     """Checked, with `weights` and `start` read."""
     options = check_options(given, FIT_OPTIONS)
     adds = options["blend"] == "add"
     if options["count"] is None:
-        has_goal = options["target_error"] is not None or options["max_bytes"] is not None
         most = WHOLE_COMMANDS if options["effort"] == "raw" else GOAL_COUNT
-        options["count"] = most if has_goal else USUAL_COUNT
+        options["count"] = most if has_goal(options) else USUAL_COUNT
     if options["effort"] == "raw" and not adds:
         raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
     for name, why in _NEEDS_OVER.items():

@@ -114,6 +114,7 @@ class Job:
 
 @functools.lru_cache(maxsize=64)
 def _real_folder(_run: str, folder: str) -> str:
+    """Kept for one run only, since a link may change between runs."""
     return os.path.realpath(folder)
 
 

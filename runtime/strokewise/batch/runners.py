@@ -130,15 +130,14 @@ class _Task:
     __name__ = "strokewise"
 
     def __init__(self, job: Job, items: Sequence[Item]) -> None:
-        self._run, self._job, self._items = job.run, job, items
+        self._job, self._items = job, items
 
     def __call__(self) -> list[Result]:
         if not os.path.isdir(self._job.state):
             raise BatchError("a worker cannot see the output folder; it must be on a shared disk")
         with _lock:
-            processes = _runs[self._run] = (
-                _runs.pop(self._run) if self._run in _runs else Processes(self._job)
-            )
+            run = self._job.run
+            processes = _runs[run] = _runs.pop(run) if run in _runs else Processes(self._job)
             if len(_runs) > MOST_RUNS:
                 _runs.pop(next(iter(_runs))).close()
         return processes.run(self._items)

@@ -58,9 +58,8 @@ def svg_figure(data: bytes) -> Figure:
     # In pairs, and then pairs of those. One at a time, each would cost as much as all before it.
     while len(parts) > 1:
         pairs = zip(parts[::2], parts[1::2], strict=False)
-        parts = [pathops.op(*pair, pathops.PathOp.UNION) for pair in pairs] + parts[-1:] * (
-            len(parts) % 2
-        )
+        united = [pathops.op(*pair, pathops.PathOp.UNION) for pair in pairs]
+        parts = united + parts[2 * len(united) :]
     return _centred(parts[0] if parts else pathops.Path())
 
 

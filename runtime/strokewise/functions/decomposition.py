@@ -88,7 +88,7 @@ class Decomposition(Sequence[Term]):
             and (self.length, self.offset, self.bases) == (other.length, other.offset, other.bases)
             and np.array_equal(self.table, other.table)
             and self.origin == other.origin
-            and np.array_equal(self._times().values, other._times().values)
+            and np.array_equal(self.timeline.values, other.timeline.values)
         )
 
     def __hash__(self) -> int:
@@ -98,14 +98,20 @@ class Decomposition(Sequence[Term]):
         error = "" if self.error is None else f", error {self.error:.4g}"
         return f"<Decomposition: {len(self)} terms over {self.length} samples{error}>"
 
-    def _times(self) -> Times:
+    @property
+    def periodic(self) -> list[bool]:
+        """For each basis, by its number in the table."""
+        return PERIODIC + [wave.periodic for wave in self.bases]
+
+    @property
+    def timeline(self) -> Times:
         return Times(
             np.arange(float(self.length)) if self.times is None else self.times, self.origin
         )
 
     def evaluate(self, times: ArrayLike | None = None) -> NDArray[np.float64]:
         """The value at each sample, or at any `times`, which may lie beyond the data."""
-        at = self._times() if times is None else to_times(times, self.origin)
+        at = self.timeline if times is None else to_times(times, self.origin)
         if at.origin is not None and self.origin is None:
             raise SignalError("it was not fitted to dates, so times must be numbers")
         values = kernels.evaluate(self.table[None], at.values.ravel(), natives(self.bases))
@@ -113,7 +119,7 @@ class Decomposition(Sequence[Term]):
 
     def describe(self) -> list[str]:
         """Each term in words, such as "sine, period 365.2 days, amplitude 40"."""
-        times, periodic = self._times(), PERIODIC + [wave.periodic for wave in self.bases]
+        times, periodic = self.timeline, self.periodic
         first = float(times.values.min())
         return [
             term_text(term, number >= len(WAVES), periodic[number], times, first)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.functions.decomposition import PERIODIC, Decomposition
+from strokewise.functions.decomposition import Decomposition
 from strokewise.functions.times import DAY, Times, dates_text, to_times
 
 WIDTH, LEFT, RIGHT = 960, 80, 40
@@ -59,7 +59,7 @@ class _Panel(NamedTuple):
 
 def plot_svg(signal: NDArray[Any], fit: Decomposition, beyond: NDArray[Any] | None = None) -> str:
     """It runs on to the times in `beyond`, on a grey ground."""
-    times = np.arange(float(fit.length)) if fit.times is None else fit.times
+    times = fit.timeline.values
     order = np.argsort(times)
     order = order[~np.isnan(signal[order])]
     times, signal = times[order], signal[order]
@@ -93,8 +93,7 @@ def plot_svg(signal: NDArray[Any], fit: Decomposition, beyond: NDArray[Any] | No
     for index, caption in enumerate(fit[:MOST_TERMS].describe()):
         term, shown = dataclasses.replace(fit[index : index + 1], offset=0), at
         basis, period = int(term.table[0, 0]), term[0].scale
-        is_wave = (PERIODIC + [wave.periodic for wave in fit.bases])[basis]
-        if is_wave and MOST_CYCLES * period < at[-1] - at[0]:
+        if fit.periodic[basis] and MOST_CYCLES * period < at[-1] - at[0]:
             shown = np.linspace(at[0], at[0] + CYCLES_SHOWN * period, COLUMNS)
             caption += f" (its first {CYCLES_SHOWN} cycles)"
         parts.append(_text(LEFT, top + 20, f"{index + 1}. {caption}"))

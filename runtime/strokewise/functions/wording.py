@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from strokewise.functions.times import Times
+from strokewise.functions.times import DAY, Times
 
 # Of a day. A short length reads better in a smaller unit.
 UNITS = (("days", 1), ("hours", 1 / 24), ("minutes", 1 / 1440), ("seconds", 1 / 86_400))
@@ -21,9 +21,7 @@ def term_text(
         if times.origin is None:
             return times.shown(round(value, 2 - int(np.floor(np.log10(unit)))))
         step = next((each for _, each in UNITS if unit >= 20 * each), UNITS[-1][1] / 1000)
-        start = float(
-            (times.origin - times.origin.astype("datetime64[D]")) / np.timedelta64(1, "D")
-        )
+        start = float((times.origin - times.origin.astype("datetime64[D]")) / DAY)
         return times.shown(round((value + start) / step) * step - start)
 
     if periodic:

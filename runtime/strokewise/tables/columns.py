@@ -43,9 +43,7 @@ class Reading(NamedTuple):
 
 
 def read_signal(data: bytes, flags: Flags) -> Reading:
-    source = (
-        _Array(data, flags) if data.startswith(np.lib.format.MAGIC_PREFIX) else _Text(data, flags)
-    )
+    source = _source(data, flags)
     table = source.table
     value = None if flags.column is None else _find(table, flags.column)
     time = _time_column(table, flags, value)
@@ -76,9 +74,7 @@ def read_signal(data: bytes, flags: Flags) -> Reading:
 def read_times(data: bytes, flags: Flags, usual_order: str | None) -> NDArray[Any]:
     """From a file of times alone, or from one like the signal's."""
     flags = flags._replace(column=None, rows=None)
-    source = (
-        _Array(data, flags) if data.startswith(np.lib.format.MAGIC_PREFIX) else _Text(data, flags)
-    )
+    source = _source(data, flags)
     if sum(kind is not None for kind in source.table.kinds) == 1:
         column: int | None = next(i for i, kind in enumerate(source.table.kinds) if kind)
     else:
@@ -86,6 +82,10 @@ def read_times(data: bytes, flags: Flags, usual_order: str | None) -> NDArray[An
     if column is None:
         raise OptionError("it has several columns and no dates; name the times with --time")
     return source.times(column, usual_order)[0]
+
+
+def _source(data: bytes, flags: Flags) -> "_Array | _Text":
+    return (_Array if data.startswith(np.lib.format.MAGIC_PREFIX) else _Text)(data, flags)
 
 
 class _Text:
@@ -117,9 +117,10 @@ class _Text:
         if table.is_chosen or len(values) < 3:
             return
         top, last = table.body[0], table.body[-1]
-        labels = [i for i, kind in enumerate(table.kinds) if kind == TEXT][:1]
         if not table.header:
-            is_year = labels and YEARS[0] <= values[0] <= YEARS[1] and values[0] % 1 == 0
+            is_year = (
+                TEXT in table.kinds and YEARS[0] <= values[0] <= YEARS[1] and values[0] % 1 == 0
+            )
             # pandas numbers the columns that have no names.
             is_count = (
                 top.cells == list(map(str, range(len(top.cells))))

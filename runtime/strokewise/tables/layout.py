@@ -124,9 +124,8 @@ def _header(above: list[Row], names: list[str], kinds: list[str | None]) -> tupl
     block = [i for i in full if above[full[-1]].line - above[i].line == full[-1] - i]
     worded = [i for i in block if not any(map(is_number, above[i].cells))] or block[-1:]
     if fullest == 1:  # "about 3.5" under a name is a faulty sample, not a second name.
-        worded = [i for i in worded if not re.search(r"\b\d+\b", above[i].cell(0))][-1:] or worded[
-            -1:
-        ]
+        plain = [i for i in worded if not re.search(r"\b\d+\b", above[i].cell(0))]
+        worded = (plain or worded)[-1:]
     named = (i for i in full if _has_name(above[i], names))
     place = next(named, worded[0])
     # Words or dashes under the header are units, unless they could be a sample's label and value.

@@ -55,8 +55,7 @@ def to_numbers(cells: Cells, decimal: str | None, commas_likely: bool) -> NDArra
     """A gap is NaN. 50% is 50. `commas_likely` is for the kind of file that has decimal commas."""
     texts = [cell or "nan" for _, cell in cells]
     is_plain = decimal != "," and all(map(_AS_PROGRAMS_WRITE.fullmatch, texts))
-    is_unclear = "." in "".join(texts) and all(map(_MAY_BE_GROUPED.fullmatch, texts))
-    if is_plain and (decimal or not is_unclear):
+    if is_plain and (decimal or not _may_be_grouped(texts)):
         return np.array(texts, np.float64)
     parts = [(line, cell, _parts(cell)) for line, cell in cells]
     numbers = [(line, cell, match) for line, cell, match in parts if match]
@@ -72,6 +71,10 @@ def to_numbers(cells: Cells, decimal: str | None, commas_likely: bool) -> NDArra
             raise SignalError(f"row {line}: {cell[:40]!r} is not a number")
         values[index] = value if (match["sign"] or match["inner"] or "+") == "+" else -value
     return values
+
+
+def _may_be_grouped(texts: list[str]) -> bool:
+    return "." in "".join(texts) and all(map(_MAY_BE_GROUPED.fullmatch, texts))
 
 
 def _check_units(numbers: list[tuple[int, str, re.Match[str]]]) -> None:

@@ -12,7 +12,7 @@ from strokewise.kernels import kernels
 from strokewise_trainer.functions.controller import STEP, changes, head
 from strokewise_trainer.functions.generator import Generators
 from strokewise_trainer.functions.signals import LENGTH, random_signals
-from strokewise_trainer.functions.task import comparison, errors
+from strokewise_trainer.functions.task import comparison, draw_terms, errors
 from strokewise_trainer.losses import controller_loss
 from strokewise_trainer.quantise import to_alphas
 from strokewise_trainer.task import Examples
@@ -100,9 +100,7 @@ def _with_basis(params: Tensor) -> Tensor:
 
 def _draw(params: Tensor) -> Tensor:
     """The black box's samples for scales and shifts."""
-    rows = np.insert(params.reshape(-1, 1, 2).cpu().numpy(), [0, 2], [RAMP, 1], axis=2)
-    samples = torch.from_numpy(kernels.evaluate(rows, np.arange(LENGTH)))
-    return samples.reshape(*params.shape[:-1], -1).to(params)
+    return draw_terms(nn.functional.pad(params, (1, 0), value=RAMP))
 
 
 def _less_line(samples: Tensor) -> Tensor:

@@ -42,7 +42,7 @@ class FunctionTask:
             rng.integers(len(PAPER_WAVES), size=count), signals.LENGTH, rng
         )
         params = torch.from_numpy(terms[:, :3]).float()
-        return params, _draw(params)
+        return params, draw_terms(params)
 
     def generator_loss(self, drawings: Examples) -> Tensor:
         params, drawn = drawings
@@ -79,7 +79,7 @@ class FunctionTask:
         anchors, targets = residuals
         params, alphas = self.controller(anchors)
         terms = _with_bases(params)
-        return comparison(self.generator(terms), _draw(terms), alphas, targets)
+        return comparison(self.generator(terms), draw_terms(terms), alphas, targets)
 
 
 def comparison(
@@ -100,7 +100,7 @@ def _with_bases(params: Tensor) -> Tensor:
     return torch.cat([params.new_tensor(PROPOSED).expand(len(params), -1)[..., None], params], -1)
 
 
-def _draw(terms: Tensor) -> Tensor:
+def draw_terms(terms: Tensor) -> Tensor:
     """The black boxes' samples for bases, scales and shifts."""
     rows = torch.nn.functional.pad(terms, (0, 1), value=1).reshape(-1, 1, 4).cpu().numpy()
     samples = torch.from_numpy(kernels.evaluate(rows, np.arange(signals.LENGTH)))

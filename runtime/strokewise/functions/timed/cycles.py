@@ -42,8 +42,7 @@ def are_apart(one: Part, other: Part, span: float, cycles: float = APART) -> boo
 
 def has_beats(fit: JointFit) -> bool:
     """Whether two waves have drifted together."""
-    waves = [part for part in fit.parts if fit.grid.is_periodic[part.basis]]
-    pairs = itertools.combinations(waves, 2)
+    pairs = itertools.combinations(fit.waves, 2)
     return not all(are_apart(*pair, fit.grid.span, APART / 2) for pair in pairs)
 
 
@@ -66,8 +65,7 @@ def likeliest_season(fit: JointFit) -> list[Part]:
         scale, turn = len(means) / number, cmath.phase(value) / math.tau + 0.25
         amplitude = abs(value) / len(means) * (2 if scale > 2 else 1)
         sines.append(Part(SINE, scale, -turn * scale, amplitude))
-    waves = [part for part in fit.parts if grid.is_periodic[part.basis]]
-    return [sine for sine in sines if all(are_apart(sine, wave, grid.span) for wave in waves)]
+    return [sine for sine in sines if all(are_apart(sine, wave, grid.span) for wave in fit.waves)]
 
 
 def is_coarse(fit: JointFit, part: Part) -> bool:
@@ -78,12 +76,11 @@ def is_coarse(fit: JointFit, part: Part) -> bool:
 
 def coarse_among_harmonics(fit: JointFit) -> list[Part]:
     """The coarse waves, if any of them needs harmonics beside it."""
-    waves = [part for part in fit.parts if fit.grid.is_periodic[part.basis]]
     is_mixed = any(
         harmonic(one, other, fit.grid.span) and (is_coarse(fit, one) or is_coarse(fit, other))
-        for one, other in itertools.permutations(waves, 2)
+        for one, other in itertools.permutations(fit.waves, 2)
     )
-    return [part for part in waves if is_mixed and is_coarse(fit, part)]
+    return [part for part in fit.waves if is_mixed and is_coarse(fit, part)]
 
 
 def is_slow(fit: JointFit, part: Part) -> bool:

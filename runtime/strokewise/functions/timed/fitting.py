@@ -70,8 +70,7 @@ def fit_series(
 def refit_series(
     decomposition: Decomposition, rows: NDArray[Any], index: int, sparsity: float
 ) -> Decomposition:
-    times = Times(cast(NDArray[np.float64], decomposition.times), decomposition.origin)
-    return _Samples(rows[index], times, index).refitted(decomposition, sparsity)
+    return _Samples(rows[index], decomposition.timeline, index).refitted(decomposition, sparsity)
 
 
 class _Samples:

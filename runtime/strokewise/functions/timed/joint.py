@@ -98,6 +98,10 @@ class JointFit:
     def bends(self) -> list[Part]:
         return [part for part in self.parts if part.basis == RAMP and not part.fixed]
 
+    @property
+    def waves(self) -> list[Part]:
+        return [part for part in self.parts if self.grid.is_periodic[part.basis]]
+
     def with_parts(self, parts: Sequence[Part]) -> "JointFit":
         return JointFit(self.grid, self.values, parts, self.offset)
 
