@@ -5,31 +5,32 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
+include_directories(csrc)
 
 set(SOURCES
-    csrc/edges.cpp
-    csrc/figure.cpp
-    csrc/fitter.cpp
-    csrc/image.cpp
-    csrc/painting.cpp
-    csrc/palette.cpp
-    csrc/rasterizer.cpp
-    csrc/refit_add.cpp
-    csrc/refit_over.cpp
-    csrc/render.cpp
-    csrc/room.cpp
-    csrc/running_errors.cpp
-    csrc/sweep.cpp
-    csrc/windows.cpp
+    csrc/raster/edges.cpp
+    csrc/shapes/user_basis.cpp
+    csrc/optimise/fitter.cpp
+    csrc/core/image.cpp
+    csrc/score/painting.cpp
+    csrc/core/palette.cpp
+    csrc/raster/rasterizer.cpp
+    csrc/refit/add.cpp
+    csrc/refit/over.cpp
+    csrc/raster/render.cpp
+    csrc/score/region.cpp
+    csrc/raster/running_errors.cpp
+    csrc/optimise/sweep.cpp
+    csrc/propose/windows.cpp
     csrc/signals/anchors.cpp
     csrc/signals/fitter.cpp
     csrc/signals/series.cpp)
 set(BINDINGS
-    csrc/python/batch.cpp
-    csrc/python/figures.cpp
-    csrc/python/module.cpp
-    csrc/python/series.cpp
-    csrc/python/signals.cpp)
+    csrc/bindings/batch.cpp
+    csrc/bindings/user_bases.cpp
+    csrc/bindings/module.cpp
+    csrc/bindings/series.cpp
+    csrc/bindings/signals.cpp)
 set_source_files_properties(${BINDINGS} PROPERTIES UNITY_GROUP bindings)
 
 set(CUDA_KERNELS
@@ -38,7 +39,7 @@ set(CUDA_KERNELS
     csrc/cuda/render.cu
     csrc/cuda/steps.cu
     csrc/cuda/windows.cu)
-set(CUDA_DRIVERS csrc/cuda/batch.cpp csrc/cuda/module.cpp csrc/cuda/refit_add.cpp)
+set(CUDA_DRIVERS csrc/cuda/batch.cpp csrc/bindings/cuda_module.cpp csrc/cuda/refit_add.cpp)
 # Without contraction into fused multiply-adds, every instruction set gives the same results.
 set(FLAGS -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno -fno-trapping-math)
 

@@ -1,6 +1,6 @@
-#include "batch.hpp"
+#include "cuda/batch.hpp"
 
-#include "../features.hpp"
+#include "propose/features.hpp"
 
 namespace strokewise::gpu {
 

@@ -1,8 +1,8 @@
 // Drives the fits of a batch: it owns their memory, and launches each step once for all of them.
 #pragma once
 
-#include "image.hpp"
-#include "sheet.hpp"
+#include "cuda/fit_state.hpp"
+#include "cuda/image.hpp"
 
 namespace strokewise::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <climits>
 
-#include "coverage.cuh"
+#include "cuda/coverage.cuh"
 
 namespace strokewise::gpu {
 

@@ -1,7 +1,7 @@
 // A pixel of a canvas, and rectangles of them.
 #pragma once
 
-#include "../command.hpp"
+#include "shapes/command.hpp"
 
 namespace strokewise::gpu {
 

@@ -1,9 +1,9 @@
 // A shape's antialiased coverage, for one pixel at a time.
 #pragma once
 
-#include "../edge_rules.hpp"
-#include "cell.hpp"
-#include "stream.hpp"
+#include "cuda/cell.hpp"
+#include "cuda/stream.hpp"
+#include "raster/edge_rules.hpp"
 
 // For a function that holds every basis and has many callers.
 #define SW_APART inline __device__ __attribute__((noinline))

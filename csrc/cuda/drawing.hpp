@@ -1,9 +1,9 @@
 // Work on a finished drawing. A team takes one tile of the raster.
 #pragma once
 
-#include "../command.hpp"
-#include "../refit_rules.hpp"
-#include "image.hpp"
+#include "cuda/image.hpp"
+#include "refit/rules.hpp"
+#include "shapes/command.hpp"
 
 namespace strokewise::gpu {
 

@@ -1,6 +1,6 @@
-#include "../opacity.hpp"
-#include "image.hpp"
-#include "team.cuh"
+#include "core/opacity.hpp"
+#include "cuda/image.hpp"
+#include "cuda/thread_block.cuh"
 
 namespace strokewise::gpu {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "../grid.hpp"
-#include "stream.hpp"
+#include "core/grid.hpp"
+#include "cuda/stream.hpp"
 
 namespace strokewise::gpu {
 

@@ -1,9 +1,9 @@
 // What a team does to its sheet's pixels. Each step ends with all its threads in step.
 #pragma once
 
-#include "coverage.cuh"
-#include "sheet.hpp"
-#include "team.cuh"
+#include "cuda/coverage.cuh"
+#include "cuda/fit_state.hpp"
+#include "cuda/thread_block.cuh"
 
 namespace strokewise::gpu {
 

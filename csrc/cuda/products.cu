@@ -1,8 +1,8 @@
 // The products that least squares needs, with no matrix: a tile sums its commands, and then takes
 // each one's inner product with that sum.
-#include "bins.cuh"
-#include "drawing.hpp"
-#include "team.cuh"
+#include "cuda/bins.cuh"
+#include "cuda/drawing.hpp"
+#include "cuda/thread_block.cuh"
 
 namespace strokewise::gpu {
 namespace {

@@ -1,5 +1,5 @@
-#include "../sum_system.hpp"
-#include "drawing.hpp"
+#include "cuda/drawing.hpp"
+#include "refit/sum_system.hpp"
 
 namespace strokewise::gpu {
 namespace {

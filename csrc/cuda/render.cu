@@ -1,6 +1,6 @@
-#include "bins.cuh"
-#include "drawing.hpp"
-#include "team.cuh"
+#include "cuda/bins.cuh"
+#include "cuda/drawing.hpp"
+#include "cuda/thread_block.cuh"
 
 namespace strokewise::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // Placing, sweeps and the refit with `over`. They are in one file so that each basis is compiled
 // once.
-#include "../placement.hpp"
-#include "table.cuh"
+#include "cuda/table.cuh"
+#include "propose/extraction.hpp"
 
 namespace strokewise::gpu {
 namespace {

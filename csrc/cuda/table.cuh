@@ -1,7 +1,7 @@
 // The table of each row's prefix sums, the scores that are read from it, and polishing.
 #pragma once
 
-#include "painter.cuh"
+#include "cuda/painter.cuh"
 
 namespace strokewise::gpu {
 

@@ -1,6 +1,6 @@
 // The pyramid of errors, the choice of windows, and what the controller sees of them.
-#include "../features.hpp"
-#include "table.cuh"
+#include "cuda/table.cuh"
+#include "propose/features.hpp"
 
 namespace strokewise::gpu {
 namespace {

@@ -1,8 +1,8 @@
-#include "anchors.hpp"
+#include "signals/anchors.hpp"
 
 #include <algorithm>
 
-#include "../scalar.hpp"
+#include "core/scalar.hpp"
 
 namespace strokewise {
 namespace {

@@ -1,9 +1,9 @@
-#include "fitter.hpp"
+#include "signals/fitter.hpp"
 
 #include <algorithm>
 
-#include "../least_squares.hpp"
-#include "pulse_edges.hpp"
+#include "core/least_squares.hpp"
+#include "signals/pulse_edges.hpp"
 
 namespace strokewise {
 namespace {

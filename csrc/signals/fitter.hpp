@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "../pattern_search.hpp"
-#include "waves.hpp"
+#include "core/pattern_search.hpp"
+#include "signals/waves.hpp"
 
 namespace strokewise {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <span>
 
-#include "waves.hpp"
+#include "signals/waves.hpp"
 
 namespace strokewise {
 

@@ -1,8 +1,8 @@
-#include "series.hpp"
+#include "signals/series.hpp"
 
 #include <algorithm>
 
-#include "pulse_edges.hpp"
+#include "signals/pulse_edges.hpp"
 
 namespace strokewise {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
-#include "../pattern_search.hpp"
-#include "waves.hpp"
+#include "core/pattern_search.hpp"
+#include "signals/waves.hpp"
 
 namespace strokewise {
 

@@ -7,9 +7,9 @@
 #include <numbers>
 #include <vector>
 
-#include "../bases/registry.hpp"
-#include "../pattern_search.hpp"
-#include "../simd.hpp"
+#include "core/pattern_search.hpp"
+#include "core/simd.hpp"
+#include "shapes/registry.hpp"
 
 namespace strokewise {
 

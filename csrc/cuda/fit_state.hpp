@@ -1,0 +1,89 @@
+// One image's fit on the GPU, and the steps that a launch takes on every image of a batch.
+#pragma once
+
+#include "core/pattern_search.hpp"
+#include "cuda/cell.hpp"
+#include "cuda/stream.hpp"
+#include "propose/window_rules.hpp"
+#include "refit/rules.hpp"
+
+namespace strokewise::gpu {
+
+struct Layer : Entry {
+  float gain = INFINITY;  // The error that it removed when it was last solved. A refit drops at 0.
+  Rect area{};
+  size_t under = 0;  // Where the canvas that it hides is kept during a sweep.
+};
+
+struct Candidate {
+  Shape shape;
+  Rect area;
+  float gain;  // Zero once it is used, or is of no use.
+};
+
+struct Choice {
+  float priority;
+  int level, x, y;
+};
+
+// The moments, and then the area.
+struct Sums {
+  float values[kMomentTerms + 1] = {};
+
+  SW_HD void add(const SceneOf<float>& scene, float coverage) {
+    const float weight = coverage * scene.weight;
+    float terms[kMomentTerms];
+    moment_terms(scene, weight, terms);
+    for (int k = 0; k < kMomentTerms; ++k) values[k] += terms[k];
+    values[kMomentTerms] += weight * weight;
+  }
+  SW_HD void add(const Sums& other, float share) {
+    for (int k = 0; k <= kMomentTerms; ++k) values[k] += share * other.values[k];
+  }
+  SW_HD Moments moments() const { return to_moments(values, values[kMomentTerms]); }
+};
+
+// The host holds this between launches. What it points to stays on the GPU.
+struct Sheet {
+  Grid grid;
+  Rules rules;
+  Ground ground;
+  Box core, allowed;
+  float spacing;
+  Random random{0};
+  Pixels target;
+  Cell* canvas;
+  Cell* remaining;  // As in the processor's Descent. Its `clear` is what is let through.
+  Cell* under;
+  Sums* table;
+  Layer* layers;
+  int layer_count, frozen_count;
+  Candidate* candidates;
+  int candidate_count;
+  Level* levels;
+  int level_count;
+  Choice* choices;
+  Window* windows;
+  int window_count;
+  size_t first_window;  // Among those of the batch.
+  int goal;             // The windows to pick, or the commands to reach.
+  double error_per_command;
+};
+
+struct Sheets {
+  const Stream& stream;
+  Sheet* data;
+  size_t count;
+};
+
+// Where the background is `fresh`, it is first set to the target's mean.
+void repaint(Sheets sheets, bool fresh);
+void pick_windows(Sheets sheets);
+// `moments` is room for those of every window.
+void read_features(Sheets sheets, float* moments, float* features);
+void propose(Sheets sheets, int basis, const float* proposals, int per_window);
+void place(Sheets sheets, const Polish& polish);
+void sweep(Sheets sheets, const Polish& polish);
+void refit_over(Sheets sheets, const RefitStep& step, float sparsity);
+
+}  // namespace strokewise::gpu

@@ -1,0 +1,157 @@
+// A block of threads that works on one image or tile, and the launching of kernels.
+//
+// Every thread of a team takes the same branches around sync(), sum() and best(). No atomics are
+// used, so results are the same from run to run.
+#pragma once
+
+#include "core/grid.hpp"
+#include "cuda/stream.hpp"
+
+#ifndef STROKEWISE_TEAM_SIZE
+#define STROKEWISE_TEAM_SIZE 128
+#endif
+
+namespace strokewise::gpu {
+
+constexpr int kTeamSize = STROKEWISE_TEAM_SIZE;
+static_assert((kTeamSize & (kTeamSize - 1)) == 0);
+
+struct Best {
+  float value = -INFINITY;
+  int index = -1;
+
+  // Of equal values, the first wins.
+  SW_HD void offer(float other, int at) {
+    if (other > value || (other == value && at < index)) *this = {other, at};
+  }
+};
+
+class Team {
+ public:
+  static constexpr int kMostSums = 9;
+  using Scratch = double[kMostSums][kTeamSize];
+
+  __device__ Team(int rank, size_t number, Scratch& scratch)
+      : rank(rank), number(number), scratch_(scratch) {}
+
+  __device__ void sync() const { __syncthreads(); }
+
+  // Gives every thread the sums over all threads.
+  template <class T, int kCount>
+  __device__ void sum(T (&values)[kCount]) const {
+    static_assert(kCount <= kMostSums);
+    for (int k = 0; k < kCount; ++k) scratch_[k][rank] = values[k];
+    reduce([&](int other) {
+      for (int k = 0; k < kCount; ++k) scratch_[k][rank] += scratch_[k][other];
+    });
+    for (int k = 0; k < kCount; ++k) values[k] = static_cast<T>(scratch_[k][0]);
+    sync();
+  }
+  __device__ double sum(double value) const {
+    double values[] = {value};
+    sum(values);
+    return values[0];
+  }
+
+  __device__ Best best(Best mine) const {
+    const auto at = [&](int i) {
+      return Best{static_cast<float>(scratch_[0][i]), static_cast<int>(scratch_[1][i])};
+    };
+    const auto publish = [&] {
+      scratch_[0][rank] = mine.value;
+      scratch_[1][rank] = mine.index;
+    };
+    publish();
+    reduce([&](int other) {
+      mine.offer(at(other).value, at(other).index);
+      publish();
+    });
+    mine = at(0);
+    sync();
+    return mine;
+  }
+
+  // These two share the work out. They do not wait for the other threads.
+  template <class Action>
+  __device__ void for_each(int count, Action action) const {
+    for (int i = rank; i < count; i += kTeamSize) action(i);
+  }
+  // Calls action(x, y, its place in the rectangle).
+  template <class Action>
+  __device__ void for_each(const Rect& rect, Action action) const {
+    if (rect.empty()) return;
+    const int width = rect.width();
+    for_each(width * rect.height(),
+             [&](int i) { action(rect.x0 + i % width, rect.y0 + i / width, i); });
+  }
+
+  const int rank;
+  const size_t number;  // Among the teams of the launch.
+
+ private:
+  template <class Merge>
+  __device__ void reduce(Merge merge) const {
+    sync();
+    for (int half = kTeamSize / 2; half > 0; half /= 2) {
+      if (rank < half) merge(rank + half);
+      sync();
+    }
+  }
+
+  Scratch& scratch_;
+};
+
+template <class Body>
+__global__ void __launch_bounds__(kTeamSize) run_team(Body body) {
+  __shared__ Team::Scratch scratch;
+  body(Team(threadIdx.x, blockIdx.x, scratch));
+}
+
+template <class Body>
+void launch(const Stream& stream, size_t teams, Body body) {
+  if (teams == 0) return;
+  const Stream::Current current(stream);
+  void* arguments[] = {&body};
+  check(
+      cudaLaunchKernel(run_team<Body>, dim3(teams), dim3(kTeamSize), arguments, 0, stream.handle));
+}
+
+constexpr int kItemsPerTeam = 1024;
+
+template <class Body>
+struct EachItem {
+  Body body;
+  size_t count;
+  double* sums;
+
+  __device__ void operator()(const Team& team) const {
+    const size_t first = team.number * kItemsPerTeam;
+    double total = 0;
+    team.for_each(kItemsPerTeam, [&](int i) {
+      if (first + i < count) total += body(first + i);
+    });
+    if (!sums) return;
+    total = team.sum(total);
+    if (team.rank == 0) sums[team.number] = total;
+  }
+};
+
+// Calls body(i) for each i under `count`.
+template <class Body>
+void for_each_item(const Stream& stream, size_t count, Body body, double* sums = nullptr) {
+  launch(stream, (count + kItemsPerTeam - 1) / kItemsPerTeam, EachItem<Body>{body, count, sums});
+}
+
+// The same, and waits for the sum of what it returns.
+template <class Body>
+double sum_over_items(const SharedStream& stream, size_t count, Body body) {
+  std::vector<double> sums((count + kItemsPerTeam - 1) / kItemsPerTeam);
+  const Buffer<double> buffer(stream, sums.size());
+  for_each_item(*stream, count, body, buffer.data());
+  buffer.read(sums);
+  double total = 0;
+  for (const double each : sums) total += each;
+  return total;
+}
+
+}  // namespace strokewise::gpu

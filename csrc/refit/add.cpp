@@ -1,0 +1,143 @@
+#include "raster/bands.hpp"
+#include "raster/rasterizer.hpp"
+#include "refit/refit.hpp"
+#include "refit/sum_system.hpp"
+
+namespace strokewise {
+namespace {
+
+constexpr int kBandRows = 64;
+
+// Along a row, coverage changes only at a shape's edges. The system keeps those changes alone, in
+// reading order, so memory and time follow the shapes' perimeters and not their areas.
+class ShapeSystem : public SumSystem {
+ public:
+  static constexpr double kRidge = 1e-9;
+
+  ShapeSystem(std::span<const Command> commands, const Paint& background, Pixels target,
+              const Grid& grid, const RefitGoal& goal)
+      : SumSystem(commands, goal), poll_(goal.poll) {
+    Rasterizer rasterizer;
+    Coverage coverage;
+    std::vector<Change> rows[kBandRows];
+    for_each_band(
+        commands, grid, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
+          poll_();
+          const auto row = [&](int y) {
+            return Pixels{target.at(static_cast<size_t>(y) * grid.width), target.bytes};
+          };
+          std::vector<F8> importance;
+          if (target.bytes > kWeightByte)
+            importance = TargetBlocks(row(top), {grid.width, bottom - top, 1, 1}, false).importance;
+          for (const auto& [k, area] : present) {
+            rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
+            find_changes(coverage, k, rows);
+            coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+              const F8 shown =
+                  importance.empty() ? coverage.values[i] : coverage.values[i] * importance[at];
+              norms[k] += sum(shown * shown);
+            });
+          }
+          for (int y = top; y < bottom; ++y) add_row(rows[y - top], row(y), grid.width, background);
+        });
+  }
+
+  void apply(const std::vector<Rgb>& x, std::vector<Rgb>& out) const {
+    poll_();
+    std::fill(out.begin(), out.end(), Rgb{});
+    const Rgb* in = x.data();
+    Rgb* to = out.data();
+    const Change* change = changes_.data();
+    for (const size_t end : row_ends_) {
+      Rgb level, integral;  // The painted sum at this column, and its integral up to here.
+      for (const Change* stop = changes_.data() + end; change < stop; ++change) {
+        const double amount = change->amount;
+        integral = integral + level * change->column;
+        to[change->command] = to[change->command] - integral * amount;
+        level = level + in[change->command] * amount;
+      }
+    }
+  }
+
+ private:
+  struct Change {
+    uint32_t command;
+    float column;  // Once its row is sorted, the weight of the pixels since the change before.
+    float amount;
+  };
+
+  void find_changes(const Coverage& coverage, uint32_t command, std::vector<Change>* rows) {
+    // Rounding to this makes the changes of a row sum to exactly zero.
+    constexpr float kLevels = 4096;
+    const F8* values = coverage.values.data();
+    for (const Coverage::Run& run : coverage.runs) {
+      float before = 0;
+      for (int block = run.first(); block < run.end(); ++block) {
+        const F8 rounded = truncate(*values++ * kLevels + 0.5f) * (1 / kLevels);
+        const int start = block * kLanes;
+        for (int x = std::max(start, run.left); x < std::min(start + kLanes, run.right); ++x) {
+          const float now = rounded[x - start];
+          if (now != before)
+            rows[run.row].push_back({command, static_cast<float>(x), now - before});
+          before = now;
+        }
+      }
+      if (before > 0) rows[run.row].push_back({command, static_cast<float>(run.right), -before});
+    }
+  }
+
+  // Sorts a row's changes by column, and sums the target between them.
+  void add_row(std::vector<Change>& row, Pixels target, int width, const Paint& background) {
+    starts_.assign(width + 2, 0);
+    for (const Change& change : row) ++starts_[static_cast<int>(change.column) + 1];
+    for (int x = 0; x <= width; ++x) starts_[x + 1] += starts_[x];
+    const size_t first = changes_.size();
+    changes_.resize(first + row.size());
+    for (const Change& change : row) {
+      changes_[first + starts_[static_cast<int>(change.column)]++] = change;
+    }
+    row.clear();
+    row_ends_.push_back(changes_.size());
+
+    const Rgb ground = to_rgb(background) + Rgb{Rgb::Lanes{kHalf, kHalf, kHalf, 0}};
+    Rgb integral, squares;
+    int x = 0;
+    const auto advance = [&](int end) {
+      double passed = 0;
+      for (; x < end; ++x) {
+        const uint8_t* rgb = target.at(x);
+        // In whole 256ths, so that their sum is exact as a float.
+        const double weight = target.bytes > kWeightByte ? rgb[kWeightByte] / 256. : 1;
+        const Rgb level{Rgb::Lanes{1. * rgb[0], 1. * rgb[1], 1. * rgb[2], 0}};
+        const Rgb wanted = level * (1. / 255) - ground;
+        integral = integral + wanted * weight;
+        squares.lanes += wanted.lanes * wanted.lanes * weight;
+        passed += weight;
+      }
+      return static_cast<float>(passed);
+    };
+    for (size_t i = first; i < changes_.size(); ++i) {
+      Change& change = changes_[i];
+      change.column = advance(static_cast<int>(change.column));
+      correlations[change.command] = correlations[change.command] - integral * change.amount;
+    }
+    advance(width);
+    energy += dot(squares, Rgb{Rgb::Lanes{1, 1, 1, 0}});
+  }
+
+  const std::function<void()>& poll_;
+  std::vector<Change> changes_;
+  std::vector<size_t> row_ends_;
+  std::vector<uint32_t> starts_;
+};
+
+}  // namespace
+
+std::vector<bool> refit_add(std::span<Command> commands, const bool* frozen,
+                            const Paint& background, Pixels target, const Grid& grid,
+                            const RefitGoal& goal) {
+  ShapeSystem system(commands, background, target, grid, goal);
+  return solve_sum(system, commands, frozen, goal);
+}
+
+}  // namespace strokewise

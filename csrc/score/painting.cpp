@@ -1,0 +1,183 @@
+#include "score/painting.hpp"
+
+#include "core/palette.hpp"
+
+namespace strokewise {
+
+Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Ground& ground)
+    : grid(grid),
+      rules(rules),
+      target(pixels, grid, ground.transparent()),
+      ground(ground),
+      canvas(target.colors.size()),
+      clear(target.clear.size()) {
+  if (target.soft_share > 0) this->rules = ground.adapt(rules);
+  repaint();
+}
+
+void Painting::solve_background(const Moments& moments) {
+  ground.solve(moments, rules.color_step);
+  if (background_is_of_palette()) snap_to(*rules.palette, ground.paint.color);
+}
+
+void Painting::paint(Layer& layer) {
+  if (rules.blend == Blend::kAdd) {
+    return paint_coverage(canvas.data(), grid.blocks_across(), layer.coverage, layer.command.paint,
+                          rules.blend);
+  }
+  layer.under.resize(layer.coverage.values.size());
+  const Paint paint = layer.command.paint;
+  const F8* coverage = layer.coverage.values.data();
+  Block *under = layer.under.data(), *blocks = canvas.data();
+  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+    for (int c = 0; c < kChannels; ++c) under[i][c] = blocks[at][c];
+    paint_over(blocks[at], coverage[i], paint);
+  });
+  if (clear.empty()) return;
+  layer.clear_under.resize(layer.under.size());
+  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+    clear[at] = let_through(layer.clear_under[i] = clear[at], coverage[i], paint);
+  });
+}
+
+void Painting::lift(const Layer& layer) {
+  Block* blocks = canvas.data();
+  if (rules.blend == Blend::kAdd) {
+    Paint negated = layer.command.paint;
+    negated.alpha = -negated.alpha;
+    return paint_coverage(blocks, grid.blocks_across(), layer.coverage, negated, rules.blend);
+  }
+  const Block* under = layer.under.data();
+  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+    for (int c = 0; c < kChannels; ++c) blocks[at][c] = under[i][c];
+  });
+  if (clear.empty()) return;
+  layer.coverage.for_each_block(grid.blocks_across(),
+                                [&](size_t i, size_t at) { clear[at] = layer.clear_under[i]; });
+}
+
+void Painting::repaint() {
+  if (flat_canvas_.empty()) {
+    const int across = grid.blocks_across();
+    for (int block = 0; block < across; ++block) {
+      for (int c = 0; c < kChannels; ++c)
+        canvas[block][c] = ground.paint.color[c] * inside(grid, block);
+    }
+    for (size_t at = across; at < canvas.size(); at += across) {
+      std::copy_n(canvas.begin(), across, canvas.begin() + at);
+    }
+    for (size_t at = 0; at < clear.size(); ++at) clear[at] = inside(grid, at % across);
+  } else {
+    canvas = flat_canvas_;
+    clear = flat_clear_;
+  }
+  for (Layer& layer : layers) paint(layer);
+  view_is_current_ = weighted_is_current_ = false;
+}
+
+bool Painting::add(const Shape& shape, float tolerated) {
+  Layer layer{};
+  rasterizer.cover(shape, grid, layer.coverage);
+  const Moments sums = moments(layer.coverage, top_scene());
+  Solution best = solve(sums, rules);
+  if (!(best.gain > kLeastGain)) return false;
+  if (target.soft_share > 0 && rules.alpha == 0)
+    best = held_back(best, sums, layer.coverage, tolerated);
+  layer.command = {shape, best.paint};
+  layer.gain = best.gain;
+  add(std::move(layer));
+  return true;
+}
+
+Solution Painting::held_back(Solution best, const Moments& sums, const Coverage& coverage,
+                             float tolerated) const {
+  constexpr float kStep = 0.7f;
+  for (Rules fainter = rules;;) {
+    F8 excess = 0.f;
+    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+      const F8 wanted = target.clear[at];
+      const F8 past = max(wanted - let_through(clear[at], coverage.values[i], best.paint), 0.f),
+               already = max(wanted - clear[at], 0.f);
+      excess += (past * past - already * already) * below(wanted, 0.999f);
+    });
+    fainter.alpha = kStep * best.paint.alpha;
+    if (kClearWorth * sum(excess) <= tolerated * best.gain || fainter.alpha < rules.least_alpha)
+      return best;
+    const Solution next = solve(sums, fainter);
+    if (!(next.gain > kLeastGain)) return best;
+    best = next;
+  }
+}
+
+void Painting::add(Layer layer) {
+  paint(layer);
+  view_is_current_ &= is_plain();
+  for (const Coverage::Run& run : layer.coverage.runs) {
+    if (view_is_current_) view_.update(run.row, run.first(), run.end(), top_colors());
+    if (weighted_is_current_) weighted_.update(run.row, run.first(), run.end(), top_scene());
+  }
+  layers.push_back(std::move(layer));
+}
+
+std::vector<Entry> Painting::entries() const {
+  std::vector<Entry> entries = flattened_;
+  entries.insert(entries.end(), layers.begin(), layers.end());
+  return entries;
+}
+
+void Painting::restore(std::span<const Entry> entries) {
+  Coverage coverage;
+  for (; !entries.empty() && entries[0].frozen; entries = entries.subspan(1)) {
+    const auto& [shape, paint] = flattened_.emplace_back(entries[0]).command;
+    rasterizer.cover(shape, grid, coverage);
+    paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, rules.blend);
+    if (!clear.empty()) paint_clearness(clear.data(), grid.blocks_across(), coverage, paint);
+  }
+  if (!flattened_.empty()) {
+    flat_canvas_ = canvas;
+    flat_clear_ = clear;
+  }
+  for (const Entry& entry : entries) {
+    Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}, {}});
+    rasterizer.cover(entry.command.shape, grid, layer.coverage);
+    paint(layer);
+    frozen_layers_ += entry.frozen;
+  }
+}
+
+const Table<false>& Painting::view() {
+  if (view_is_current_) return view_;
+  view_is_current_ = true;
+  if (is_plain()) {
+    view_.build(grid, rules, top_colors());
+    return view_;
+  }
+  // Whichever of black and white shows more error is the matte, so no colour can hide on it.
+  const auto scene_at = top_scene();
+  F8 excess = 0.f;
+  for (size_t at = 0; at < clear.size(); ++at) excess += scene_at(at).white_excess();
+  const float matte = std::copysign(kHalf, sum(excess));
+  view_.build(grid, rules, [&](size_t at) { return scene_at(at).over_matte(matte); });
+  return view_;
+}
+
+const Table<true>& Painting::weighted_table() {
+  if (!weighted_is_current_) weighted_.build(grid, rules, top_scene());
+  weighted_is_current_ = true;
+  return weighted_;
+}
+
+double Painting::squared_error() const {
+  const auto scene_at = top_scene();
+  double total = 0;
+  for (size_t at = 0; at < canvas.size();) {
+    F8 row = 0.f;
+    for (const size_t end = at + grid.blocks_across(); at < end; ++at) {
+      row += scene_at(at).squared_error();
+    }
+    total += sum(row);
+  }
+  return total;
+}
+
+}  // namespace strokewise

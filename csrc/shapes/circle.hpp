@@ -1,0 +1,28 @@
+#pragma once
+
+#include "shapes/frames.hpp"
+
+namespace strokewise {
+
+struct Circle {
+  static constexpr char kName[] = "circle";
+  static constexpr char kKinds[] = "xyr";
+  static constexpr int kMoves = 4;
+
+  template <class Sink>
+  SW_HD static void outline(const Params& p, Sink& sink) {
+    ellipse_outline({p[0], p[1]}, p[2], p[2], 0, sink);
+  }
+
+  SW_HD static Box bounds(const Params& p) {
+    return {p[0] - p[2], p[1] - p[2], p[0] + p[2], p[1] + p[2]};
+  }
+
+  // It grows towards one side while the opposite side stays.
+  SW_HD static void move(Params& p, int side, float amount) {
+    p[side % 2] += (side < 2 ? amount : -amount) * p[2];
+    p[2] *= 1 + amount;
+  }
+};
+
+}  // namespace strokewise

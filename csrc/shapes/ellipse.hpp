@@ -1,0 +1,17 @@
+#pragma once
+
+#include "shapes/frames.hpp"
+
+namespace strokewise {
+
+struct Ellipse : Upright {
+  static constexpr char kName[] = "ellipse";
+
+  template <class Sink>
+  SW_HD static void outline(const Params& p, Sink& sink) {
+    ellipse_outline({(p[0] + p[2]) / 2, (p[1] + p[3]) / 2}, std::abs(p[2] - p[0]) / 2,
+                    std::abs(p[3] - p[1]) / 2, 0, sink);
+  }
+};
+
+}  // namespace strokewise

@@ -1,0 +1,58 @@
+// The two ways in which rectangles and ellipses are placed, and the outline of any ellipse.
+#pragma once
+
+#include "shapes/basis.hpp"
+
+namespace strokewise {
+
+// Parameters x0, y0, x1, y1: opposite corners of the bounding box.
+struct Upright {
+  static constexpr char kKinds[] = "xyxy";
+  static constexpr int kMoves = 4;
+
+  SW_HD static Box bounds(const Params& p) {
+    return {min(p[0], p[2]), min(p[1], p[3]), max(p[0], p[2]), max(p[1], p[3])};
+  }
+  SW_HD static void move(Params& p, int side, float amount) {
+    p[side] += amount * (p[side] - p[side ^ 2]);
+  }
+};
+
+// Parameters cx, cy, rx, ry, degrees.
+struct Rotated {
+  static constexpr char kKinds[] = "xyrra";
+  static constexpr int kMoves = 6;
+
+  // Moves 0 to 3 shift one side. Moves 4 and 5 swing the shape about one end of its long axis.
+  SW_HD static void move(Params& p, int move, float amount) {
+    const Turn turn(p[4]);
+    const Point axes[] = {{turn.cos, turn.sin}, {-turn.sin, turn.cos}};
+    const float end = move % 2 ? 1.f : -1.f;
+    int axis = move / 2;
+    float shift;
+    if (move < 4) {
+      shift = end * amount * p[2 + axis];
+      p[2 + axis] *= 1 + amount;
+    } else {
+      axis = p[2] > p[3];
+      shift = end * amount * p[2 + axis];
+      p[4] += amount * (180 / kPi) * p[2 + axis] / max(p[3 - axis], 1e-6f);
+    }
+    p[0] += shift * axes[axis].x;
+    p[1] += shift * axes[axis].y;
+  }
+};
+
+// An ellipse as a sheared upright one: `lean` is how far right of the centre its lowest point is.
+template <class Sink>
+SW_HD void ellipse_outline(Point centre, float half_width, float half_height, float lean,
+                           Sink& sink) {
+  for (float side = -1; side <= 1; side += 2) {
+    const float reach = 2 * side * half_width;
+    sink.edge(centre.y - half_height, centre.y + half_height, -side, Curved{[=](auto t) {
+                return (centre.x - lean) + t * (2 * lean) + reach * sqrt(max(t - t * t, 0.f));
+              }});
+  }
+}
+
+}  // namespace strokewise
