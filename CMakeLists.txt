@@ -58,9 +58,9 @@ if(STROKEWISE_TEST_BUILDS)
   return()
 endif()
 
-add_kernels(_kernels_portable)
+add_kernels(_portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  add_kernels(_kernels_avx2 -mavx2)
+  add_kernels(_avx2 -mavx2)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -77,11 +77,11 @@ endif()
 if(NVCC_BANNER MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  pybind11_add_module(_kernels_cuda NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
-  set_target_properties(_kernels_cuda PROPERTIES CUDA_STANDARD 20)
+  pybind11_add_module(_cuda NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
+  set_target_properties(_cuda PROPERTIES CUDA_STANDARD 20)
   target_compile_options(
-    _kernels_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"
+    _cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;--Werror=cross-execution-space-call>")
   # The static runtime looks for the driver only when it is called, so the module loads without one.
-  target_link_libraries(_kernels_cuda PRIVATE CUDA::cudart_static)
+  target_link_libraries(_cuda PRIVATE CUDA::cudart_static)
 endif()

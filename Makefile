@@ -26,7 +26,7 @@ test: $(VENV)/.dev
 
 gpu: export STROKEWISE_GPU = 1
 gpu: $(VENV)/.dev
-	$(BIN)/pytest tests/test_gpu.py tests/test_training.py -k "gpu or cuda"
+	$(BIN)/pytest tests/backends tests/trainer -k "gpu or cuda"
 	$(BIN)/python -m benchmarks.gpu
 
 lint: $(VENV)/.dev

@@ -28,12 +28,12 @@ class CMakeBuild(build_ext):
             subprocess.run(["cmake", "--build", build], check=True)
         # CMake chose the builds that suit this machine. An editable install must be told of them.
         for name in ("avx2", "cuda"):
-            if any(output.glob(f"_kernels_{name}.*")):
-                self.extensions.append(Extension(f"strokewise._kernels_{name}", []))
+            if any(output.glob(f"_{name}.*")):
+                self.extensions.append(Extension(f"strokewise.kernels._{name}", []))
                 self.extensions[-1]._needs_stub = False
 
 
 setup(
-    ext_modules=[Extension("strokewise._kernels_portable", [])],
+    ext_modules=[Extension("strokewise.kernels._portable", [])],
     cmdclass={"build_ext": CMakeBuild},
 )

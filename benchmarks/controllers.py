@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks import measure
-from strokewise import bases
-from strokewise.fitting import FitJob
+from strokewise.bases import descriptor as bases
+from strokewise.fitting.stages import FitJob
+from strokewise.networks.controller import RandomProposer
 from strokewise.options import fit_options
-from strokewise.proposers import RandomProposer
 
 SAMPLER_CHOICES = {
     "smallest": [0.08, 0.2, 0.35],

@@ -5,7 +5,7 @@ from PIL import Image
 
 import strokewise
 from benchmarks import measure, tools
-from strokewise.efforts import EFFORTS
+from strokewise.fitting.efforts import EFFORTS
 
 ENGINE = strokewise.Engine(threads=1)
 

@@ -9,9 +9,9 @@ from skimage import data
 
 import strokewise
 from benchmarks import measure, stages
-from strokewise import cuda
+from strokewise.backends import cuda
+from strokewise.backends.choice import why_unusable
 from strokewise.custom.names import choose
-from strokewise.devices import why_unusable
 
 
 def photos(size):
@@ -90,7 +90,7 @@ def parity():
 
 
 def timing():
-    from strokewise.cuda.backend import controller_on, stream_of
+    from strokewise.backends.cuda.backend import controller_on, stream_of
 
     provider = controller_on(0, choose("triangle").controller).provider
     measure.print_table(

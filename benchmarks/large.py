@@ -9,9 +9,9 @@ from PIL import Image
 
 import strokewise
 from benchmarks import measure
-from strokewise.images import Target, scaled
+from strokewise.fitting.large.fit import tile_phases
+from strokewise.images.reading import Target, scaled
 from strokewise.kernels import kernels
-from strokewise.large.fit import tile_phases
 
 COUNT, FEW, CROP = 100_000, 1_000, 1024
 BORDER_PIXELS = 16

@@ -9,8 +9,8 @@ from PIL import Image
 
 import strokewise
 from benchmarks import measure
-from strokewise import export
 from strokewise.custom.names import BUILT_IN
+from strokewise.formats import encoding as export
 
 ENGINE = strokewise.Engine(threads=1)
 FOLDER = measure.OUT / "latency-inputs"

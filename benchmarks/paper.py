@@ -7,9 +7,9 @@ from PIL import Image
 
 import strokewise
 from benchmarks import measure, omp, tools
-from strokewise import bundle
-from strokewise.functions.controller import shipped_controller
-from strokewise.functions.passes import raw_passes
+from strokewise.networks import bundle
+from strokewise.networks.signal_controller import shipped_controller
+from strokewise.signals.passes import raw_passes
 from strokewise_trainer.functions.signals import LENGTH, random_signals
 
 ENGINE = strokewise.Engine(threads=1)

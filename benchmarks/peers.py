@@ -7,7 +7,7 @@ import numpy as np
 
 import strokewise
 from benchmarks import measure, tools
-from strokewise.efforts import EFFORTS
+from strokewise.fitting.efforts import EFFORTS
 
 COUNT = 100
 # `best` is also shown with fewer shapes, to find how few match primitive's hundred.

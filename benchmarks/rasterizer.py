@@ -6,8 +6,9 @@ import blend2d
 import numpy as np
 
 from benchmarks import measure
-from strokewise import Command, Drawing, render
-from strokewise.threads import Pool
+from strokewise import Command, Drawing
+from strokewise.commands import render
+from strokewise.support.threads import Pool
 
 SIDE = 2048
 # Each shape's size in pixels, and how many there are.

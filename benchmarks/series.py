@@ -6,7 +6,7 @@ import numpy as np
 
 import strokewise
 from benchmarks import measure
-from strokewise.tables.columns import Flags, read_signal
+from strokewise.signals.tables.columns import Flags, read_signal
 from strokewise_trainer.functions.signals import random_signals
 
 ENGINE = strokewise.Engine(threads=1)

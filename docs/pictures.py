@@ -9,10 +9,11 @@ from skimage import data
 
 import strokewise
 from benchmarks.browser import open_page
-from strokewise import bases, bundle
+from strokewise.bases import descriptor as bases
 from strokewise.custom.names import choose
-from strokewise.functions.plot import plot_svg
 from strokewise.kernels import kernels
+from strokewise.networks import bundle
+from strokewise.signals.plot import plot_svg
 from strokewise_trainer.shapes.black_box import CELLS, BlackBox
 
 FOLDER = Path(__file__).parent / "images"

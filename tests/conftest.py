@@ -13,7 +13,7 @@ from PIL import Image
 from skimage import data
 
 import strokewise
-from support import DATA
+from helpers import DATA
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")

@@ -13,7 +13,7 @@ import strokewise
 
 package = Path(strokewise.__file__).parent
 assert "site-packages" in package.parts and importlib.util.find_spec("torch") is None
-assert (package / "py.typed").exists() and (package / "_kernels_portable.pyi").exists()
+assert (package / "py.typed").exists() and (package / "kernels/_portable.pyi").exists()
 with tempfile.TemporaryDirectory() as scratch:
     y, x = np.mgrid[:200, :300]
     image = np.uint8(np.dstack([x * 0.8, y, 200 * (np.hypot(x - 120, y - 90) < 60)]))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 FOLDER = os.environ.get("STROKEWISE_TEST_KERNELS")
 
-for path in Path(FOLDER).glob("_kernels_*") if FOLDER else ():
-    name = "strokewise." + path.name.partition(".")[0]
+for path in Path(FOLDER).glob("_*") if FOLDER else ():
+    name = "strokewise.kernels." + path.name.partition(".")[0]
     sys.modules[name] = importlib.util.module_from_spec(
         importlib.util.spec_from_file_location(name, path)
     )

@@ -13,7 +13,7 @@ from PIL import Image, ImageFont
 
 import strokewise
 from benchmarks.browser import open_page
-from support import ROOT, encoded, rmse, run_command
+from helpers import ROOT, encoded, rmse, run_command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -11,9 +11,11 @@ from PIL import Image
 
 import oracle
 import strokewise
-from strokewise import Command, Drawing, bases, render
-from strokewise.threads import Pool
-from support import BASES, ROOT, resvg
+from helpers import BASES, ROOT, resvg
+from strokewise import Command, Drawing
+from strokewise.bases import descriptor as bases
+from strokewise.commands import render
+from strokewise.support.threads import Pool
 
 
 def random_drawing(name, blend="over", background=(200, 180, 40)):

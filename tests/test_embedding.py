@@ -14,10 +14,11 @@ import numpy as np
 import pytest
 
 import strokewise
-from strokewise import cuda, loading
-from strokewise.large import fit as large_fit
-from strokewise.threads import Pool, cpu_quota
-from support import encoded
+from helpers import encoded
+from strokewise.backends import cuda
+from strokewise.fitting.large import fit as large_fit
+from strokewise.formats import loading
+from strokewise.support.threads import Pool, cpu_quota
 
 ENGINE = strokewise.Engine(threads=2)
 

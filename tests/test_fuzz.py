@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 import strokewise
-from strokewise import bases
+from helpers import ROOT
+from strokewise.bases import descriptor as bases
 from strokewise.batch.records import Record, parse_record
-from strokewise.bundle import SHIPPED
 from strokewise.kernels import kernels
-from strokewise.tables.columns import Flags, read_signal
-from support import ROOT
+from strokewise.networks.bundle import SHIPPED
+from strokewise.signals.tables.columns import Flags, read_signal
 
 SCALE = int(os.environ.get("STROKEWISE_FUZZ", 1))
 ODD = [None, True, "", "x", "\ud800", "\0", [], {}, [[]], [1], {"a": 1}, -1, 0, 0.5, 256, 1e8, -1e8]

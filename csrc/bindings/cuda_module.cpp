@@ -243,7 +243,7 @@ void bind_batch(py::module_& module) {
 }  // namespace
 }  // namespace strokewise::gpu
 
-PYBIND11_MODULE(_kernels_cuda, module) {
+PYBIND11_MODULE(_cuda, module) {
   using namespace strokewise::gpu;
   pybind11::register_local_exception<Failure>(module, "Failure");
   pybind11::register_local_exception<OutOfMemory>(module, "OutOfMemory");

@@ -1,12 +1,14 @@
 """Turns an image or a signal into a short list of readable drawing commands."""
 
 from strokewise.batch import BatchSummary, run_batch
-from strokewise.commands import Command
+from strokewise.commands.table import Command
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
 from strokewise.engine import Engine, fit
-from strokewise.errors import (
+from strokewise.formats.loading import load, load_function
+from strokewise.signals.decomposition import Decomposition, Term
+from strokewise.support.errors import (
     BasisError,
     BatchError,
     BundleError,
@@ -20,8 +22,6 @@ from strokewise.errors import (
     StrokewiseError,
     TimedOut,
 )
-from strokewise.functions.decomposition import Decomposition, Term
-from strokewise.loading import load, load_function
 
 __version__ = "0.2.0"
 

@@ -10,20 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise import checks, export, render
-from strokewise.commands import Command, CommandTable, check_commands
-from strokewise.custom.figures import Marks
-from strokewise.errors import DrawingError
-from strokewise.export.animation import ANIMATION_FORMATS, to_animation, to_stages
-from strokewise.export.inspector import to_html
-from strokewise.export.json_format import to_json
-from strokewise.export.raster import to_raster
-from strokewise.export.svg import to_data_uri, to_svg
-from strokewise.export.svg_frame import Blur
-from strokewise.export.table import to_table
-from strokewise.files import FilePath, write_atomically
-from strokewise.images import WHITE, Color, ImageSource, Size, Target, read_original
-from strokewise.limits import MAX_SIDE
+from strokewise.bases.variants import Marks
+from strokewise.commands import render
+from strokewise.commands.table import Command, CommandTable, check_commands
+from strokewise.formats import encoding as export
+from strokewise.formats.animation import ANIMATION_FORMATS, to_animation, to_stages
+from strokewise.formats.inspector import to_html
+from strokewise.formats.json_format import to_json
+from strokewise.formats.raster import to_raster
+from strokewise.formats.svg import to_data_uri, to_svg
+from strokewise.formats.svg_frame import Blur
+from strokewise.formats.table import to_table
+from strokewise.images.reading import WHITE, Color, ImageSource, Size, Target, read_original
+from strokewise.support import checks
+from strokewise.support.errors import DrawingError
+from strokewise.support.files import FilePath, write_atomically
+from strokewise.support.limits import MAX_SIDE
 
 
 @dataclass(frozen=True, eq=False)

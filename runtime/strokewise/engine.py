@@ -7,20 +7,21 @@ from typing import Any, Literal, Unpack, overload
 
 from numpy.typing import ArrayLike
 
-from strokewise import checks, cuda
-from strokewise.devices import Device
+from strokewise.backends import cuda
+from strokewise.backends.choice import Device
 from strokewise.drawing import Drawing
-from strokewise.errors import OptionError, StrokewiseError
-from strokewise.fitting import FitJob
-from strokewise.functions.decomposition import Decomposition
-from strokewise.functions.fitting import fit_functions, refit_functions
-from strokewise.functions.timed.fitting import fit_series
-from strokewise.images import ImageSource
+from strokewise.fitting.refit import refit_many
+from strokewise.fitting.stages import FitJob
+from strokewise.fitting.streaming import fit_stream
+from strokewise.images.reading import ImageSource
 from strokewise.images.weights import Weights
 from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
-from strokewise.refit import refit_many
-from strokewise.streaming import fit_stream
-from strokewise.threads import Pool, checked_threads, shared_pool
+from strokewise.signals.decomposition import Decomposition
+from strokewise.signals.fitting import fit_functions, refit_functions
+from strokewise.signals.timed.fitting import fit_series
+from strokewise.support import checks
+from strokewise.support.errors import OptionError, StrokewiseError
+from strokewise.support.threads import Pool, checked_threads, shared_pool
 
 
 class Engine:

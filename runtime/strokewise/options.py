@@ -9,18 +9,19 @@ from typing import Annotated, Any, Literal, TypedDict, cast, get_type_hints
 
 from PIL import ImageColor
 
-from strokewise import checks
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
-from strokewise.efforts import EFFORTS
-from strokewise.errors import OptionError
-from strokewise.files import FilePath
-from strokewise.images import Color, ImageSource
+from strokewise.fitting.efforts import EFFORTS
+from strokewise.fitting.large.fit import WHOLE_COMMANDS
+from strokewise.formats.loading import load
+from strokewise.images.reading import Color, ImageSource
 from strokewise.images.weights import Weights
 from strokewise.kernels import kernels
-from strokewise.large.fit import WHOLE_COMMANDS
-from strokewise.limits import (
+from strokewise.support import checks
+from strokewise.support.errors import OptionError
+from strokewise.support.files import FilePath
+from strokewise.support.limits import (
     MAX_COMMANDS,
     MAX_FILE_BYTES,
     MAX_INPUT_PIXELS,
@@ -29,8 +30,7 @@ from strokewise.limits import (
     MAX_SIDE,
     MAX_TERMS,
 )
-from strokewise.loading import load
-from strokewise.monitor import ProgressCallback
+from strokewise.support.monitor import ProgressCallback
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ function(add_sanitized name)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY cpu)
 endfunction()
 
-add_sanitized(_kernels_portable)
+add_sanitized(_portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  add_sanitized(_kernels_avx2 -mavx2)
+  add_sanitized(_avx2 -mavx2)
 endif()
 
 set_source_files_properties(${CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
@@ -22,7 +22,7 @@ function(add_launched folder team_size)
   target_compile_options(${folder} PRIVATE ${FLAGS} -O1 ${ARGN})
   target_link_options(${folder} PRIVATE ${ARGN})
   set_target_properties(${folder} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}
-                                             OUTPUT_NAME _kernels_cuda)
+                                             OUTPUT_NAME _cuda)
 endfunction()
 
 # One thread a block is quick enough to compare errors. Four are enough to show a race.

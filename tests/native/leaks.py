@@ -7,7 +7,7 @@ import pytest
 
 import strokewise
 import test_fuzz
-from support import cut_out
+from helpers import cut_out
 
 
 def bytes_in_use():

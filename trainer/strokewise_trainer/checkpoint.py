@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from strokewise.errors import BundleError, reason
-from strokewise.files import write_atomically
+from strokewise.support.errors import BundleError, reason
+from strokewise.support.files import write_atomically
 
 
 class Checkpoint:

@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from strokewise import bases
+from strokewise.bases import descriptor as bases
 from strokewise.cli.parser import Parser, add_options, given_options, run
 from strokewise.custom.basis import CHARACTERS, Basis
-from strokewise.custom.black_box import BlackBox
 from strokewise.custom.names import (
     BUILT_IN,
     SHIPPED_FIGURES,
@@ -21,12 +20,13 @@ from strokewise.custom.names import (
     find_code,
     search_here_too,
 )
+from strokewise.custom.user_function import BlackBox
 from strokewise.custom.wave import Wave
-from strokewise.errors import OptionError, StrokewiseError
-from strokewise.functions.controller import BUNDLE as FUNCTIONS
-from strokewise.functions.controller import RAMP_BUNDLE as RAMP
+from strokewise.networks.signal_controller import BUNDLE as FUNCTIONS
+from strokewise.networks.signal_controller import RAMP_BUNDLE as RAMP
 from strokewise.options import check_options
-from strokewise.threads import checked_threads
+from strokewise.support.errors import OptionError, StrokewiseError
+from strokewise.support.threads import checked_threads
 from strokewise_trainer.settings import SETTINGS, Settings
 
 

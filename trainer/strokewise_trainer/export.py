@@ -10,8 +10,8 @@ import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
-from strokewise import bundle
-from strokewise.files import write_atomically
+from strokewise.networks import bundle
+from strokewise.support.files import write_atomically
 
 
 def to_onnx(network: nn.Module, example: Tensor, outputs: list[str]) -> bytes:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from strokewise import bundle
-from strokewise.errors import OptionError, OutputError, reason
+from strokewise.networks import bundle
+from strokewise.support.errors import OptionError, OutputError, reason
 from strokewise_trainer.checkpoint import Checkpoint
 from strokewise_trainer.export import to_onnx, write_bundle
 from strokewise_trainer.loop import Stage, train

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Annotated, TypedDict
 
-from strokewise import checks
 from strokewise.options import FIT_OPTIONS, Option, describe
+from strokewise.support import checks
 
 
 def _steps(value: object) -> int | None:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Unpack
 
-from strokewise.export import Extras
-from strokewise.export.svg_frame import Blur
-from strokewise.files import FilePath
+from strokewise.formats.encoding import Extras
+from strokewise.formats.svg_frame import Blur
 from strokewise.options import FitOptions
+from strokewise.support.files import FilePath
 
 
 class BatchSummary(NamedTuple):

@@ -14,20 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import strokewise
-from strokewise import checks, export, goals
+from strokewise.backends.choice import check_device
 from strokewise.batch.outputs import Receipt
 from strokewise.batch.records import OK, UNREACHED, Record
 from strokewise.custom.basis import Basis
 from strokewise.custom.names import choose
-from strokewise.devices import check_device
-from strokewise.errors import OptionError
-from strokewise.export.settings import check_extras
-from strokewise.files import FilePath, check_file_size
-from strokewise.fitting import FitJob
-from strokewise.images import snapshot
+from strokewise.fitting import goals
+from strokewise.fitting.stages import FitJob
+from strokewise.formats import encoding as export
+from strokewise.formats.settings import check_extras
 from strokewise.images.formats import SUFFIXES
-from strokewise.limits import MAX_IMAGE_BYTES
+from strokewise.images.reading import snapshot
 from strokewise.options import FitOptions, fit_options
+from strokewise.support import checks
+from strokewise.support.errors import OptionError
+from strokewise.support.files import FilePath, check_file_size
+from strokewise.support.limits import MAX_IMAGE_BYTES
 
 LINES = "jsonl"
 FORMATS = (*export.FORMATS, LINES)

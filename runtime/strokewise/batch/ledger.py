@@ -16,7 +16,7 @@ from strokewise.batch.job import LINES, Item, Job, content_of
 from strokewise.batch.lines import LEFTOVERS, ORPHANS, Shards
 from strokewise.batch.outputs import Receipt, kept, move_into_place, receipt_at
 from strokewise.batch.records import FAILED, Record, Result
-from strokewise.errors import BatchError, reason
+from strokewise.support.errors import BatchError, reason
 
 EARLIER = "earlier-records"
 _PART = re.compile(r"-\d+-of-(\d+)")

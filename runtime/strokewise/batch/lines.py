@@ -17,7 +17,7 @@ from strokewise.batch.index import Index
 from strokewise.batch.job import Job
 from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
 from strokewise.drawing import Drawing
-from strokewise.errors import BatchError
+from strokewise.support.errors import BatchError
 
 SHARD_LINES = 1000
 ORPHANS = "earlier-drawings"

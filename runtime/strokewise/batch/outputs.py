@@ -9,8 +9,8 @@ import stat
 import zlib
 from collections.abc import Iterator, Sequence
 
-from strokewise.errors import BatchError, OutputError, reason
-from strokewise.export.raster import MARK
+from strokewise.formats.raster import MARK
+from strokewise.support.errors import BatchError, OutputError, reason
 
 Receipt = list[int]
 """An output's size and CRC-32, and for a line of a shard its offset."""

@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 from strokewise.batch.job import Item, Job
 from strokewise.batch.records import Record, Result
 from strokewise.batch.worker import OUT_OF_MEMORY
-from strokewise.errors import BatchError, TimedOut
+from strokewise.support.errors import BatchError, TimedOut
 
 # A fit stops itself at its time limit. This much later, it is taken to be stuck in a decoder.
 GRACE_SECONDS = 3

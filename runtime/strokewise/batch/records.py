@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from strokewise.batch.outputs import Receipt
-from strokewise.errors import BatchError
+from strokewise.support.errors import BatchError
 
 FORMAT = "strokewise.record"
 VERSION = 2

@@ -17,10 +17,10 @@ from strokewise.batch.ledger import Ledger, Row
 from strokewise.batch.outputs import fatal_if_unwritable
 from strokewise.batch.records import FAILED, UNREACHED
 from strokewise.batch.runners import Cluster, Local, Pending
-from strokewise.errors import BatchError
-from strokewise.files import FilePath
-from strokewise.monitor import Monitor, ProgressCallback
-from strokewise.threads import available_cores, checked_threads
+from strokewise.support.errors import BatchError
+from strokewise.support.files import FilePath
+from strokewise.support.monitor import Monitor, ProgressCallback
+from strokewise.support.threads import available_cores, checked_threads
 
 # A chunk is long enough to hide the cost of handing it out, and short enough to repeat.
 CHUNK_COMMANDS, GPU_CHUNK_COMMANDS, CHUNK_BYTES, CHUNK_ROWS = 3200, 51_200, 16 << 20, 512

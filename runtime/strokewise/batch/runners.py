@@ -12,7 +12,7 @@ from typing import Any
 from strokewise.batch.job import Item, Job
 from strokewise.batch.processes import Processes
 from strokewise.batch.records import Result
-from strokewise.errors import BatchError, OptionError, StrokewiseError, reason
+from strokewise.support.errors import BatchError, OptionError, StrokewiseError, reason
 
 Pending = Callable[[], list[Result]]
 """Waits for a chunk's results."""

@@ -12,21 +12,27 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from strokewise import export
+from strokewise.backends.choice import Device
 from strokewise.batch.job import LINES, Item, Job, content_of
 from strokewise.batch.lines import to_line
 from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
 from strokewise.batch.records import FAILED, OK, Record, Result
-from strokewise.devices import Device
 from strokewise.drawing import Drawing
-from strokewise.errors import DrawingError, ImageError, OptionError, OutputError, StrokewiseError
-from strokewise.export.settings import longest_output
-from strokewise.files import read_bytes
-from strokewise.fitting import FitJob
-from strokewise.images import reading
+from strokewise.fitting.stages import FitJob
+from strokewise.fitting.streaming import batch_size
+from strokewise.formats import encoding as export
+from strokewise.formats.settings import longest_output
+from strokewise.images.reading import reading
 from strokewise.options import fit_options
-from strokewise.streaming import batch_size
-from strokewise.threads import Pool
+from strokewise.support.errors import (
+    DrawingError,
+    ImageError,
+    OptionError,
+    OutputError,
+    StrokewiseError,
+)
+from strokewise.support.files import read_bytes
+from strokewise.support.threads import Pool
 
 Encoded = tuple[Record, dict[str, bytes]]  # With the bytes of each format.
 Source = bytes | str | StrokewiseError

@@ -12,9 +12,9 @@ from strokewise.batch import BatchSummary, run_batch
 from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.custom.names import search_here_too
-from strokewise.errors import BatchError, OptionError, reason
-from strokewise.files import read_maybe_empty, to_text
 from strokewise.options import FIT_OPTIONS
+from strokewise.support.errors import BatchError, OptionError, reason
+from strokewise.support.files import read_maybe_empty, to_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,16 +14,16 @@ from strokewise.cli import streams
 from strokewise.cli.parser import add_options, given_options
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
-from strokewise.errors import OptionError, SignalError, reason
-from strokewise.export import format_of
-from strokewise.export.numbers import plain
-from strokewise.files import read_bytes
-from strokewise.functions.decomposition import Decomposition
-from strokewise.functions.plot import plot_svg
-from strokewise.functions.times import dates_text
+from strokewise.formats.encoding import format_of
 from strokewise.options import FUNCTION_OPTIONS, function_options
-from strokewise.tables.columns import NO_TIME, REPEATS, Flags, read_signal, read_times
-from strokewise.tables.dates import ORDERS
+from strokewise.signals.decomposition import Decomposition
+from strokewise.signals.plot import plot_svg
+from strokewise.signals.tables.columns import NO_TIME, REPEATS, Flags, read_signal, read_times
+from strokewise.signals.tables.dates import ORDERS
+from strokewise.signals.times import dates_text
+from strokewise.support.errors import OptionError, SignalError, reason
+from strokewise.support.files import read_bytes
+from strokewise.support.numbers import plain
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 

@@ -3,12 +3,12 @@
 import argparse
 
 import strokewise
-from strokewise import cuda
+from strokewise.backends import cuda
+from strokewise.backends.choice import why_unusable
 from strokewise.custom.names import BUILT_IN, choose
-from strokewise.devices import why_unusable
-from strokewise.functions.controller import BUNDLE, RAMP_BUNDLE, shipped_controller
 from strokewise.kernels import INSTRUCTION_SET
-from strokewise.threads import available_cores
+from strokewise.networks.signal_controller import BUNDLE, RAMP_BUNDLE, shipped_controller
+from strokewise.support.threads import available_cores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_gpus() -> None:
-    from strokewise.cuda.backend import controller_on, stream_of
+    from strokewise.backends.cuda.backend import controller_on, stream_of
 
     for device in range(max(cuda.survey()[0], 1)):
         label = f"cuda:{device}".ljust(17)

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from strokewise.errors import OptionError, StrokewiseError
 from strokewise.options import Option
+from strokewise.support.errors import OptionError, StrokewiseError
 
 FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from strokewise.monitor import ProgressCallback
+from strokewise.support.monitor import ProgressCallback
 
 DELAY_SECONDS = 0.5
 

@@ -3,8 +3,8 @@
 import argparse
 
 from strokewise.cli import streams
-from strokewise.images import read_original, snapshot
-from strokewise.loading import load
+from strokewise.formats.loading import load
+from strokewise.images.reading import read_original, snapshot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

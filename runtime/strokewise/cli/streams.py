@@ -6,15 +6,15 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import IO
 
-from strokewise import export
 from strokewise.drawing import Drawing
-from strokewise.errors import OptionError, OutputError, reason
-from strokewise.export.animation import ANIMATION_FORMATS, to_animation
-from strokewise.export.raster import RASTER_FORMATS, to_raster
-from strokewise.export.settings import check_extras, longest_output
-from strokewise.export.svg_frame import Blur
-from strokewise.files import write_atomically
-from strokewise.images import ImageSource
+from strokewise.formats import encoding as export
+from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
+from strokewise.formats.raster import RASTER_FORMATS, to_raster
+from strokewise.formats.settings import check_extras, longest_output
+from strokewise.formats.svg_frame import Blur
+from strokewise.images.reading import ImageSource
+from strokewise.support.errors import OptionError, OutputError, reason
+from strokewise.support.files import write_atomically
 
 
 def source(name: str) -> str | IO[bytes]:

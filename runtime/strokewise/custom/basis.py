@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.variants import Figure
 from strokewise.custom import sources
-from strokewise.custom.black_box import BlackBox, checked_values
-from strokewise.custom.figures import Figure
 from strokewise.custom.parameters import Ranges
-from strokewise.errors import BasisError, reason
-from strokewise.files import FilePath, read_bytes
+from strokewise.custom.user_function import BlackBox, checked_values
+from strokewise.support.errors import BasisError, reason
+from strokewise.support.files import FilePath, read_bytes
 
 CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".woff")

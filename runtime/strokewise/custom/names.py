@@ -10,13 +10,13 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from strokewise import bases
-from strokewise.bundle import DESCRIPTION, SHIPPED, Bundle, revision
+from strokewise.bases import descriptor as bases
+from strokewise.bases.variants import KINDS, Marks
 from strokewise.custom.basis import Basis
-from strokewise.custom.black_box import BlackBox
-from strokewise.custom.figures import KINDS, Marks
-from strokewise.errors import BasisError, OptionError, reason
-from strokewise.proposers import Controller
+from strokewise.custom.user_function import BlackBox
+from strokewise.networks.bundle import DESCRIPTION, SHIPPED, Bundle, revision
+from strokewise.networks.controller import Controller
+from strokewise.support.errors import BasisError, OptionError, reason
 
 B = TypeVar("B", bound=BlackBox)
 

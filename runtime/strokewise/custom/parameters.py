@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise import checks
-from strokewise.limits import MAX_NUMBER
+from strokewise.support import checks
+from strokewise.support.limits import MAX_NUMBER
 
 Ranges = Mapping[str, tuple[float, float] | Sequence[Any]]
 """A tuple is a continuous range. A list or a `range` holds the choices of a discrete parameter."""

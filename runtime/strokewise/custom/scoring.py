@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.bundle import GENERATOR, Bundle
 from strokewise.custom import compiled
 from strokewise.custom.basis import Basis
-from strokewise.custom.black_box import BlackBox
 from strokewise.custom.parameters import nearest
-from strokewise.errors import BasisError, reason
+from strokewise.custom.user_function import BlackBox
 from strokewise.kernels import kernels
+from strokewise.networks.bundle import GENERATOR, Bundle
+from strokewise.support.errors import BasisError, reason
 
 # An untrained function is tried with this many variants for each command.
 CALLS_PER_COMMAND = 2

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from strokewise.custom.figures import Figure
-from strokewise.export.numbers import plain
-from strokewise.files import check_file_size
-from strokewise.images import read_target, scaled
-from strokewise.limits import MAX_CROSSINGS, MAX_SEGMENTS, MAX_SVG_BYTES
+from strokewise.bases.variants import Figure
+from strokewise.images.reading import read_target, scaled
+from strokewise.support.files import check_file_size
+from strokewise.support.limits import MAX_CROSSINGS, MAX_SEGMENTS, MAX_SVG_BYTES
+from strokewise.support.numbers import plain
 
 # A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
 STAMP_SIDE = 256

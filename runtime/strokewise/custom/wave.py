@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from strokewise.custom.black_box import BlackBox, checked_values
 from strokewise.custom.parameters import Ranges
-from strokewise.files import FilePath
-from strokewise.functions.decomposition import PAPER_WAVES, Sampled
+from strokewise.custom.user_function import BlackBox, checked_values
+from strokewise.signals.decomposition import PAPER_WAVES, Sampled
+from strokewise.support.files import FilePath
 
 
 class Wave(BlackBox):

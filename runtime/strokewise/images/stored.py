@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image
 
-from strokewise.limits import MAX_SIDE
+from strokewise.support.limits import MAX_SIDE
 
 Size = tuple[int, int]
 

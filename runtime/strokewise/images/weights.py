@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from strokewise.errors import OptionError
-from strokewise.images import (
+from strokewise.images.reading import (
     Pixels,
     Size,
     Target,
@@ -16,6 +15,7 @@ from strokewise.images import (
     require_same_shape,
     snapshot,
 )
+from strokewise.support.errors import OptionError
 
 
 class Weights:

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from strokewise import Basis, bases
-from strokewise.custom.figures import KINDS, Marks
+from strokewise import Basis
+from strokewise.bases import descriptor as bases
+from strokewise.bases.variants import KINDS, Marks
 from strokewise.custom.scoring import on_square, scoring_for
-from strokewise.efforts import EFFORTS
-from strokewise.passes import Plan, run_passes
-from strokewise.proposers import RandomProposer
+from strokewise.fitting.efforts import EFFORTS
+from strokewise.fitting.passes import Plan, run_passes
+from strokewise.networks.controller import RandomProposer
 from strokewise_trainer.figures.controller import SIZES, STEP, FigureController
 from strokewise_trainer.figures.generator import SIDE, MaskGenerator, blurred, place
 from strokewise_trainer.shapes import losses

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from strokewise.functions.controller import PEAK_PROPOSALS, STRETCH_PROPOSALS
 from strokewise.kernels import kernels
+from strokewise.networks.signal_controller import PEAK_PROPOSALS, STRETCH_PROPOSALS
 from strokewise_trainer.quantise import quantise, to_alphas
 
 WIDTH = 64

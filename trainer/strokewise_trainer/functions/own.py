@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from strokewise import Wave
-from strokewise.functions.controller import OWN_LAYOUT, find_anchors
-from strokewise.functions.decomposition import WAVES, natives
 from strokewise.kernels import kernels
+from strokewise.networks.signal_controller import OWN_LAYOUT, find_anchors
+from strokewise.signals.decomposition import WAVES, natives
 from strokewise_trainer.functions.controller import adjusted, changes, head
 from strokewise_trainer.functions.signals import LENGTH, PERIODS, PULSE_WIDTHS, random_signals
 from strokewise_trainer.functions.task import comparison, errors

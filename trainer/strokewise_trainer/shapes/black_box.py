@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from strokewise.bases import Basis
+from strokewise.bases.descriptor import Basis
 from strokewise.kernels import kernels
 
 CELLS = kernels.WINDOW_CELLS

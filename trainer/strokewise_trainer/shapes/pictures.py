@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from strokewise import Command, Drawing
-from strokewise.errors import ImageError
-from strokewise.images import Size, Target, read_target, scaled
 from strokewise.images.formats import SUFFIXES
+from strokewise.images.reading import Size, Target, read_target, scaled
+from strokewise.support.errors import ImageError
 
 # Windows are small, so neither more nor larger images would teach more.
 MOST_IMAGES, LONGEST_SIDE = 2000, 640

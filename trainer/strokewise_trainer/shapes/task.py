@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from strokewise.bases import Basis
-from strokewise.commands import Custom
-from strokewise.proposers import WINDOW_LAYOUT
+from strokewise.bases.descriptor import Basis
+from strokewise.commands.table import Custom
+from strokewise.networks.controller import WINDOW_LAYOUT
 from strokewise_trainer.losses import controller_loss
 from strokewise_trainer.shapes import losses
 from strokewise_trainer.shapes.black_box import CELLS, RANGES, STEPS, BlackBox

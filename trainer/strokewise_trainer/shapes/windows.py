@@ -7,12 +7,12 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from strokewise.bases import Basis
-from strokewise.commands import Custom
-from strokewise.efforts import EFFORTS
-from strokewise.errors import ImageError
-from strokewise.passes import Plan, run_passes
-from strokewise.proposers import RandomProposer, Windows
+from strokewise.bases.descriptor import Basis
+from strokewise.commands.table import Custom
+from strokewise.fitting.efforts import EFFORTS
+from strokewise.fitting.passes import Plan, run_passes
+from strokewise.networks.controller import RandomProposer, Windows
+from strokewise.support.errors import ImageError
 from strokewise_trainer.shapes.black_box import join_patch
 from strokewise_trainer.shapes.pictures import random_view
 

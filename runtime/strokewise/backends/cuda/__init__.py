@@ -1,0 +1,50 @@
+"""The GPU: which ones there are, and what their kernels can do."""
+
+import functools
+import importlib
+import os
+import threading
+from typing import Any
+
+from strokewise.fitting.stages import FitJob
+
+OWN_BASES = "stamps, outlines, glyphs and black boxes"
+# Options that only the processor's kernels have.
+CPU_OPTIONS = ("palette", "max_bytes", "target_error")
+
+# Held while a GPU's stream, controllers and trial are first made, so that there is one of each.
+starting = threading.RLock()
+
+
+def native() -> Any:
+    return importlib.import_module("strokewise.kernels._cuda")
+
+
+def survey() -> tuple[int, str]:
+    """How many GPUs there are, and why if there are none."""
+    try:
+        count, why, process = _survey()
+    except native().OutOfMemory as error:  # It is not kept, so the next call tries again.
+        return 0, f"CUDA has too little memory to start ({error})"
+    if count and process != os.getpid():
+        return 0, "CUDA does not survive a fork; start processes with spawn"
+    return count, why
+
+
+@functools.cache
+def _survey() -> tuple[int, str, int]:
+    try:
+        return native().device_count(), "no GPU was found", os.getpid()
+    except ImportError:
+        return 0, "this build has no CUDA kernels; install it again where nvcc 12 or later is", 0
+    except native().Failure as error:
+        return 0, f"there is no usable NVIDIA driver and GPU ({error})", 0
+
+
+def lacking(job: FitJob) -> str | None:
+    """What the job needs that the GPU does not have."""
+    if job.scorings or (job.start is not None and job.start.bases):
+        return OWN_BASES
+    if job.raw:
+        return "effort 'raw'"
+    return next((name for name in CPU_OPTIONS if job.options.get(name) is not None), None)

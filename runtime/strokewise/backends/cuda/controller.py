@@ -1,0 +1,83 @@
+"""Runs a controller on windows that are on the GPU."""
+
+import contextlib
+import threading
+from typing import Any
+
+import numpy as np
+
+from strokewise.backends.cuda import native
+from strokewise.networks.bundle import CONTROLLER, onnxruntime
+from strokewise.networks.controller import WINDOW_SHAPE, Controller
+from strokewise.support.errors import BundleError, DeviceError, reason
+
+PROVIDER = "CUDAExecutionProvider"
+# Every run has this many windows. cuDNN picks its algorithm by size, and a window's proposals must
+# not depend on which images share its batch.
+RUN_WINDOWS = 512
+FLOAT_BYTES = 4
+
+
+class GpuController:
+    """Through the CUDA provider where onnxruntime has it, and otherwise by way of the host."""
+
+    def __init__(self, controller: Controller, stream: Any) -> None:
+        self._controller, self._stream = controller, stream
+        self._proposal_shape, self._lock = controller.proposal_shape, threading.Lock()
+        self._session = None
+        if PROVIDER in onnxruntime().get_available_providers():
+            settings = {
+                "device_id": stream.device,
+                "user_compute_stream": str(stream.handle),
+                "use_tf32": 0,  # Its 10 bits would move proposals by whole steps.
+                "cudnn_conv_algo_search": "HEURISTIC",  # Timing them would vary from run to run.
+            }
+            providers = [(PROVIDER, settings), "CPUExecutionProvider"]
+            # Where cuDNN or cuBLAS is missing, onnxruntime may raise, or leave the provider out.
+            with contextlib.suppress(BundleError, DeviceError), native().Current(stream):
+                session = controller.bundle.session(CONTROLLER, providers)
+                if PROVIDER in session.get_providers():
+                    blank = np.zeros((RUN_WINDOWS, *WINDOW_SHAPE), np.float32)
+                    self._run(session, native().Floats.upload(stream, blank), 1).download()
+                    self._session = session
+
+    @property
+    def provider(self) -> str:
+        return PROVIDER if self._session else "CPUExecutionProvider"
+
+    def __call__(self, features: Any, count: int) -> Any:
+        """`features` has room for a whole number of runs."""
+        if self._session is None:
+            windows = features.download().reshape(-1, *WINDOW_SHAPE)[:count]
+            return native().Floats.upload(self._stream, self._controller(windows)[0])
+        return self._run(self._session, features, count)
+
+    def _run(self, session: Any, features: Any, count: int) -> Any:
+        sizes = int(np.prod(WINDOW_SHAPE)), int(np.prod(self._proposal_shape))
+        proposals = native().Floats(self._stream, -(-count // RUN_WINDOWS) * RUN_WINDOWS * sizes[1])
+        source, result = session.get_inputs()[0].name, session.get_outputs()[0].name
+        place = "cuda", self._stream.device, np.float32
+        try:
+            with self._lock, native().Current(self._stream):
+                binding = session.io_binding()
+                for first in range(0, count, RUN_WINDOWS):
+                    read, written = (FLOAT_BYTES * first * size for size in sizes)
+                    binding.bind_input(
+                        source, *place, (RUN_WINDOWS, *WINDOW_SHAPE), features.address + read
+                    )
+                    binding.bind_output(
+                        result,
+                        *place,
+                        (RUN_WINDOWS, *self._proposal_shape),
+                        proposals.address + written,
+                    )
+                    session.run_with_iobinding(binding)
+        except Exception as error:  # ONNX Runtime's exceptions share no other base.
+            if "alloc" in str(error).lower() or "out of memory" in str(error):
+                raise native().OutOfMemory(reason(error)) from error
+            raise DeviceError(f"the controller failed on the GPU: {reason(error)}") from error
+        return proposals
+
+    @property
+    def per_window(self) -> int:
+        return int(self._proposal_shape[0])

@@ -1,0 +1,1 @@
+"""One descriptor for each basis, built in or a user's."""

@@ -1,0 +1,154 @@
+"""What a drawing keeps of a user's basis: the masks or outlines that its commands place."""
+
+import base64
+import io
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from strokewise.bases import descriptor as bases
+from strokewise.kernels import kernels
+from strokewise.support.limits import MAX_MASK_SIDE, MAX_OUTLINE_BYTES, MAX_VARIANTS
+
+KINDS = bases.FIGURE_KINDS
+# An outline is scored as a mask of this side. Few shapes are larger while they are fitted.
+SCORING_SIDE = 128
+# A curve's straight pieces stray by at most this share of the figure's side.
+FLATNESS = 3e-4
+_PATH = re.compile(r"(?:[MLQCZ][-\d. ]*)+")
+_POINTS = {"M": 1, "L": 1, "Q": 2, "C": 3, "Z": 0}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An outline or a mask, centred on the origin, with a long side of 1."""
+
+    outline: str | None = None
+    """SVG path data with only M, L, Q, C and Z. No contours cross, and holes run backwards."""
+    png: bytes | None = field(default=None, repr=False)
+    label: str = "null"
+    """JSON for what it was made from: a character, or a function's parameters."""
+
+    @classmethod
+    def from_mask(cls, mask: NDArray[np.uint8], label: Any = None) -> "Figure":
+        data = io.BytesIO()
+        Image.fromarray(mask).save(data, "PNG", compress_level=3)
+        return cls(png=data.getvalue(), label=json.dumps(label))
+
+    @cached_property
+    def mask(self) -> NDArray[np.uint8]:
+        if self.outline is not None:
+            pose = np.array([[SCORING_SIDE / 2, SCORING_SIDE / 2, SCORING_SIDE, 0, 0]])
+            family = kernels.Family([self.native], [[]], True, None)
+            side = SCORING_SIDE
+            drawn = kernels.coverage(len(bases.BY_NUMBER), pose, side, side, [family])[0]
+            # Margins are cut equally, so that the centre and the long side stay.
+            rows, columns = (_margin(drawn.any(axis=axis)) for axis in (1, 0))
+            rows, columns = (rows, 0) if rows > columns else (0, columns)
+            return np.asarray(
+                255 * drawn[rows : side - rows, columns : side - columns] + 0.5, np.uint8
+            )
+        with Image.open(io.BytesIO(self.png or b""), formats=["PNG"]) as image:
+            if image.mode != "L" or max(image.size) > MAX_MASK_SIDE:
+                raise ValueError(
+                    f"a mask must be 8-bit grey, at most {MAX_MASK_SIDE} pixels a side"
+                )
+            return np.asarray(image)
+
+    @cached_property
+    def native(self) -> kernels.Figure:
+        if self.outline is None:
+            return kernels.Figure.from_mask(self.mask)
+        return kernels.Figure.from_contours(contours(self.outline))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Figure, (self.outline, self.png, self.label)
+
+    def to_json(self) -> dict[str, Any]:
+        entry = {"label": json.loads(self.label)}
+        if self.png is None:
+            return entry | {"outline": self.outline}
+        return entry | {"mask": base64.b64encode(self.png).decode()}
+
+    @classmethod
+    def from_json(cls, entry: Any) -> "Figure":
+        label = json.dumps(entry.get("label"))
+        if "outline" in entry:
+            figure = cls(outline=str(entry["outline"]), label=label)
+            figure.native  # noqa: B018 - Parsing it is the check.
+            return figure
+        # Encoded again, so that nothing but pixels goes on into an SVG.
+        mask = cls(png=base64.b64decode(entry["mask"], validate=True)).mask
+        return cls.from_mask(mask, entry.get("label"))
+
+
+def _margin(filled: NDArray[Any]) -> int:
+    return int(min(filled.argmax(), filled[::-1].argmax()))
+
+
+def contours(outline: str) -> list[NDArray[np.float64]]:
+    """The outline as polygons, with the outer ones clockwise."""
+    if len(outline) > MAX_OUTLINE_BYTES or not _PATH.fullmatch(outline) or outline[0] != "M":
+        raise ValueError("an outline must be path data with only M, L, Q, C, Z and plain numbers")
+    polygons: list[list[complex]] = []
+    for verb, text in re.findall(r"([A-Z])([^A-Z]*)", outline):
+        numbers = [float(number) for number in text.split()]
+        if len(numbers) != 2 * _POINTS[verb] or any(abs(number) > 4 for number in numbers):
+            raise ValueError(f"an outline has a bad segment: {verb}{text[:40]}")
+        points = [complex(x, y) for x, y in zip(numbers[::2], numbers[1::2], strict=True)]
+        if verb == "M":
+            polygons.append([])
+        if len(points) > 1:
+            curve = np.array([polygons[-1][-1], *points])
+            pieces = int(np.sqrt(len(points) * abs(np.diff(curve, 2)).max() / (4 * FLATNESS))) + 1
+            t, curve = np.arange(1, pieces + 1)[:, None] / pieces, curve[None]
+            while curve.shape[1] > 1:
+                curve = curve[:, :-1] * (1 - t) + curve[:, 1:] * t
+            points = curve[:, 0].tolist()
+        polygons[-1] += points
+    arrays = [np.array(polygon) for polygon in polygons]
+    area = sum((each.conj() * np.roll(each, -1)).imag.sum() for each in arrays)
+    return [np.stack([a.real, a.imag], axis=1)[:: 1 if area >= 0 else -1] for a in arrays]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One entry of a drawing's `bases` table."""
+
+    name: str
+    figures: tuple[Figure, ...]
+
+    @cached_property
+    def native(self) -> kernels.Family:
+        return kernels.Family(
+            [f.native for f in self.figures], [[]] * len(self.figures), True, None
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Marks, (self.name, self.figures)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"variants": [figure.to_json() for figure in self.figures]}
+
+    @classmethod
+    def from_json(cls, name: str, entry: Any) -> "Marks":
+        try:
+            if not 1 <= len(entry["variants"]) <= MAX_VARIANTS:
+                raise ValueError(f"it must have 1 to {MAX_VARIANTS:,} variants")
+            return cls(name, tuple(map(Figure.from_json, entry["variants"])))
+        except (
+            AttributeError,
+            KeyError,
+            OSError,
+            SyntaxError,
+            TypeError,
+            ValueError,
+            Image.DecompressionBombError,
+        ) as error:
+            raise ValueError(f"the basis {name!r} is damaged: {error}") from error

@@ -1,0 +1,1 @@
+"""From an image to its commands. `stages.py` is the place to start reading."""

@@ -1,0 +1,109 @@
+"""The levels of a pyramid, and the tiles of a level."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise.images.reading import Pixels, Target
+
+Box = NDArray[np.float64]  # x0, y0, x1, y1
+
+
+def pyramid(target: Target, is_top: Callable[[int, int], bool]) -> list[Target]:
+    """The target, halved again and again until `is_top(level, pixels)`."""
+    levels = [target]
+    while not is_top(len(levels) - 1, levels[-1].area) and levels[-1].area > 1:
+        levels.append(levels[-1].halved())
+    return levels
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A core that is this tile's own, and a margin that it shares with its neighbours."""
+
+    level: Target
+    core: tuple[int, int, int, int]  # x0, y0, x1, y1 in the level's pixels
+    extent: tuple[int, int, int, int]  # With the margin.
+
+    @property
+    def pixels(self) -> Pixels:
+        x0, y0, x1, y1 = self.extent
+        return self.level.pixels[y0:y1, x0:x1]
+
+    @property
+    def core_share(self) -> float:
+        core, extent = ((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (self.core, self.extent))
+        return core / extent
+
+    def in_drawing(self, box: tuple[int, int, int, int], open_ended: bool = False) -> Box:
+        """A box in the drawing's units. If `open_ended`, it runs on past the image's edges."""
+        height, width, _ = self.level.pixels.shape
+        scaled: Box = np.multiply(box, np.tile(np.divide(self.level.size, (width, height)), 2))
+        if open_ended:
+            beyond = 2 * max(scaled[2:] - scaled[:2]) * np.array([-1, -1, 1, 1])
+            scaled += beyond * np.equal(box, (0, 0, width, height))
+        return scaled
+
+    @property
+    def origin(self) -> NDArray[np.float64]:
+        return self.in_drawing(self.extent)[:2]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        x0, y0, x1, y1 = self.in_drawing(self.extent)
+        return max(x1 - x0, 1), max(y1 - y0, 1)
+
+    def touches(self, boxes: NDArray[Any]) -> NDArray[np.intp]:
+        """The places of the boxes, [N, 4], that reach into the tile."""
+        x0, y0, x1, y1 = self.in_drawing(self.extent).astype(np.float32)
+        rows: NDArray[np.intp] = np.flatnonzero((boxes[:, 3] > y0) & (boxes[:, 1] < y1))
+        return rows[np.flatnonzero((boxes[rows, 2] > x0) & (boxes[rows, 0] < x1))]
+
+    def owns(self, boxes: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which boxes are centred in the core and lie within the margin."""
+        core, extent = (self.in_drawing(box, True) for box in (self.core, self.extent))
+        low, high = boxes[:, :2], boxes[:, 2:]
+        centres = (low + high) / 2
+        within = (
+            (centres >= core[:2])
+            & (centres < core[2:])
+            & (low >= extent[:2])
+            & (high <= extent[2:])
+        )
+        return np.asarray(within.all(axis=1))
+
+
+def phases(level: Target, side: float, margin: int) -> list[list[Tile]]:
+    """All the level's tiles, in groups within which none overlap, so threads can share a group."""
+    height, width, _ = level.pixels.shape
+    side = max(side, 4 * margin)
+    # A strip of an image gets longer tiles, so that they keep their area.
+    sides = (max(side, side * side / other) for other in (height, width))
+    columns, rows = (
+        list(
+            itertools.pairwise(
+                np.linspace(0, size, math.ceil(size / each) + 1).astype(int).tolist()
+            )
+        )
+        for size, each in zip((width, height), sides, strict=True)
+    )
+
+    def tile(x0: int, x1: int, y0: int, y1: int) -> Tile:
+        extent = (
+            max(x0 - margin, 0),
+            max(y0 - margin, 0),
+            min(x1 + margin, width),
+            min(y1 + margin, height),
+        )
+        return Tile(level, (x0, y0, x1, y1), extent)
+
+    groups = (
+        [tile(*column, *row) for row in rows[j::2] for column in columns[i::2]]
+        for i, j in ((0, 0), (1, 1), (1, 0), (0, 1))
+    )
+    return [group for group in groups if group]

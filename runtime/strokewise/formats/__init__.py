@@ -1,0 +1,1 @@
+"""Drawings as files. Each is written from the commands alone."""

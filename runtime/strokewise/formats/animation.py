@@ -1,0 +1,92 @@
+"""A drawing as it is made: an animation, or a sheet of stages."""
+
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from strokewise.commands.render import checked_size
+from strokewise.formats.raster import MARK, on_white
+from strokewise.images.reading import WHITE
+from strokewise.support.errors import OptionError
+from strokewise.support.limits import MAX_FRAME_PIXELS
+
+if TYPE_CHECKING:
+    from strokewise.drawing import Drawing
+
+ANIMATION_FORMATS = ("gif", "webp")
+FRAMES = 60
+LONG_SIDE = 800
+# The first commands come one at a time, slowly enough to be seen.
+FIRST_MS, FRAME_MS, LAST_MS = 300, 80, 2500
+STAGES, STAGE_SIDE, GAP, CAPTION = 6, 512, 10, 28
+
+
+def frame_counts(total: int, frames: int) -> list[int]:
+    """From none to `total`. Each frame adds the same share to those before, and one at least."""
+    counts = [0]
+    while counts[-1] < total:
+        left = max(frames - len(counts), 1)
+        grown = max(counts[-1], 1) * (total / max(counts[-1], 1)) ** (1 / left)
+        counts.append(min(total, max(counts[-1] + 1, round(grown))))
+    return counts
+
+
+def to_animation(drawing: "Drawing", file_format: str, scale: float | None = None) -> bytes:
+    size = drawing.width, drawing.height
+    scale = min(1, LONG_SIDE / max(size)) if scale is None else scale
+    width, height = checked_size(size, scale)
+    if width * height > MAX_FRAME_PIXELS or max(width, height) > 16383:
+        raise OptionError(
+            f"cannot animate {width} by {height} pixels; a frame has at most {MAX_FRAME_PIXELS:,}"
+        )
+    counts = frame_counts(len(drawing), FRAMES)
+    durations = [max(FRAME_MS, FIRST_MS - 20 * index) for index in range(len(counts) - 1)]
+    frames: Iterator[Image.Image] = (drawing[:count].render(scale) for count in counts)
+    settings: dict[str, Any] = {"quality": 85, "method": 2}
+    if file_format == "gif":
+        # One palette, from early and late frames, so that what has been drawn does not flicker.
+        stages = [on_white(drawing[:n].render(min(scale, 256 / max(size)))) for n in counts[::-12]]
+        palette = Image.fromarray(
+            np.vstack([np.asarray(s) for s in stages[:1] * 2 + stages])
+        ).quantize(255)
+        frames = (on_white(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
+        settings = {"comment": MARK}
+    data = io.BytesIO()
+    next(frames).save(
+        data,
+        file_format,
+        save_all=True,
+        append_images=frames,
+        duration=[*durations, LAST_MS],
+        loop=0,
+        **settings,
+    )
+    return data.getvalue()
+
+
+def to_stages(drawing: "Drawing", original: Image.Image | None = None) -> Image.Image:
+    """Six panels: the original if given, the first ten commands, and on to all of them."""
+    scale = STAGE_SIDE / max(drawing.width, drawing.height)
+    first = min(10, max(len(drawing) // STAGES, 1))
+    counts = np.geomspace(first, max(len(drawing), 1), STAGES - (original is not None))
+    panels = [
+        (f"{len(part):,} command{'s' * (len(part) != 1)}", on_white(part.render(scale)))
+        for part in (drawing[:n] for n in sorted({round(count) for count in counts}))
+    ]
+    width, height = panels[0][1].size
+    if original is not None:
+        panels.insert(0, ("Original", ImageOps.fit(original, (width, height))))
+
+    across, step_x, step_y = min(3, len(panels)), max(width, 160) + GAP, height + CAPTION
+    sheet = Image.new(
+        "RGB", (GAP + across * step_x, GAP + -(-len(panels) // across) * step_y), WHITE
+    )
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    for index, (caption, panel) in enumerate(panels):
+        x, y = GAP + index % across * step_x, GAP + index // across * step_y
+        sheet.paste(panel, (x, y))
+        pen.text((x, y + height + 3), caption, fill="black", font=font)
+    return sheet

@@ -1,0 +1,56 @@
+"""A drawing as the bytes of each file format."""
+
+import os
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from strokewise.formats.animation import to_animation
+from strokewise.formats.inspector import to_html
+from strokewise.formats.json_format import to_json
+from strokewise.formats.raster import RASTER_FORMATS, to_raster
+from strokewise.formats.svg import to_data_uri, to_svg
+from strokewise.formats.svg_frame import Blur
+from strokewise.formats.table import to_table
+from strokewise.images.reading import ImageSource
+from strokewise.support.errors import OptionError
+from strokewise.support.files import FilePath
+
+if TYPE_CHECKING:
+    from strokewise.drawing import Drawing
+
+
+class Extras(NamedTuple):
+    """What some formats take besides the drawing."""
+
+    scale: float | None = None
+    blur: Blur = 0
+    image: ImageSource | None = None
+    include_original: bool = False
+    title: str = "Drawing"
+
+
+_TEXT_FORMATS: dict[str, Callable[["Drawing", Extras], str]] = {
+    "svg": lambda drawing, extras: to_svg(drawing, extras.blur),
+    "json": lambda drawing, _: to_json(drawing),
+    "html": lambda d, extras: to_html(d, extras.image, extras.include_original, extras.title),
+    "txt": lambda drawing, extras: to_table(drawing, extras.image),
+    "uri": lambda drawing, extras: to_data_uri(drawing, extras.blur),
+}
+FORMATS = (*_TEXT_FORMATS, *RASTER_FORMATS, "gif")
+SVG_FORMATS = ("svg", "uri")
+
+
+def format_of(path: FilePath, formats: Collection[str] = FORMATS) -> str:
+    suffix = os.path.splitext(path)[1][1:].lower()
+    if suffix not in formats:
+        suffixes = " or ".join(f".{name}" for name in formats)
+        raise OptionError(f"cannot save {os.fspath(path)!r}: its name must end in {suffixes}")
+    return suffix
+
+
+def encode(drawing: "Drawing", file_format: str, extras: Extras) -> bytes:
+    if file_format in _TEXT_FORMATS:
+        return _TEXT_FORMATS[file_format](drawing, extras).encode()
+    if file_format == "gif":
+        return to_animation(drawing, file_format, extras.scale)
+    return to_raster(drawing.render(1 if extras.scale is None else extras.scale), file_format)

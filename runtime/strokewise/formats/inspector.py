@@ -1,0 +1,64 @@
+"""The inspector: one HTML file that plays a drawing and explains each command."""
+
+import base64
+import html
+import json
+import string
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from strokewise.commands import render
+from strokewise.formats.json_format import to_json
+from strokewise.formats.raster import to_raster
+from strokewise.images.reading import ImageSource, Target, read_original, scaled
+from strokewise.kernels import kernels
+from strokewise.support.errors import OptionError
+
+if TYPE_CHECKING:
+    from strokewise.drawing import Drawing
+
+# The page draws at this size, and errors are measured at it at most.
+LONG_SIDE = 1024
+
+
+def to_html(
+    drawing: "Drawing",
+    image: ImageSource | None = None,
+    include_original: bool = False,
+    title: str = "Drawing",
+) -> str:
+    if include_original and image is None:
+        raise OptionError("the inspector cannot include the original without the image")
+    size = drawing.width, drawing.height
+    source = drawing.render(min(1, LONG_SIDE / max(size))) if image is None else image
+    target = read_original(source, size, drawing.background, LONG_SIDE)
+    details: dict[str, Any] = {
+        "size": scaled(size, LONG_SIDE / max(size)),
+        "boxes": kernels.bounds(drawing.table.native).astype(float).round(1).tolist(),
+        "errors": render.running_errors(drawing, target).round(5).tolist(),
+        "againstOriginal": image is not None,
+        "original": _data_uri(target) if include_original else None,
+    }
+    data = f'{{"drawing": {to_json(drawing)}, "details": {json.dumps(details)}}}'
+    page, script = (
+        Path(__file__).with_name(f"inspector.{suffix}").read_text("utf-8")
+        for suffix in ("html", "js")
+    )
+    # In JSON, "<" occurs only inside strings, so escaping it keeps users' text out of the markup.
+    return string.Template(page).substitute(
+        title=html.escape(title).encode("ascii", "xmlcharrefreplace").decode(),
+        data=data.replace("<", "\\u003c"),
+        script=script,
+    )
+
+
+def _data_uri(target: Target) -> str:
+    """Of the pixels alone, so that none of the file's metadata goes with them."""
+    if target.transparent:
+        picture = Image.frombytes("RGBa", target.work_size, target.pixels.tobytes()).convert("RGBA")
+    else:
+        picture = Image.fromarray(target.pixels)
+    kind = "png" if target.transparent else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(to_raster(picture, kind)).decode()}"

@@ -1,0 +1,1 @@
+"""Bundles, and the controllers in them."""

@@ -1,0 +1,33 @@
+"""Helpers that several test files share."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.measure import DATA, ROOT, resvg, rmse
+from strokewise.bases import descriptor as bases
+
+__all__ = ["BASES", "DATA", "ROOT", "cut_out", "encoded", "resvg", "rmse", "run_command"]
+
+BASES = list(bases.BY_NAME)
+
+
+def encoded(image, file_format, **settings):
+    data = io.BytesIO()
+    image = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    image.save(data, file_format, **settings)
+    return data.getvalue()
+
+
+def cut_out(pixels):
+    """RGBA, in which all is empty but an ellipse."""
+    y, x = np.mgrid[-1 : 1 : pixels.shape[0] * 1j, -1 : 1 : pixels.shape[1] * 1j]
+    return np.dstack([pixels, np.uint8(255) * (np.hypot(x, y) < 0.8)])
+
+
+def run_command(*arguments, module="strokewise", **settings):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, check=False, **settings)

@@ -1,0 +1,14 @@
+"""Runs `benchmarks.gpu parity` on the host launcher, once the tests have built it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path += map(str, Path(__file__).resolve().parents[1:3])
+    from test_sanitizers import BUILD, sanitized_command
+
+    code = "import sanitized; from benchmarks import gpu; gpu.parity()"
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
+    subprocess.run([*sanitized_command(BUILD / "address", "libasan.so"), "-c", code], check=True)

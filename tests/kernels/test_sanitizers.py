@@ -1,0 +1,107 @@
+"""Runs the fuzz tests and the GPU's tests again, on builds that have sanitizers."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT
+from strokewise.backends import cuda
+from strokewise.kernels import INSTRUCTION_SET
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
+BUILD = ROOT / "build" / "sanitizers"
+
+
+def cmake(*arguments, **environment):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["cmake", *arguments], check=True, env=os.environ | {"PATH": path} | environment)
+
+
+def configure(folder, *settings, **environment):
+    import pybind11
+
+    tools = f"-DPython_EXECUTABLE={sys.executable}", f"-Dpybind11_DIR={pybind11.get_cmake_dir()}"
+    cmake("--fresh", "-S", ROOT, "-B", folder, "-GNinja", *tools, *settings, **environment)
+
+
+@pytest.fixture(scope="module")
+def builds():
+    configure(BUILD, "-DSTROKEWISE_TEST_BUILDS=ON")
+    cmake("--build", BUILD, "--parallel", str(os.cpu_count()))
+    return BUILD
+
+
+def sanitized_command(folder, library, **environment):
+    """Starts Python with the builds in `folder`."""
+
+    def find(name):
+        return subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
+
+    environment |= {
+        "STROKEWISE_TEST_KERNELS": str(folder),
+        "LD_PRELOAD": f"{find(library)} {find('libstdc++.so')}",
+        # Python never frees all that it holds, so native/leaks.py looks for leaks instead.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        # Python and onnxruntime lock in ways that the sanitizer cannot see.
+        "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    # Sanitizers need the fixed addresses that newer kernels may otherwise hand out.
+    fixed = ["setarch", platform.machine(), "-R"]
+    fixed = fixed if subprocess.run([*fixed, "true"]).returncode == 0 else []
+    settings = [f"{name}={value}" for name, value in environment.items()]
+    return [*fixed, "env", *settings, sys.executable]
+
+
+def run_tests(folder, library, *arguments, **environment):
+    python = sanitized_command(folder, library, **environment)
+    command = [*python, "-m", "pytest", "-q", "-s", *arguments]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[:4000]
+    assert " passed" in result.stdout and " skipped" not in result.stdout
+
+
+@pytest.mark.parametrize("kernels", sorted({"portable", INSTRUCTION_SET}))
+def test_fuzzing_finds_no_bad_access_undefined_behaviour_or_leak(kernels, builds):
+    portable = str(int(kernels == "portable"))
+    files = "tests/test_fuzz.py", "tests/native/leaks.py"
+    run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_PORTABLE=portable)
+
+
+def test_the_gpu_kernels_give_the_processors_results(builds):
+    run_tests(builds / "address", "libasan.so", "tests/backends/test_gpu.py")
+
+
+def test_the_gpu_kernels_have_no_races(builds):
+    run_tests(builds / "thread", "libtsan.so", "tests/backends/test_gpu.py", "-k", "every_kernel")
+
+
+def test_nvcc_built_the_kernels_for_both_architectures():
+    if not shutil.which("nvcc") or os.environ.get("STROKEWISE_CUDA") == "0":
+        pytest.skip("this install was built without nvcc")
+    module = Path(cuda.native().__file__).read_bytes()
+    assert b"-arch sm_80" in module and b"-arch sm_90" in module
+
+
+OLD_NVCC = """#!/bin/sh
+case "$*" in
+  *--version*) echo "Cuda compilation tools, release 11.5, V11.5.119" ;;
+  *_90*) echo "nvcc fatal : Unsupported gpu architecture 'compute_90'" >&2; exit 1 ;;
+  *) exec {real} "$@" ;;
+esac
+"""
+
+
+@pytest.mark.skipif(
+    not shutil.which("nvcc"), reason="the stand-in for an old nvcc needs a real one"
+)
+def test_an_old_nvcc_is_passed_over(tmp_path):
+    (tmp_path / "nvcc").write_text(OLD_NVCC.format(real=shutil.which("nvcc")))
+    (tmp_path / "nvcc").chmod(0o755)
+    configure(tmp_path / "build", CUDACXX=str(tmp_path / "nvcc"), STROKEWISE_CUDA="1")
+    assert "cuda_module" not in (tmp_path / "build" / "build.ninja").read_text()
