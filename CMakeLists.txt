@@ -7,50 +7,28 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 include_directories(csrc)
 
-set(SOURCES
-    csrc/raster/edges.cpp
-    csrc/shapes/user_basis.cpp
-    csrc/optimise/fitter.cpp
-    csrc/core/image.cpp
-    csrc/score/painting.cpp
-    csrc/core/palette.cpp
-    csrc/raster/rasterizer.cpp
-    csrc/refit/add.cpp
-    csrc/refit/over.cpp
-    csrc/raster/render.cpp
-    csrc/score/region.cpp
-    csrc/raster/running_errors.cpp
-    csrc/optimise/sweep.cpp
-    csrc/propose/windows.cpp
-    csrc/signals/anchors.cpp
-    csrc/signals/fitter.cpp
-    csrc/signals/series.cpp)
-set(BINDINGS
-    csrc/bindings/batch.cpp
-    csrc/bindings/user_bases.cpp
-    csrc/bindings/module.cpp
-    csrc/bindings/series.cpp
-    csrc/bindings/signals.cpp)
-set_source_files_properties(${BINDINGS} PROPERTIES UNITY_GROUP bindings)
-
-set(CUDA_KERNELS
-    csrc/cuda/image.cu
-    csrc/cuda/products.cu
-    csrc/cuda/render.cu
-    csrc/cuda/steps.cu
-    csrc/cuda/windows.cu)
-set(CUDA_DRIVERS csrc/cuda/batch.cpp csrc/bindings/cuda_module.cpp csrc/cuda/refit_add.cpp)
+set(LAYERS core shapes raster score propose optimise refit signals)
+list(TRANSFORM LAYERS REPLACE "(.+)" "csrc/\\1/*.cpp")
+file(GLOB SOURCES CONFIGURE_DEPENDS ${LAYERS})
+file(GLOB BINDINGS CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+list(FILTER BINDINGS EXCLUDE REGEX "cuda_module.cpp$")
+file(GLOB CUDA_KERNELS CONFIGURE_DEPENDS csrc/cuda/*.cu)
+file(GLOB CUDA_DRIVERS CONFIGURE_DEPENDS csrc/cuda/*.cpp csrc/bindings/cuda_module.cpp)
 # Without contraction into fused multiply-adds, every instruction set gives the same results.
 set(FLAGS -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
-# Each instruction set is a module of its own. In one module, the linker could give the portable
-# code a template that was compiled for AVX2.
+# Each instruction set is a library and a module of its own. In one module, the linker could give
+# the portable code a template that was compiled for AVX2.
 function(add_kernels name)
-  pybind11_add_module(${name} NO_EXTRAS ${SOURCES} ${BINDINGS})
+  add_library(kernels${name} STATIC ${SOURCES})
+  target_compile_options(kernels${name} PUBLIC ${FLAGS} ${ARGN})
+  set_target_properties(kernels${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                  CXX_VISIBILITY_PRESET hidden)
+  pybind11_add_module(${name} NO_EXTRAS ${BINDINGS})
+  target_link_libraries(${name} PRIVATE kernels${name})
   target_compile_definitions(${name} PRIVATE STROKEWISE_MODULE=${name})
-  target_compile_options(${name} PRIVATE ${FLAGS} ${ARGN})
   # The bindings are one unit, so that pybind11 is compiled once.
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 if(STROKEWISE_TEST_BUILDS)

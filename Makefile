@@ -6,8 +6,7 @@ export STROKEWISE_DATA
 
 BIN = $(VENV)/bin
 MODELS = runtime/strokewise/models
-BASES = triangle quad rectangle ellipse circle rotated-rectangle rotated-ellipse stroke crayon \
-	hatch blob glyph
+BUNDLES = $(notdir $(wildcard $(MODELS)/*))
 KERNELS = $(shell find csrc tests/native -name '*.?pp' -o -name '*.cu*' -o -name '*.h')
 BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
 # The version that trained the shipped bundles.
@@ -33,6 +32,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(KERNELS)
 
 benchmark: $(VENV)/.dev
@@ -53,7 +53,7 @@ benchmark: $(VENV)/.dev
 pictures: $(VENV)/.dev
 	$(BIN)/python -m docs.pictures
 
-models: $(BASES:%=model-%) model-functions model-ramp
+models: $(BUNDLES:%=model-%)
 
 model-functions model-ramp: model-%: $(VENV)/.dev
 	$(BIN)/strokewise-train $* -o $(MODELS)/$* --threads 1 --parsimony 0.5

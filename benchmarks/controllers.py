@@ -11,10 +11,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks import measure
-from strokewise.bases import descriptor as bases
-from strokewise.fitting.stages import FitJob
-from strokewise.networks.controller import RandomProposer
-from strokewise.options import fit_options
+from strokewise.backends.cpu import ONE_THREAD
+from strokewise.bases.descriptor import BUILT_IN
+from strokewise.fitting.proposers import RandomProposer
+from strokewise.fitting.settings import Context
+from strokewise.fitting.streaming import fit_each
+from strokewise.options import fit_settings
+from strokewise.support.monitor import Monitor
 
 SAMPLER_CHOICES = {
     "smallest": [0.08, 0.2, 0.35],
@@ -29,72 +32,74 @@ UNPOLISHED_ALLOWANCE = 4
 MOST_PER_WINDOW = 8192
 
 
-def run(job, images, seeds=1):
+def run(settings, images, seeds=1):
     """The mean error, and the CPU seconds an image."""
     errors, times = [], []
     for seed in range(seeds):
-        job.options["seed"] = seed
-        drawings, seconds = measure.fit_all(lambda im: job.fit_each([im])[0], images, 1)
-        errors += [drawing.error_against(im) for drawing, im in zip(drawings, images, strict=True)]
+        context = Context(dataclasses.replace(settings, seed=seed), ONE_THREAD, Monitor())
+        drawings, seconds = measure.fit_all(lambda im, c=context: fit_each([im], c)[0], images, 1)
+        errors += [drawing.error for drawing in drawings]
         times.append(seconds)
     return np.mean(errors), np.median(times)
 
 
-def sampler_job(options, choice, per_window):
-    job = FitJob(dict(options))
-    settings = {name: value for name, value in choice.items() if name in SAMPLER_CHOICES}
-    job.proposers = [RandomProposer(job.proposers[0].basis, max(1, round(per_window)), **settings)]
-    job.effort = dataclasses.replace(
-        job.effort,
-        windows_per_command=job.effort.windows_per_command * choice.get("windows_per_command", 1),
-        placing_trials=round(job.effort.placing_trials * choice.get("placing_trials", 1)),
+def with_sampler(settings, choice, per_window):
+    usual, effort = RandomProposer(*settings.bases), settings.effort
+    sampler = tuple(map(choice.get, ("spread", "smallest", "largest", "thinnest"), usual.sampler))
+    proposer = RandomProposer(
+        usual.basis, max(1, round(per_window)), choice.get("keep", usual.keep), sampler
     )
-    return job
+    effort = dataclasses.replace(
+        effort,
+        windows_per_command=effort.windows_per_command * choice.get("windows_per_command", 1),
+        placing_trials=round(effort.placing_trials * choice.get("placing_trials", 1)),
+    )
+    return dataclasses.replace(settings, proposers=(proposer,), effort=effort)
 
 
-def affordable(options, choice, images, seconds):
+def affordable(settings, choice, images, seconds):
     """How many proposals a window can have in `seconds`. Time is close to linear in them."""
-    few, many = (run(sampler_job(options, choice, n), images)[1] for n in (16, 272))
+    few, many = (run(with_sampler(settings, choice, n), images)[1] for n in (16, 272))
     return max(4, 16 + 256 * (seconds - few) / max(many - few, 1e-5))
 
 
-def tune(options, images, seconds):
+def tune(settings, images, seconds):
     """One round of coordinate descent. Returns the choice, and its proposals a window."""
-    best, per_window = {}, affordable(options, {}, images, seconds)
-    best_error = run(sampler_job(options, best, per_window), images)[0]
+    best, per_window = {}, affordable(settings, {}, images, seconds)
+    best_error = run(with_sampler(settings, best, per_window), images)[0]
     for name, values in (SAMPLER_CHOICES | EFFORT_FACTORS).items():
-        if name == "placing_trials" and options["effort"] == "oneshot":
+        if name == "placing_trials" and settings.effort.name == "oneshot":
             continue
         for value in values:
             choice = best | {name: value}
             changes_time = name == "keep" or name in EFFORT_FACTORS
             count = (
-                affordable(options, choice, images[:12], seconds) if changes_time else per_window
+                affordable(settings, choice, images[:12], seconds) if changes_time else per_window
             )
-            error, spent = run(sampler_job(options, choice, count), images)
+            error, spent = run(with_sampler(settings, choice, count), images)
             if error < best_error and spent < 1.1 * seconds:
                 best, best_error, per_window = choice, error, count
     return best, per_window
 
 
 def error_at_equal_time(basis, tuning, images):
-    options = fit_options({"bases": basis, "effort": "fast"})
-    choice, per_window = tune(options, tuning, run(FitJob(options), tuning)[1])
-    error, seconds = run(FitJob(options), images, seeds=8)
+    settings = fit_settings({"bases": basis, "effort": "fast"})
+    choice, per_window = tune(settings, tuning, run(settings, tuning)[1])
+    error, seconds = run(settings, images, seeds=8)
     counts = [per_window * factor for factor in (0.3, 0.6, 1, 1.6, 2.5)]
-    curve = sorted(run(sampler_job(options, choice, n), images, seeds=8)[::-1] for n in counts)
+    curve = sorted(run(with_sampler(settings, choice, n), images, seeds=8)[::-1] for n in counts)
     rival = np.interp(seconds, *zip(*curve, strict=True))
-    ceiling, _ = run(sampler_job(options, choice, 16 * per_window), images, seeds=3)
+    ceiling, _ = run(with_sampler(settings, choice, 16 * per_window), images, seeds=3)
     return [f"{error:.2f}", f"{rival:.2f}", *(f"{1 - e / rival:.1%}" for e in (error, ceiling))]
 
 
 def time_to_equal_error(basis, tuning, images):
-    options = fit_options({"bases": basis, "effort": "oneshot"})
-    choice, _ = tune(options, tuning, UNPOLISHED_ALLOWANCE * run(FitJob(options), tuning)[1])
-    error, seconds = run(FitJob(options), images, seeds=4)
+    settings = fit_settings({"bases": basis, "effort": "oneshot"})
+    choice, _ = tune(settings, tuning, UNPOLISHED_ALLOWANCE * run(settings, tuning)[1])
+    error, seconds = run(settings, images, seeds=4)
     curve, per_window = [], 16
     while per_window <= MOST_PER_WINDOW and (not curve or curve[0][0] > error):
-        curve.insert(0, run(sampler_job(options, choice, per_window), images, seeds=2))
+        curve.insert(0, run(with_sampler(settings, choice, per_window), images, seeds=2))
         per_window *= 2
     needed = np.exp(np.interp(error, [e for e, _ in curve[:2]], np.log([t for _, t in curve[:2]])))
     return [f"{error:.2f}", ("over " if curve[0][0] > error else "") + f"{needed / seconds:.1f}"]
@@ -107,7 +112,7 @@ def tuning_images():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bases", nargs="*", default=list(bases.BY_NAME))
+    parser.add_argument("bases", nargs="*", default=list(BUILT_IN))
     images = [measure.read(path) for path in measure.image_paths("kodak256")]
     tuning = tuning_images()
     measure.print_table(

@@ -10,8 +10,9 @@ from PIL import Image
 import strokewise
 from benchmarks import measure
 from strokewise.fitting.large.fit import tile_phases
-from strokewise.images.reading import Target, scaled
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
+from strokewise.support.sizes import scaled
 
 COUNT, FEW, CROP = 100_000, 1_000, 1024
 BORDER_PIXELS = 16
@@ -45,7 +46,7 @@ def squared_errors(drawing, photo):
 def crop_excess(drawing, photo, errors, fit):
     """On the middle of the photo: our error over that of the crop fitted alone."""
     x, y = (drawing.width - CROP) // 2, (drawing.height - CROP) // 2
-    centres = kernels.bounds(drawing.table.native).reshape(-1, 2, 2).mean(axis=1) - (x, y)
+    centres = kernels.bounds(drawing.geometry.native).reshape(-1, 2, 2).mean(axis=1) - (x, y)
     count = int(((centres >= 0) & (centres < CROP)).all(axis=1).sum())
     window = np.s_[y : y + CROP, x : x + CROP]
     return np.sqrt(errors[window].mean()) / fit(photo[window], count=count).error - 1

@@ -9,8 +9,8 @@ from PIL import Image
 
 import strokewise
 from benchmarks import measure
-from strokewise.custom.names import BUILT_IN
-from strokewise.formats import encoding as export
+from strokewise.custom.names import NAMES
+from strokewise.formats import encoding
 
 ENGINE = strokewise.Engine(threads=1)
 FOLDER = measure.OUT / "latency-inputs"
@@ -67,7 +67,7 @@ def cases(size):
         ]
         return Case(name, functools.partial(ENGINE.fit, source, **options), ("fit", source, *flags))
 
-    yield from (fit(f"basis {basis}", bases=basis) for basis in BUILT_IN)
+    yield from (fit(f"basis {basis}", bases=basis) for basis in NAMES)
     yield from (fit(f"effort {effort}", effort=effort) for effort in ("oneshot", "fast", "best"))
     yield fit("effort raw", effort="raw", blend="add")
     yield fit("blend add", blend="add")
@@ -84,7 +84,7 @@ def cases(size):
     for suffix in INPUT_FORMATS:
         yield fit(f"read {suffix}", folder / f"photo.{suffix}", effort="fast")
 
-    for suffix in export.FORMATS:
+    for suffix in encoding.FORMATS:
         out = folder / f"out.{suffix}"
         yield Case(
             f"write {suffix}", functools.partial(drawing.save, out), ("render", saved, "-o", out)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from strokewise.bases.waves import PAPER_WAVES
 from strokewise.kernels import kernels
-from strokewise.signals.decomposition import PAPER_WAVES
 from strokewise_trainer.functions.signals import random_terms
 
 ATOMS_PER_BASIS = 2000

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import measure
 from strokewise import Command, Drawing
-from strokewise.commands import render
+from strokewise.backends import render
 from strokewise.support.threads import Pool
 
 SIDE = 2048
@@ -93,9 +93,7 @@ def rows():
         for name, (size, count) in SIZES.items():
             drawing = random_drawing(basis, size, count)
             calls = blend2d_calls(drawing)
-            ours, seconds = measure.timed(
-                partial(render.picture, drawing, (SIDE, SIDE), Pool(1)), 7
-            )
+            ours, seconds = measure.timed(partial(render.picture, drawing, 1, Pool(1)), 7)
             theirs, their_seconds = measure.timed(partial(blend2d_render, calls), 7)
             empty = [(*call[:4], blend2d.Path()) for call in calls]
             _, loop_seconds = measure.timed(partial(blend2d_render, empty, 1), 7)

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import lsqr
 
 import strokewise
 from benchmarks import measure
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.kernels import kernels
 
 ENGINE = strokewise.Engine(threads=1)
@@ -22,14 +23,16 @@ def linear_system(drawing, image):
     height, width, _ = image.shape
     scale = np.tile([width / drawing.width, height / drawing.height], 2)
     rows, values = [], []
-    for number, params, color, _ in zip(*drawing.table.arrays, strict=True):
-        box = params[:4] * scale
+    for basis, params, color, _ in drawing:
+        box = params * scale
         x0, y0 = np.clip(box[:2], 0, [width - 1, height - 1]).astype(int)
         x1, y1 = np.clip(box[2:], 0, [width - 1, height - 1]).astype(int) + 1
-        mask = kernels.coverage(number, [box - [x0, y0, x0, y0]], x1 - x0, y1 - y0)[0]
+        mask = kernels.coverage(BUILT_IN[basis].native, [box - [x0, y0, x0, y0]], x1 - x0, y1 - y0)[
+            0
+        ]
         y, x = np.nonzero(mask > 1e-5)
         rows.append((3 * ((y + y0) * width + x + x0)[:, None] + [0, 1, 2]).astype(np.int32).ravel())
-        values.append(np.outer(mask[y, x], color - 128.0).ravel())
+        values.append(np.outer(mask[y, x], np.subtract(color, 128.0)).ravel())
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     columns = (np.concatenate(values), np.concatenate(rows), starts)
     matrix = sparse.csc_array(columns, shape=(image.size, len(drawing)))
@@ -44,11 +47,11 @@ def compare(drawing, image):
     matrix, goal = linear_system(drawing, image)
     solve = partial(lsqr, matrix, goal, atol=0, btol=0, conlim=0)
     blank = dataclasses.replace(
-        drawing, table=drawing.table._replace(alphas=np.zeros(len(drawing)))
+        drawing, paints=drawing.paints._replace(alphas=np.zeros(len(drawing)))
     )
     repeats = 7 if image.size < 1e6 else 1
     (refitted,), seconds = measure.timed(partial(ENGINE.refit, [blank], [image]), repeats)
-    ours = np.linalg.norm(matrix @ refitted.table.alphas - goal)
+    ours = np.linalg.norm(matrix @ refitted.paints.alphas - goal)
 
     # LSQR's residuals follow from the Gram matrix alone, so its steps are quick to find.
     gram, correlations = (matrix.T @ matrix).tocsr(), matrix.T @ goal

@@ -6,13 +6,13 @@ from collections import Counter
 
 # A stage runs from the entry of one of these files or folders until it returns or enters another.
 STAGES = {
-    "read": ("strokewise/images/", "strokewise/loading.py"),
-    "controller": ("strokewise/bundle.py", "strokewise/cuda/controller.py"),
-    "passes": ("/passes.py", "strokewise/large/fit.py"),
-    "extract": ("strokewise/extract.py",),
-    "refit": ("strokewise/refit.py",),
-    "render": ("strokewise/render.py",),
-    "write": ("strokewise/export/",),
+    "read": ("strokewise/images/", "formats/loading.py"),
+    "controller": ("networks/bundle.py", "cuda/controller.py"),
+    "passes": ("/passes.py", "large/fit.py"),
+    "extract": ("fitting/extraction.py",),
+    "refit": ("fitting/refit.py",),
+    "render": ("backends/render.py",),
+    "write": ("strokewise/formats/",),
 }
 
 

@@ -9,10 +9,13 @@ from skimage import data
 
 import strokewise
 from benchmarks.browser import open_page
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.custom.names import choose
+from strokewise.fitting.passes import fit_start
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.networks import bundle
+from strokewise.options import fit_settings
 from strokewise.signals.plot import plot_svg
 from strokewise_trainer.shapes.black_box import CELLS, BlackBox
 
@@ -54,10 +57,10 @@ def show(axes, picture, title="", **settings):
 
 
 def generator():
-    box = BlackBox(bases.BY_NAME["triangle"])
+    box = BlackBox(BUILT_IN["triangle"])
     params = box.sample(200, np.random.default_rng(0))
     params = params[box.draw(params).sum(1).argsort()[-60::8]]
-    network = choose("triangle").controller.bundle.network(bundle.GENERATOR)
+    network = bundle.Network(choose("triangle").controller.bundle, bundle.GENERATOR)
     figure = Figure((9, 2.5), layout="constrained")
     rows = {"black box": box.draw(params).numpy(), "generator": network(params.numpy())[0]}
     for row, (name, patches) in zip(figure.subplots(2, len(params)), rows.items(), strict=True):
@@ -69,7 +72,7 @@ def generator():
 
 def controller():
     photo, batch = kernels.shrink(data.astronaut(), 96, 96), kernels.Batch()
-    batch.add(photo, 96, 96)
+    batch.add(photo, fit_start(Target(photo, (96, 96)), fit_settings({})))
     batch.pick_windows([5], 1, 5)
     windows = batch.features()
     figure = Figure((9, 2), layout="constrained")

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import DATA, ROOT, resvg, rmse
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 
 __all__ = ["BASES", "DATA", "ROOT", "cut_out", "encoded", "resvg", "rmse", "run_command"]
 
-BASES = list(bases.BY_NAME)
+BASES = list(BUILT_IN)
 
 
 def encoded(image, file_format, **settings):

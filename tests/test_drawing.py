@@ -13,13 +13,13 @@ import oracle
 import strokewise
 from helpers import BASES, ROOT, resvg
 from strokewise import Command, Drawing
-from strokewise.bases import descriptor as bases
-from strokewise.commands import render
+from strokewise.backends import render
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.support.threads import Pool
 
 
 def random_drawing(name, blend="over", background=(200, 180, 40)):
-    rng, kinds = np.random.default_rng(3), bases.BY_NAME[name].kinds
+    rng, kinds = np.random.default_rng(3), BUILT_IN[name].kinds
     commands = [
         Command(
             name,

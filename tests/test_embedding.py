@@ -82,7 +82,7 @@ def test_work_on_a_pool_may_use_that_pool():
 
 
 def test_eight_threads_get_the_results_of_serial_calls(photos, monkeypatch):
-    monkeypatch.setattr(large_fit, "WHOLE_PIXELS", 12_000)
+    monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 12_000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 50)
 
     def work(n):

@@ -13,8 +13,12 @@ import pytest
 
 import strokewise
 from helpers import ROOT
-from strokewise.bases import descriptor as bases
+from strokewise.backends.protocol import FitStart
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.batch.records import Record, parse_record
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.table import Geometry, Paints, offsets_of
+from strokewise.custom.scoring import StandIn
 from strokewise.kernels import kernels
 from strokewise.networks.bundle import SHIPPED
 from strokewise.signals.tables.columns import Flags, read_signal
@@ -112,38 +116,42 @@ def image(rng):
     return rng.integers(0, 256, (*rng.integers(1, 30, 2), rng.choice([3, 3, 4, 5, 2])), np.uint8)
 
 
-def families(rng):
-    mask = kernels.Figure.from_mask(rng.integers(0, 256, rng.integers(1, 9, 2), np.uint8))
-    outline = kernels.Figure.from_contours([numbers(rng, 5, 2, scale=0.3)])
-    return [kernels.Family([mask, outline], [[1], [0, 9, -1]], True, None)]
+def any_bases(rng):
+    """The built-in ones, and a user's whose outline and neighbours may be anything."""
+    mask = kernels.Variant.from_mask(rng.integers(0, 256, rng.integers(1, 9, 2), np.uint8))
+    outline = kernels.Variant.from_contours([numbers(rng, 5, 2, scale=0.3)])
+    own = kernels.UserBasis([mask, outline], [[1], [0, 9, -1]], True, None)
+    return (*BUILT_IN.values(), StandIn("own", basis=None, masks=own, approximate=False))
 
 
-def table(rng, own):
+def any_drawing(rng, bases):
     count = rng.integers(0, 6)
-    kinds = rng.integers(0, len(bases.BY_NUMBER) + 1, count)
-    return (
-        kinds,
-        numbers(rng, count, 8),
-        numbers(rng, count, 3, scale=200),
-        numbers(rng, count, scale=1),
-        own,
+    indices = rng.integers(0, len(bases), count)
+    lengths = np.array([len(bases[i].kinds) for i in indices], int) + (rng.random(count) < 0.01)
+    variants = rng.integers(0, 2, count) * (indices == len(BUILT_IN)) + (rng.random(count) < 0.01)
+    geometry = Geometry(bases, indices, variants, offsets_of(lengths), numbers(rng, lengths.sum()))
+    paints = Paints(numbers(rng, count, 3, scale=200), numbers(rng, count, scale=1))
+    blend, background = (
+        rng.choice(["over", "over", "add"]),
+        [None, numbers(rng, 3)][rng.integers(2)],
     )
+    return DisplayList(number(rng, 20), number(rng, 20), blend, background, geometry, paints)
 
 
 def test_the_functions_on_drawings():
     rng, done = np.random.default_rng(0), 0
     for _ in range(400 * SCALE):
-        commands, target, adds = table(rng, families(rng)), image(rng), rng.random() < 0.4
-        size, ground = (number(rng, 20), number(rng, 20)), [None, numbers(rng, 3)][rng.integers(2)]
-        frozen, out = rng.random(len(commands[0])) < 0.3, np.empty((*target.shape[:2], 4), np.uint8)
+        drawing, target = any_drawing(rng, any_bases(rng)), image(rng)
+        frozen, out = rng.random(len(drawing)) < 0.3, np.empty((*target.shape[:2], 4), np.uint8)
         with contextlib.suppress(ValueError):
-            kernels.bounds(commands)
+            kernels.bounds(drawing.geometry.native)
+            kernels.rounded(drawing.geometry.native, number(rng, 10), number(rng, 0))
             kernels.shrink(target, *rng.integers(1, 40, 2))
-            kernels.render(commands, ground, adds, *size, out, 0, 1)
+            kernels.render(drawing.native, out, 0, 1)
             kernels.squared_error(out, target, True)
-            kernels.running_errors(commands, ground, adds, *size, target)
+            kernels.running_errors(drawing.native, target)
             goal = rng.random() < 0.5, number(rng, 1), number(rng, 0)
-            kernels.refit(commands, frozen, *size, target, None, ground, adds, *goal, lambda: None)
+            kernels.refit(drawing.native, frozen, target, None, *goal, lambda: None)
             done += 1
     assert done > 100 * SCALE
 
@@ -151,19 +159,15 @@ def test_the_functions_on_drawings():
 def test_the_steps_of_a_fit_in_any_order():
     rng, done = np.random.default_rng(0), 0
     for _ in range(150 * SCALE):
-        own = families(rng)
-        batch, around = (
-            kernels.Batch(own, rng.random() < 0.3, rng.choice([0, 0.5])),
-            table(rng, own),
-        )
-        held = around, np.arange(len(around[0])), rng.random(len(around[0])) < 0.5, None
+        batch, around = kernels.Batch(), any_drawing(rng, bases := any_bases(rng))
+        held = around, np.arange(len(around)), rng.random(len(around)) < 0.5
         palette = [0, 0, 3, numbers(rng, 2, 3).tolist()][rng.integers(4)]
         with contextlib.suppress(ValueError):
-            settings = None, rng.random() < 0.7, 0, number(rng, 5), number(rng, 200), held, palette
-            batch.add(image(rng), number(rng, 20), 20, *settings)
+            rules = rng.random() < 0.7, rng.choice([0, 0.5]), palette
+            batch.add(image(rng), FitStart(*held, number(rng, 5), number(rng, 200), 0, *rules))
             for _ in range(6):
-                basis = rng.integers(len(bases.BY_NUMBER) + 1)
-                count = (bases.kinds_of(basis) != " ").sum()
+                chosen = bases[rng.integers(len(bases))]
+                basis, count = chosen.native, chosen.width
                 windows = batch.pick_windows([8], number(rng, 1), 2)
                 batch.features()
                 proposals = numbers(rng, windows, 3, count, scale=0.5)
@@ -179,7 +183,7 @@ def test_the_steps_of_a_fit_in_any_order():
                 ][rng.integers(6)]
                 step(*arguments)
                 batch.place([8], 2, number(rng, 0.3))
-            done += len(batch.commands(0)[1]) > 0
+            done += len(batch.result(0, [each.native for each in bases])[2]) > 0
     assert done > 30 * SCALE
 
 

@@ -1,9 +1,9 @@
 // The extension's entry point, and its functions on images and drawings.
-#include "bindings/arrays.hpp"
+#include "bindings/drawings.hpp"
 #include "core/opacity.hpp"
 #include "propose/features.hpp"
-#include "raster/rasterizer.hpp"
 #include "refit/refit.hpp"
+#include "shapes/rounding.hpp"
 
 namespace strokewise {
 namespace {
@@ -16,12 +16,47 @@ bool cpu_has_avx2() {
 #endif
 }
 
-std::vector<std::pair<std::string, std::string>> list_bases() {
-  std::vector<std::pair<std::string, std::string>> bases;
+py::list list_bases() {
+  py::list bases;
   for (int i = 0; i < Bases::kCount; ++i) {
-    Bases::visit(i, [&](auto basis) { bases.emplace_back(basis.kName, basis.kKinds); });
+    Bases::visit(i, [&]<class Basis>(Basis) {
+      int version = 1;
+      if constexpr (requires { Basis::kVersion; }) version = Basis::kVersion;
+      bases.append(
+          py::make_tuple(Basis::kName, Basis::kKinds, Basis::kVerbs, Basis::kForm, version));
+    });
   }
   return bases;
+}
+
+Array<double> path_numbers(int number, Array<double> params) {
+  require_shape(params, {-1, param_count(to_basis(number))}, "params");
+  Array<double> out = params;
+  Bases::visit(number, [&]<class Basis>(Basis) {
+    if constexpr (requires { &Basis::path; }) {
+      out = Array<double>(
+          {params.shape(0), py::ssize_t{std::tuple_size_v<decltype(Basis::path({}))>}});
+      for (py::ssize_t i = 0; i < out.shape(0); ++i)
+        std::ranges::copy(Basis::path(params.data(i)), out.mutable_data(i));
+    }
+  });
+  return out;
+}
+
+Array<double> rounded_numbers(const GeometryArrays& geometry, double per_unit, double lattice) {
+  Array<double> out(std::get<4>(geometry).size(), std::get<4>(geometry).data());
+  double* next = out.mutable_data();
+  for (const Shape& shape : to_shapes(geometry)) {
+    visit_basis(shape, [&]<class Basis>(Basis) { round_as_saved<Basis>(next, per_unit, lattice); });
+    next += param_count(shape);
+  }
+  return out;
+}
+
+Array<float> shape_bounds(const GeometryArrays& geometry) {
+  std::vector<Box> boxes;
+  for (const Shape& shape : to_shapes(geometry)) boxes.push_back(bounds(shape));
+  return Array<float>({std::ssize(boxes), py::ssize_t{4}}, reinterpret_cast<float*>(boxes.data()));
 }
 
 Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) {
@@ -29,25 +64,14 @@ Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) 
   const Grid grid = make_grid(width, height, image.shape(1), image.shape(0));
   Array<uint8_t> out({grid.height, grid.width, pixels.bytes});
   uint8_t* to = out.mutable_data();
-  {
-    py::gil_scoped_release release;
-    shrink(pixels, image.shape(1), image.shape(0), to, width, height);
-  }
+  without_gil([&] { shrink(pixels, image.shape(1), image.shape(0), to, width, height); });
   return out;
 }
 
-bool has_transparency(const Array<uint8_t>& alpha) {
+bool shows_transparency(const Array<uint8_t>& alpha) {
   require_shape(alpha, {-1, -1}, "alpha");
-  const int height = alpha.shape(0), width = alpha.shape(1);
-  const uint8_t* next = alpha.data();
-  py::gil_scoped_release release;
-  double count = 0;
-  for (int y = 0; y < height && !is_transparent(count, alpha.size()); ++y) {
-    int in_row = 0;
-    for (int x = 0; x < width; ++x) in_row += shows_through(*next++, x, y, width, height);
-    count += in_row;
-  }
-  return is_transparent(count, alpha.size());
+  return without_gil(
+      [&] { return has_transparency(alpha.data(), alpha.shape(1), alpha.shape(0)); });
 }
 
 double image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target, bool weighted) {
@@ -57,86 +81,31 @@ double image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target, 
   return squared_error(picture.data(), pixels, target.size() / pixels.bytes, weighted) / (2. * 255);
 }
 
-void render_commands(const CommandTable& arrays, const std::optional<Levels>& background, bool adds,
-                     double width, double height, py::array_t<uint8_t, py::array::c_style> out,
-                     int part, int part_count) {
+void render_part(const DrawingArrays& arrays, py::array_t<uint8_t, py::array::c_style> out,
+                 int part, int part_count) {
   require_shape(out, {-1, -1, kChannels + 1}, "out");
   require(part >= 0 && part < part_count, "part is out of range");
-  const Grid grid = make_grid(out.shape(1), out.shape(0), width, height);
-  const std::vector<Command> commands = to_commands(arrays, to_blend(adds));
+  const DisplayList drawing = to_drawing(arrays, out.shape(1), out.shape(0));
   auto* to = reinterpret_cast<uint32_t*>(out.mutable_data());
-  py::gil_scoped_release release;
-  render(commands, to_background(background), to_blend(adds), grid, part, part_count, to);
+  without_gil([&] { render(drawing, part, part_count, to); });
 }
 
-Array<double> errors_so_far(const CommandTable& arrays, const std::optional<Levels>& background,
-                            bool adds, double width, double height, const Array<uint8_t>& target) {
+Array<double> errors_so_far(const DrawingArrays& arrays, const Array<uint8_t>& target) {
   const Pixels pixels = to_pixels(target, "target");
-  const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
-  const std::vector<Command> commands = to_commands(arrays, to_blend(adds));
-  std::vector<double> errors;
-  {
-    py::gil_scoped_release release;
-    errors = running_errors(commands, to_background(background), to_blend(adds), grid, pixels);
-  }
-  return Array<double>(errors.size(), errors.data());
+  const DisplayList drawing = to_drawing(arrays, target.shape(1), target.shape(0));
+  return to_array(without_gil([&] { return running_errors(drawing, pixels); }));
 }
 
-py::tuple refit_commands(const CommandTable& arrays, const Array<bool>& frozen, double width,
-                         double height, const Array<uint8_t>& target,
-                         std::optional<double> error_per_command,
-                         const std::optional<Levels>& background, bool adds, bool colors,
-                         float sparsity, float alpha, const py::function& check) {
+py::tuple refit_part(const DrawingArrays& arrays, const Array<bool>& frozen,
+                     const Array<uint8_t>& target, std::optional<double> error_per_command,
+                     bool colors, float sparsity, float alpha, const py::function& check) {
   const Pixels pixels = to_pixels(target, "target");
-  const Blend blend = to_blend(adds);
-  const Grid grid = make_grid(target.shape(1), target.shape(0), width, height);
-  std::vector<Command> commands = to_commands(arrays, blend);
-  require_shape(frozen, {static_cast<py::ssize_t>(commands.size())}, "frozen");
+  DisplayList drawing = to_drawing(arrays, target.shape(1), target.shape(0));
+  require_shape(frozen, {std::ssize(drawing.commands)}, "frozen");
   const RefitGoal goal = to_goal(colors, sparsity, alpha, error_per_command, check);
-  const Paint ground = to_ground(background, false, blend).paint;
-  std::vector<bool> kept;
-  {
-    py::gil_scoped_release release;
-    kept = (adds ? refit_add : refit_over)(commands, frozen.data(), ground, pixels, grid, goal);
-  }
-  return to_paints(commands, kept, blend);
-}
-
-Array<float> command_bounds(const CommandTable& arrays) {
-  const std::vector<Command> commands = to_commands(arrays, Blend::kOver);
-  Array<float> boxes({static_cast<int>(commands.size()), 4});
-  float* to = boxes.mutable_data();
-  for (const Command& command : commands) {
-    const Box box = bounds(command.shape);
-    for (const float value : {box.x0, box.y0, box.x1, box.y1}) *to++ = value;
-  }
-  return boxes;
-}
-
-Array<float> coverage_masks(int basis, const Array<float>& params, int width, int height,
-                            const Families& families) {
-  const Grid grid = make_grid(width, height, width, height);
-  const std::vector<Shape> shapes = to_shapes(basis_of(basis, families), params);
-  Array<float> masks({static_cast<int>(shapes.size()), height, width});
-  float* mask = masks.mutable_data();
-  {
-    py::gil_scoped_release release;
-    std::fill_n(mask, masks.size(), 0.f);
-    Rasterizer rasterizer;
-    Coverage coverage;
-    for (const Shape& shape : shapes) {
-      rasterizer.cover(shape, grid, coverage);
-      coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-        const size_t y = at / grid.blocks_across();
-        const int x = at % grid.blocks_across() * kLanes;
-        for (int lane = 0; lane < std::min(kLanes, width - x); ++lane) {
-          mask[y * width + x + lane] = coverage.values[i][lane];
-        }
-      });
-      mask += static_cast<size_t>(width) * height;
-    }
-  }
-  return masks;
+  const auto refit = drawing.blend == Blend::kAdd ? refit_add : refit_over;
+  const auto kept = without_gil([&] { return refit(drawing, frozen.data(), pixels, goal); });
+  return py::make_tuple(paint_arrays(drawing.commands, drawing.blend), to_array(kept));
 }
 
 }  // namespace
@@ -144,7 +113,6 @@ Array<float> coverage_masks(int basis, const Array<float>& params, int width, in
 
 PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   using namespace strokewise;
-  module.attr("MAX_PARAMS") = kMaxParams;
   module.attr("WINDOW_CELLS") = kWindowCells;
   module.attr("FEATURE_PLANES") = kFeaturePlanes;
   module.attr("FIXED_WIDTH") = kFixedWidth;
@@ -153,18 +121,17 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("cpu_has_avx2", cpu_has_avx2);
   module.def("bases", list_bases);
   module.def("shrink", shrink_image);
-  module.def("has_transparency", has_transparency);
+  module.def("has_transparency", shows_transparency);
   module.def("squared_error", image_error);
-  bind_figures(module);
-  module.def("coverage", coverage_masks, py::arg("basis"), py::arg("params"), py::arg("width"),
-             py::arg("height"), py::arg("families") = py::list());
+  module.def("path", path_numbers);
+  module.def("rounded", rounded_numbers);
+  module.def("bounds", shape_bounds);
   module.def("running_errors", errors_so_far);
-  module.def("bounds", command_bounds);
-  module.def("refit", refit_commands);
-  module.def("render", render_commands, py::arg("commands"), py::arg("background"), py::arg("adds"),
-             py::arg("width"), py::arg("height"), py::arg("out").noconvert(), py::arg("part"),
-             py::arg("part_count"));
+  module.def("refit", refit_part);
+  module.def("render", render_part, "drawing"_a, "out"_a.noconvert(), "part"_a, "part_count"_a);
+  bind_arrow(module);
+  bind_user_bases(module);
   bind_signals(module);
   bind_series(module);
-  bind_fitter(module);
+  bind_batch(module);
 }

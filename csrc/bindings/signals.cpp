@@ -28,16 +28,12 @@ class SignalBatch {
     }
   }
 
-  // Each residual with its middle moved to the start, and zeros between its ends, for an FFT.
   Array<float> centred_residuals(py::ssize_t size) {
     require(size >= length_, "size is less than the length");
     Array<float> out({count(), size});
     float* to = out.mutable_data();
     for_each([&](SignalFitter& fitter) {
-      const auto residual = fitter.residual();
-      const auto middle = residual.begin() + length_ / 2;
-      to = std::fill_n(std::copy(middle, residual.end(), to), size - length_, 0.f);
-      to = std::copy(residual.begin(), middle, to);
+      fitter.centred_residual({std::exchange(to, to + size), static_cast<size_t>(size)});
     });
     return out;
   }
@@ -151,7 +147,6 @@ Array<double> evaluate(const Array<double>& terms, const Array<double>& times,
   const WaveSet waves = to_waves(own);
   require_shape(times, {-1}, "times");
   const py::ssize_t length = times.size();
-  const double* const at = times.data();
   require_shape(terms, {-1, -1, kTermRow}, "terms");
   Array<double> out({terms.shape(0), length});
   double* const sums = out.mutable_data();
@@ -160,12 +155,8 @@ Array<double> evaluate(const Array<double>& terms, const Array<double>& times,
     std::fill_n(sums, out.size(), 0.0);
     for (py::ssize_t i = 0; i < terms.size() / kTermRow; ++i) {
       const double* row = terms.data() + i * kTermRow;
-      const Term term = checked_term(waves, row[0], row[1], row[2]);
-      double* to = sums + i / terms.shape(1) * length;
-      visit_wave(term, [&]<class Wave>(Wave wave) {
-        for (py::ssize_t t = 0; t < length; ++t)
-          to[t] += row[3] * wave.at(argument<Wave>(term, at[t]));
-      });
+      add_term(checked_term(waves, row[0], row[1], row[2]), row[3],
+               {times.data(), static_cast<size_t>(length)}, sums + i / terms.shape(1) * length);
     }
   }
   return out;

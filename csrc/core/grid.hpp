@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "core/geometry.hpp"
 #include "core/scene.hpp"
-#include "shapes/basis.hpp"
 
 namespace strokewise {
 

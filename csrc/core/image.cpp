@@ -61,11 +61,11 @@ TargetBlocks::TargetBlocks(Pixels pixels, const Grid& grid, bool transparent) {
         for (int lane = 0; lane < std::min(kLanes, grid.width - x); ++lane, next += bytes) {
           const TargetPixel pixel(next, bytes);
           for (int c = 0; c < kChannels; ++c) planes[c][lane] = pixel.color[c];
-          planes[kAlphaByte][lane] = pixel.clear;
+          planes[kAlphaByte][lane] = pixel.transmittance;
           planes[kWeightByte][lane] = pixel.importance;
         }
         colors.push_back({{F8::load(planes[0]), F8::load(planes[1]), F8::load(planes[2])}});
-        if (transparent) clear.push_back(F8::load(planes[kAlphaByte]));
+        if (transparent) transmittance.push_back(F8::load(planes[kAlphaByte]));
         if (bytes > kChannels) importance.push_back(F8::load(planes[kWeightByte]));
       }
     }

@@ -9,6 +9,7 @@
 namespace strokewise {
 
 using Block = Channels<F8>;
+using Scene = SceneOf<F8>;
 
 // Lanes past the right edge are zero.
 struct TargetBlocks {
@@ -17,8 +18,8 @@ struct TargetBlocks {
   // Of the pixels that show, those whose alpha is partial and smooth. Zero where they are few.
   float soft_share = 0;
   std::vector<Block> colors;
-  std::vector<F8> clear;       // Empty unless it is fitted as transparent.
-  std::vector<F8> importance;  // Empty for plain RGB.
+  std::vector<F8> transmittance;  // Empty unless it is fitted as transparent.
+  std::vector<F8> importance;     // Empty for plain RGB.
 };
 
 // 1 for the lanes of a block that lie in the image, given its place in a row.

@@ -23,4 +23,15 @@ inline bool is_transparent(double showing_through, double area) {
   return showing_through > kMostStrayPixels || showing_through > kMostStrayShare * area;
 }
 
+inline bool has_transparency(const unsigned char* alpha, int width, int height) {
+  const double area = static_cast<double>(width) * height;
+  double count = 0;
+  for (int y = 0; y < height && !is_transparent(count, area); ++y) {
+    int in_row = 0;
+    for (int x = 0; x < width; ++x) in_row += shows_through(*alpha++, x, y, width, height);
+    count += in_row;
+  }
+  return is_transparent(count, area);
+}
+
 }  // namespace strokewise

@@ -58,7 +58,7 @@ Palette first_palette(Pixels target, size_t pixels, int size) {
   for (int i = 0; i < kSamples; ++i) {
     const size_t at = std::min<size_t>((i + random.unit()) * double(pixels) / kSamples, pixels - 1);
     const TargetPixel pixel(target.at(at), target.bytes);
-    const float alpha = 1 - pixel.clear;
+    const float alpha = 1 - pixel.transmittance;
     Sample& sample = samples.emplace_back(Sample{{}, alpha * pixel.importance * pixel.importance});
     for (int c = 0; c < kChannels; ++c) {
       sample.color[c] = pixel.color[c] / max(alpha, 1e-3f);

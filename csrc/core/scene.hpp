@@ -20,10 +20,10 @@ SW_HD inline T dot(const Channels<T>& a, const Channels<T>& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-// A transparent picture is held as it looks over mid grey, with how clear it is: one less its
+// A transparent picture is held as it looks over mid grey, with its transmittance: one less its
 // alpha. The mean of its squared errors over black and over white is then the squared error over
-// grey, plus this times that of the clearness.
-constexpr float kClearWorth = kChannels * kHalf * kHalf;
+// grey, plus this times that of the transmittance.
+constexpr float kTransmittanceWorth = kChannels * kHalf * kHalf;
 
 // The bytes of a target: RGB, then perhaps alpha, by which RGB is premultiplied, then perhaps a
 // weight.
@@ -35,15 +35,16 @@ constexpr float kEmptyWorth = 24;
 
 struct TargetPixel {
   Channels<float> color;
-  float clear, importance;  // Error counts by the square of its importance.
+  float transmittance, importance;  // Error counts by the square of its importance.
 
-  SW_HD TargetPixel(const uint8_t* bytes, int count) : clear(0), importance(1) {
+  SW_HD TargetPixel(const uint8_t* bytes, int count) : transmittance(0), importance(1) {
     if (count > kAlphaByte) {
-      clear = (255 - bytes[kAlphaByte]) * (1.f / 255);
+      transmittance = (255 - bytes[kAlphaByte]) * (1.f / 255);
       const float weight = count > kWeightByte ? bytes[kWeightByte] * (1.f / 255) : 1;
       importance = sqrt(bytes[kAlphaByte] == 0 ? kEmptyWorth * weight : weight);
     }
-    for (int c = 0; c < kChannels; ++c) color[c] = bytes[c] * (1.f / 255) - kHalf * (1 - clear);
+    for (int c = 0; c < kChannels; ++c)
+      color[c] = bytes[c] * (1.f / 255) - kHalf * (1 - transmittance);
   }
 };
 
@@ -65,33 +66,34 @@ struct SceneOf {
   Channels<T> canvas;    // What lies under the shape.
   T weight;              // How much of the shape would show.
   bool transparent = false;
-  T clear_residual = 0.f, clear = 0.f;  // As the first two, for clearness.
+  T transmittance_residual = 0.f, transmittance = 0.f;  // As the first two, for transmittance.
 
   // These two are called in this order.
-  SW_HD void take_clearness(const T& of_target, const T& of_canvas) {
+  SW_HD void take_transmittance(const T& of_target, const T& of_canvas) {
     transparent = true;
-    clear = of_canvas;
-    clear_residual = of_target - weight * of_canvas;
+    transmittance = of_canvas;
+    transmittance_residual = of_target - weight * of_canvas;
   }
   SW_HD void take_importance(const T& importance) {
     for (int c = 0; c < kChannels; ++c) residual[c] = residual[c] * importance;
-    clear_residual = clear_residual * importance;
+    transmittance_residual = transmittance_residual * importance;
     weight = weight * importance;
   }
 
   SW_HD T squared_error() const {
-    return dot(residual, residual) + kClearWorth * clear_residual * clear_residual;
+    return dot(residual, residual) +
+           kTransmittanceWorth * transmittance_residual * transmittance_residual;
   }
   // Above zero where the error over white is more than that over black.
   SW_HD T white_excess() const {
-    return clear_residual * (residual[0] + residual[1] + residual[2]);
+    return transmittance_residual * (residual[0] + residual[1] + residual[2]);
   }
   // As a controller is shown it: opaque, over a matte of -kHalf or kHalf.
   SW_HD SceneOf over_matte(float matte) const {
     SceneOf seen{residual, canvas, 1.f};
     for (int c = 0; c < kChannels; ++c) {
-      seen.residual[c] += matte * clear_residual;
-      seen.canvas[c] += matte * clear;
+      seen.residual[c] += matte * transmittance_residual;
+      seen.canvas[c] += matte * transmittance;
     }
     return seen;
   }
@@ -99,7 +101,7 @@ struct SceneOf {
 
 constexpr int kMomentTerms = 8;
 
-// The terms of all but the last field of Moments. Every paint has a clearness of zero, so
+// The terms of all but the last field of Moments. Every paint has a transmittance of zero, so
 // transparency needs no sums of its own.
 template <class T>
 SW_HD inline void moment_terms(const SceneOf<T>& scene, const T& weight, T (&terms)[kMomentTerms]) {
@@ -110,8 +112,8 @@ SW_HD inline void moment_terms(const SceneOf<T>& scene, const T& weight, T (&ter
   }
   T cross = dot(scene.residual, scene.canvas), square = dot(scene.canvas, scene.canvas);
   if (scene.transparent) {
-    cross += kClearWorth * scene.clear * scene.clear_residual;
-    square += kClearWorth * scene.clear * scene.clear;
+    cross += kTransmittanceWorth * scene.transmittance * scene.transmittance_residual;
+    square += kTransmittanceWorth * scene.transmittance * scene.transmittance;
   }
   terms[3] = weight * cross;
   terms[7] = squared * square;

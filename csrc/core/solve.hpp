@@ -123,16 +123,16 @@ SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat 
   if (gain_at(alpha) <= to_beat) return {};
   if (rules.palette) return best_of_palette(m, rules);
 
-  // A channel that is out of range costs (need - alpha room)^2, which pulls alpha up. Each round
-  // solves for the channels that still are.
+  // A channel that is out of range costs (need - alpha headroom)^2, which pulls alpha up. Each
+  // round solves for the channels that still are.
   for (int round = 0; round < kChannels && !fixed; ++round) {
     float pull = 0, stiffness = 0;
     for (int c = 0; c < kChannels; ++c) {
       const float need = std::abs(m.residual[c]);
-      const float room = kHalf * m.area - std::copysign(1.f, m.residual[c]) * m.canvas[c];
-      const float out = need > 1.001f * alpha * room ? room * per_pixel : 0;
+      const float headroom = kHalf * m.area - std::copysign(1.f, m.residual[c]) * m.canvas[c];
+      const float out = need > 1.001f * alpha * headroom ? headroom * per_pixel : 0;
       pull += out * need;
-      stiffness += out * room;
+      stiffness += out * headroom;
     }
     if (!(pull > 0)) break;
     alpha = clamp((pull - covariance) / (stiffness + variance + kVarianceFloor * m.area), alpha, 1);

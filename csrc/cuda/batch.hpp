@@ -8,11 +8,11 @@ namespace strokewise::gpu {
 
 class Batch {
  public:
-  Batch(SharedStream stream, const Rules& rules) : stream(std::move(stream)), rules(rules) {}
+  explicit Batch(SharedStream stream) : stream(std::move(stream)) {}
 
-  // These are the steps of the processor's Fitter, with a count for each image.
-  void add(const Image& target, const Grid& grid, const Ground& ground, uint64_t seed,
-           float spacing, double pixels, const Surroundings& surroundings);
+  // These are the steps of the processor's Batch.
+  void add(const Image& target, const FitStart& start);
+  void clear() { *this = Batch(stream); }
   void resize(double pixels);
   void pick_windows(std::span<const size_t> counts, float per_command, int least);
   // With room for a whole number of runs of `run_windows`. What is past the last window is zero.
@@ -22,15 +22,18 @@ class Batch {
   void interleave(double from, double to);
   void sweep(const Polish& polish);
   void prune(std::span<const size_t> counts);
-  void refit(const RefitGoal& goal, std::span<const double> errors_per_command);
+  // The goals may differ only in their errors for each command.
+  void refit(std::span<const RefitGoal> goals);
 
-  size_t size() const { return sheets_.size(); }
+  size_t size() const { return fits_.size(); }
   size_t window_count() const { return window_count_; }
   std::vector<Layer> layers(size_t image);
-  Ground ground(size_t image) const { return sheets_.at(image).ground; }
+  size_t count(size_t image) const {
+    return fits_.at(image).layer_count - fits_[image].frozen_count;
+  }
+  FitResult result(size_t image);
 
-  const SharedStream stream;
-  const Rules rules;
+  SharedStream stream;
 
  private:
   struct Memory {
@@ -49,11 +52,11 @@ class Batch {
   void set_grid(size_t image, const Grid& grid, std::vector<Layer> layers);
   void set_layers(size_t image, std::span<const Layer> layers);
   void start_picking(size_t image);
-  void make_room_to_descend();
+  void reserve_for_walk();
   template <class Step>
   void run(Step step);
 
-  std::vector<Sheet> sheets_;
+  std::vector<FitState> fits_;
   std::vector<Memory> memory_;
   size_t window_count_ = 0;
   bool painted_ = true, fresh_ = true;

@@ -7,15 +7,16 @@ namespace strokewise::gpu {
 
 struct alignas(16) Cell {
   Channels<float> color;
-  float clear;
+  float transmittance;
 
-  SW_HD static Cell of(const Paint& ground) {
-    return {{{ground.color[0], ground.color[1], ground.color[2]}}, 1 - ground.alpha};
+  SW_HD static Cell of(const Paint& background) {
+    return {{{background.color[0], background.color[1], background.color[2]}},
+            1 - background.alpha};
   }
   SW_HD void paint(float coverage, const Paint& paint, Blend blend) {
     if (blend == Blend::kAdd) return paint_add(color, coverage, paint);
     paint_over(color, coverage, paint);
-    clear = let_through(clear, coverage, paint);
+    transmittance = let_through(transmittance, coverage, paint);
   }
 };
 

@@ -1,4 +1,4 @@
-// Work on a finished drawing. A team takes one tile of the raster.
+// Work on a finished drawing. A block takes one tile of the raster.
 #pragma once
 
 #include "cuda/image.hpp"
@@ -8,8 +8,7 @@
 namespace strokewise::gpu {
 
 // RGB and straight alpha.
-Image render(const SharedStream& stream, std::span<const Command> commands, const Paint& ground,
-             Blend blend, const Grid& grid);
+Image render(const SharedStream& stream, const DisplayList& drawing);
 
 // The sum of pixel_error(), each pixel counted by its weight in 255ths, or else 255 times.
 double squared_error(const Image& picture, const Image& target, bool weighted);
@@ -21,8 +20,7 @@ struct Product {
 // Each command's inner products, for least squares with `add`.
 class Products {
  public:
-  Products(std::span<const Command> commands, const Paint& ground, const Image& target,
-           const Grid& grid);
+  Products(const DisplayList& drawing, const Image& target);
 
   // With the target less the background, whose product with itself is `energy`.
   std::vector<Product> with_target(double& energy) const;
@@ -34,7 +32,15 @@ class Products {
   std::shared_ptr<State> state_;
 };
 
-std::vector<bool> refit_add(std::span<Command> commands, const bool* frozen, const Paint& ground,
-                            const Image& target, const Grid& grid, const RefitGoal& goal);
+// A whole drawing, or one tile of it.
+struct RefitPart {
+  DisplayList drawing;
+  const bool* frozen;
+  Image target;
+  RefitGoal goal;
+};
+
+// Changes the paints, and returns which commands are kept.
+std::vector<std::vector<bool>> refit(std::span<RefitPart> parts);
 
 }  // namespace strokewise::gpu

@@ -4,6 +4,7 @@
 #include "core/pattern_search.hpp"
 #include "cuda/cell.hpp"
 #include "cuda/stream.hpp"
+#include "optimise/rules.hpp"
 #include "propose/window_rules.hpp"
 #include "refit/rules.hpp"
 
@@ -44,16 +45,17 @@ struct Sums {
 };
 
 // The host holds this between launches. What it points to stays on the GPU.
-struct Sheet {
+struct FitState {
   Grid grid;
   Rules rules;
-  Ground ground;
+  Background background;
   Box core, allowed;
   float spacing;
   Random random{0};
   Pixels target;
   Cell* canvas;
-  Cell* remaining;  // As in the processor's Descent. Its `clear` is what is let through.
+  Cell*
+      remaining;  // As in the processor's FrontToBack. Its `transmittance` is what is let through.
   Cell* under;
   Sums* table;
   Layer* layers;
@@ -70,20 +72,20 @@ struct Sheet {
   double error_per_command;
 };
 
-struct Sheets {
+struct FitStates {
   const Stream& stream;
-  Sheet* data;
+  FitState* data;
   size_t count;
 };
 
 // Where the background is `fresh`, it is first set to the target's mean.
-void repaint(Sheets sheets, bool fresh);
-void pick_windows(Sheets sheets);
+void repaint(FitStates fits, bool fresh);
+void pick_windows(FitStates fits);
 // `moments` is room for those of every window.
-void read_features(Sheets sheets, float* moments, float* features);
-void propose(Sheets sheets, int basis, const float* proposals, int per_window);
-void place(Sheets sheets, const Polish& polish);
-void sweep(Sheets sheets, const Polish& polish);
-void refit_over(Sheets sheets, const RefitStep& step, float sparsity);
+void read_features(FitStates fits, float* moments, float* features);
+void propose(FitStates fits, int basis, const float* proposals, int per_window);
+void place(FitStates fits, const Polish& polish);
+void sweep(FitStates fits, const Polish& polish);
+void refit_over(FitStates fits, const RefitStep& step, float sparsity);
 
 }  // namespace strokewise::gpu

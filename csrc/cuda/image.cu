@@ -51,10 +51,10 @@ struct Flatten {
   uint8_t* out;
   Channels<float> matte;
   __device__ double operator()(size_t i) const {
-    const float clear = (255 - in.at(i)[kAlphaByte]) / 255.f;
+    const float transmittance = (255 - in.at(i)[kAlphaByte]) / 255.f;
     for (int c = 0; c < kChannels; ++c) {
       out[i * kChannels + c] =
-          static_cast<uint8_t>(min(in.at(i)[c] + clear * matte[c] + 0.5f, 255));
+          static_cast<uint8_t>(min(in.at(i)[c] + transmittance * matte[c] + 0.5f, 255));
     }
     return 0;
   }

@@ -1,4 +1,4 @@
-// What a team does to its sheet's pixels. Each step ends with all its threads in step.
+// What a block does to its fit's pixels. Each step ends with all its threads in step.
 #pragma once
 
 #include "cuda/coverage.cuh"
@@ -7,82 +7,84 @@
 
 namespace strokewise::gpu {
 
-// Every thread has a copy of the sheet, and changes it alike. The first writes it back.
+// Every thread has a copy of the fit, and changes it alike. The first writes it back.
 template <class Step>
-struct OnSheet {
-  Sheet* sheets;
+struct OnFit {
+  FitState* fits;
   Step step;
 
-  __device__ void operator()(const Team& team) const {
-    Sheet sheet = sheets[team.number];
-    team.sync();
-    step(team, sheet);
-    if (team.rank == 0) sheets[team.number] = sheet;
+  __device__ void operator()(const ThreadBlock& block) const {
+    FitState fit = fits[block.number];
+    block.sync();
+    step(block, fit);
+    if (block.rank == 0) fits[block.number] = fit;
   }
 };
 
 template <class Step>
-void launch_step(Sheets sheets, Step step) {
-  launch(sheets.stream, sheets.count, OnSheet<Step>{sheets.data, step});
+void launch_step(FitStates fits, Step step) {
+  launch(fits.stream, fits.count, OnFit<Step>{fits.data, step});
 }
 
-SW_HD inline size_t place_of(const Sheet& sheet, int x, int y) {
-  return static_cast<size_t>(y) * sheet.grid.width + x;
+SW_HD inline size_t place_of(const FitState& fit, int x, int y) {
+  return static_cast<size_t>(y) * fit.grid.width + x;
 }
 
-// For a shape on top of all others or, in a descent, under those that have been lifted.
-SW_HD inline SceneOf<float> scene_at(const Sheet& sheet, size_t at, bool descending) {
-  const TargetPixel wanted(sheet.target.at(at), sheet.target.bytes);
-  const Cell cell = sheet.canvas[at];
+// For a shape on top of all others or, in a walk from the front, under those that have been lifted.
+SW_HD inline SceneOf<float> scene_at(const FitState& fit, size_t at, bool from_front) {
+  const TargetPixel wanted(fit.target.at(at), fit.target.bytes);
+  const Cell cell = fit.canvas[at];
   SceneOf<float> scene =
-      descending ? scene_between(sheet.remaining[at].color, sheet.remaining[at].clear, cell.color)
-                 : scene_on_top<float>(wanted.color, cell.color, sheet.rules.blend == Blend::kOver);
-  if (sheet.ground.transparent()) scene.take_clearness(wanted.clear, cell.clear);
+      from_front
+          ? scene_between(fit.remaining[at].color, fit.remaining[at].transmittance, cell.color)
+          : scene_on_top<float>(wanted.color, cell.color, fit.rules.blend == Blend::kOver);
+  if (fit.background.transparent())
+    scene.take_transmittance(wanted.transmittance, cell.transmittance);
   scene.take_importance(wanted.importance);
   return scene;
 }
 
-__device__ inline Moments moments_of(const Team& team, const Sheet& sheet, const Shape& shape,
-                                     const Rect& area, bool descending) {
+__device__ inline Moments moments_of(const ThreadBlock& block, const FitState& fit,
+                                     const Shape& shape, const Rect& area, bool from_front) {
   Sums sums;
-  team.for_each(area, [&](int x, int y, int) {
-    const float coverage = coverage_at(shape, sheet.grid, x, y);
-    if (coverage > 0) sums.add(scene_at(sheet, place_of(sheet, x, y), descending), coverage);
+  block.for_each(area, [&](int x, int y, int) {
+    const float coverage = coverage_at(shape, fit.grid, x, y);
+    if (coverage > 0) sums.add(scene_at(fit, place_of(fit, x, y), from_front), coverage);
   });
-  team.sum(sums.values);
+  block.sum(sums.values);
   return sums.moments();
 }
 
 // Returns this thread's share of the pixels covered. With `under`, it keeps what the layer hides.
-__device__ inline float paint(const Team& team, const Sheet& sheet, const Layer& layer,
+__device__ inline float paint(const ThreadBlock& block, const FitState& fit, const Layer& layer,
                               Cell* under = nullptr) {
   float covered = 0;
-  team.for_each(layer.area, [&](int x, int y, int i) {
-    Cell& cell = sheet.canvas[place_of(sheet, x, y)];
+  block.for_each(layer.area, [&](int x, int y, int i) {
+    Cell& cell = fit.canvas[place_of(fit, x, y)];
     if (under) under[i] = cell;
-    const float coverage = coverage_at(layer.command.shape, sheet.grid, x, y);
-    cell.paint(coverage, layer.command.paint, sheet.rules.blend);
+    const float coverage = coverage_at(layer.command.shape, fit.grid, x, y);
+    cell.paint(coverage, layer.command.paint, fit.rules.blend);
     covered += coverage;
   });
-  team.sync();
+  block.sync();
   return covered;
 }
 
-__device__ inline void repaint(const Team& team, const Sheet& sheet, bool keeping_under = false) {
-  team.for_each(sheet.grid.whole(),
-                [&](int, int, int i) { sheet.canvas[i] = Cell::of(sheet.ground.paint); });
-  team.sync();
-  for (int k = 0; k < sheet.layer_count; ++k) {
-    paint(team, sheet, sheet.layers[k],
-          keeping_under ? sheet.under + sheet.layers[k].under : nullptr);
+__device__ inline void repaint(const ThreadBlock& block, const FitState& fit,
+                               bool keeping_under = false) {
+  block.for_each(fit.grid.whole(),
+                 [&](int, int, int i) { fit.canvas[i] = Cell::of(fit.background.paint); });
+  block.sync();
+  for (int k = 0; k < fit.layer_count; ++k) {
+    paint(block, fit, fit.layers[k], keeping_under ? fit.under + fit.layers[k].under : nullptr);
   }
 }
 
-__device__ inline double squared_error(const Team& team, const Sheet& sheet) {
+__device__ inline double squared_error(const ThreadBlock& block, const FitState& fit) {
   double total = 0;
-  team.for_each(sheet.grid.whole(),
-                [&](int, int, int i) { total += scene_at(sheet, i, false).squared_error(); });
-  return team.sum(total);
+  block.for_each(fit.grid.whole(),
+                 [&](int, int, int i) { total += scene_at(fit, i, false).squared_error(); });
+  return block.sum(total);
 }
 
 }  // namespace strokewise::gpu

@@ -11,37 +11,37 @@ namespace {
 struct Project {
   Binned bins;
   Pixels target;
-  Paint ground;
+  Paint background;
   const Channels<float>* x;
   Channels<float>* sums;  // For each pixel, times its weight.
   Product* products;      // For each entry of the lists.
   double* energies;       // For each tile.
 
-  __device__ void operator()(const Team& team) const {
-    const Rect tile = bins.tile(team.number);
+  __device__ void operator()(const ThreadBlock& block) const {
+    const Rect tile = bins.tile(block.number);
     const auto place = [&](int column, int row) {
       return static_cast<size_t>(row) * bins.grid.width + column;
     };
     double energy = 0;
-    team.for_each(tile, [&](int column, int row, int) {
+    block.for_each(tile, [&](int column, int row, int) {
       const TargetPixel wanted(target.at(place(column, row)), target.bytes);
       Channels<float> sum{};
       if (x) {
-        bins.for_each_cover(team.number, column, row, [&](int k, float coverage) {
+        bins.for_each_cover(block.number, column, row, [&](int k, float coverage) {
           for (int c = 0; c < kChannels; ++c) sum[c] += coverage * x[k][c];
         });
       } else {
-        for (int c = 0; c < kChannels; ++c) sum[c] = wanted.color[c] - ground.color[c];
+        for (int c = 0; c < kChannels; ++c) sum[c] = wanted.color[c] - background.color[c];
       }
       const float weight = wanted.importance * wanted.importance;
       energy += weight * dot(sum, sum);
       sums[place(column, row)] = {{weight * sum[0], weight * sum[1], weight * sum[2]}};
     });
-    energy = team.sum(energy);
-    if (team.rank == 0) energies[team.number] = energy;
+    energy = block.sum(energy);
+    if (block.rank == 0) energies[block.number] = energy;
 
-    const int first = bins.starts[team.number];
-    team.for_each(bins.starts[team.number + 1] - first, [&](int i) {
+    const int first = bins.starts[block.number];
+    block.for_each(bins.starts[block.number + 1] - first, [&](int i) {
       const int k = bins.lists[first + i];
       const Rect area = overlap(bins.areas[k], tile);
       Product product{};
@@ -79,22 +79,21 @@ struct Gather {
 }  // namespace
 
 struct Products::State {
-  State(std::span<const Command> commands, const Paint& ground, const Image& target,
-        const Grid& grid)
+  State(const DisplayList& drawing, const Image& target)
       : target(target),
-        ground(ground),
-        bins(target.stream, commands, grid),
+        background(drawing.background),
+        bins(target.stream, drawing.commands, drawing.grid),
         entries(target.stream, bins.entries),
         first_entries(target.stream, bins.first_entries),
-        x(target.stream, commands.size()),
+        x(target.stream, drawing.commands.size()),
         sums(target.stream, target.area()),
         parts(target.stream, bins.entries.size()),
-        totals(target.stream, commands.size()),
+        totals(target.stream, drawing.commands.size()),
         energies(target.stream, bins.view.count()) {}
 
   std::vector<Product> run(const Channels<float>* values) const {
     launch(*target.stream, bins.view.count(),
-           Project{bins.view, target.pixels(), ground, values, sums.data(), parts.data(),
+           Project{bins.view, target.pixels(), background, values, sums.data(), parts.data(),
                    energies.data()});
     for_each_item(*target.stream, totals.size(),
                   Gather{parts.data(), entries.data(), first_entries.data(), totals.data()});
@@ -104,7 +103,7 @@ struct Products::State {
   }
 
   Image target;
-  Paint ground;
+  Paint background;
   Bins bins;
   Buffer<int> entries, first_entries;
   Buffer<Channels<float>> x, sums;
@@ -112,9 +111,8 @@ struct Products::State {
   Buffer<double> energies;
 };
 
-Products::Products(std::span<const Command> commands, const Paint& ground, const Image& target,
-                   const Grid& grid)
-    : state_(std::make_shared<State>(commands, ground, target, grid)) {}
+Products::Products(const DisplayList& drawing, const Image& target)
+    : state_(std::make_shared<State>(drawing, target)) {}
 
 std::vector<Product> Products::with_target(double& energy) const {
   const std::vector<Product> products = state_->run(nullptr);

@@ -7,17 +7,17 @@ namespace {
 
 struct Render {
   Binned bins;
-  Paint ground;
+  Paint background;
   Blend blend;
   uint8_t* out;
 
-  __device__ void operator()(const Team& team) const {
-    team.for_each(bins.tile(team.number), [&](int x, int y, int) {
-      Cell cell = Cell::of(ground);
-      bins.for_each_cover(team.number, x, y, [&](int k, float coverage) {
+  __device__ void operator()(const ThreadBlock& block) const {
+    block.for_each(bins.tile(block.number), [&](int x, int y, int) {
+      Cell cell = Cell::of(background);
+      bins.for_each_cover(block.number, x, y, [&](int k, float coverage) {
         cell.paint(coverage, bins.commands[k].paint, blend);
       });
-      const float alpha = 1 - cell.clear;
+      const float alpha = 1 - cell.transmittance;
       uint8_t* to = out + 4 * (static_cast<size_t>(y) * bins.grid.width + x);
       for (int c = 0; c < kChannels; ++c) {
         const float level = alpha > 1e-4f ? to_level(cell.color[c] / alpha) : 0;
@@ -40,11 +40,11 @@ struct Error {
 
 }  // namespace
 
-Image render(const SharedStream& stream, std::span<const Command> commands, const Paint& ground,
-             Blend blend, const Grid& grid) {
+Image render(const SharedStream& stream, const DisplayList& drawing) {
+  const auto& [commands, background, blend, grid] = drawing;
   const Bins bins(stream, commands, grid);
   const Image out(stream, grid.width, grid.height, 4);
-  launch(*stream, bins.view.count(), Render{bins.view, ground, blend, out.data.data()});
+  launch(*stream, bins.view.count(), Render{bins.view, background, blend, out.data.data()});
   return out;
 }
 

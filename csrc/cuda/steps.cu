@@ -8,27 +8,28 @@ namespace {
 
 // `remaining_at` gives what the background should make up, and how much of it shows.
 template <class RemainingAt>
-__device__ void fit_ground(const Team& team, Sheet& sheet, RemainingAt remaining_at) {
+__device__ void fit_background(const ThreadBlock& block, FitState& fit, RemainingAt remaining_at) {
   Sums sums;
-  team.for_each(sheet.grid.whole(), [&](int, int, int i) {
-    const TargetPixel wanted(sheet.target.at(i), sheet.target.bytes);
+  block.for_each(fit.grid.whole(), [&](int, int, int i) {
+    const TargetPixel wanted(fit.target.at(i), fit.target.bytes);
     const Cell remaining = remaining_at(i, wanted);
-    SceneOf<float> scene{remaining.color, {}, remaining.clear};
+    SceneOf<float> scene{remaining.color, {}, remaining.transmittance};
     scene.take_importance(wanted.importance);
     sums.add(scene, 1);
   });
-  team.sum(sums.values);
-  sheet.ground.solve(sums.moments(), 0);
+  block.sum(sums.values);
+  fit.background.solve(sums.moments(), 0);
 }
 
 struct Repaint {
   bool fresh;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    if (fresh && sheet.ground.fitted) {
-      fit_ground(team, sheet, [](int, const TargetPixel& wanted) { return Cell{wanted.color, 1}; });
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    if (fresh && fit.background.fitted) {
+      fit_background(block, fit,
+                     [](int, const TargetPixel& wanted) { return Cell{wanted.color, 1}; });
     }
-    repaint(team, sheet);
+    repaint(block, fit);
   }
 };
 
@@ -37,154 +38,153 @@ struct Propose {
   const float* proposals;
   int per_window;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    team.for_each(sheet.window_count * per_window, [&](int i) {
-      Shape shape{basis, {}};
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    block.for_each(fit.window_count * per_window, [&](int i) {
+      Shape shape{basis};
       Bases::visit(basis, [&](auto kind) {
         using Basis = decltype(kind);
-        const float* row = proposals + (sheet.first_window * per_window + i) * kParamCount<Basis>;
+        const float* row = proposals + (fit.first_window * per_window + i) * kParamCount<Basis>;
         for (int k = 0; k < kParamCount<Basis>; ++k) shape.params[k] = row[k];
-        const Placement placement(sheet.windows[i / per_window], sheet.grid, sheet.spacing);
+        const Placement placement(fit.windows[i / per_window], fit.grid, fit.spacing);
         shape.params = placement.apply<Basis>(shape.params);
       });
       const Box box = outline_bounds(shape);
-      sheet.candidates[sheet.candidate_count + i] = {
-          shape, {}, sheet.core.holds_centre_of(box) ? 1.f : 0.f};
+      fit.candidates[fit.candidate_count + i] = {
+          shape, {}, fit.core.holds_centre_of(box) ? 1.f : 0.f};
     });
-    sheet.candidate_count += sheet.window_count * per_window;
+    fit.candidate_count += fit.window_count * per_window;
   }
 };
 
 struct Place {
   Polish polish;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    const auto is_short = [&] { return sheet.layer_count - sheet.frozen_count < sheet.goal; };
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    const auto is_short = [&] { return fit.layer_count - fit.frozen_count < fit.goal; };
     if (!is_short()) return;
-    const Table table{sheet.table, sheet.grid, sheet.grid.whole()};
-    const auto top_scene = [&](size_t at) { return scene_at(sheet, at, false); };
-    table.update(team, table.room, top_scene);
-    team.for_each(sheet.candidate_count, [&](int i) {
-      sheet.candidates[i].area = reach(sheet.grid, outline_bounds(sheet.candidates[i].shape));
+    const Table table{fit.table, fit.grid, fit.grid.whole()};
+    const auto top_scene = [&](size_t at) { return scene_at(fit, at, false); };
+    table.update(block, table.region, top_scene);
+    block.for_each(fit.candidate_count, [&](int i) {
+      fit.candidates[i].area = reach(fit.grid, outline_bounds(fit.candidates[i].shape));
     });
 
-    Rect changed{-1, -1, sheet.grid.width + 1, sheet.grid.height + 1};
+    Rect changed{-1, -1, fit.grid.width + 1, fit.grid.height + 1};
     while (is_short()) {
       Best mine;
-      team.for_each(sheet.candidate_count, [&](int i) {
-        Candidate& candidate = sheet.candidates[i];
+      block.for_each(fit.candidate_count, [&](int i) {
+        Candidate& candidate = fit.candidates[i];
         if (candidate.area.empty()) candidate.gain = 0;
         if (candidate.gain > 0 && !overlap(candidate.area, changed).empty())
-          candidate.gain = score(table, sheet, candidate.shape);
+          candidate.gain = score(table, fit, candidate.shape);
         mine.offer(candidate.gain, i);
       });
-      const Best best = team.best(mine);
+      const Best best = block.best(mine);
       if (!(best.value > 0)) break;
       const int used = best.index;
       Layer layer{};
       Shape& shape = layer.command.shape =
-          polished(team, table, sheet, sheet.candidates[used].shape, polish, best.value);
-      layer.area = reach(sheet.grid, outline_bounds(shape));
-      const Solution exact = solve(moments_of(team, sheet, shape, layer.area, false), sheet.rules);
-      if (used % kTeamSize == team.rank) sheet.candidates[used].gain = 0;
+          polished(block, table, fit, fit.candidates[used].shape, polish, best.value);
+      layer.area = reach(fit.grid, outline_bounds(shape));
+      const Solution exact = solve(moments_of(block, fit, shape, layer.area, false), fit.rules);
+      if (used % kBlockSize == block.rank) fit.candidates[used].gain = 0;
       changed = {};
       if (!(exact.gain > kLeastGain)) continue;
 
       layer.command.paint = exact.paint;
       layer.gain = exact.gain;
       changed = layer.area;
-      const float covered = static_cast<float>(team.sum(paint(team, sheet, layer)));
-      for (int k = 0; k < sheet.level_count; ++k)
-        sheet.levels[k].touch(changed, covered, team.rank, kTeamSize);
-      if (team.rank == 0) sheet.layers[sheet.layer_count] = layer;
-      ++sheet.layer_count;
-      table.update(team, changed, top_scene);
+      const float covered = static_cast<float>(block.sum(paint(block, fit, layer)));
+      for (int k = 0; k < fit.level_count; ++k)
+        fit.levels[k].touch(changed, covered, block.rank, kBlockSize);
+      if (block.rank == 0) fit.layers[fit.layer_count] = layer;
+      ++fit.layer_count;
+      table.update(block, changed, top_scene);
     }
   }
 };
 
-// Calls change(layer, descending) with each layer that is not frozen lifted off, as the processor's
-// Descent does. The canvas then needs repainting.
+// Calls change(layer, from_front) with each layer that is not frozen lifted off, as the processor's
+// FrontToBack does. The canvas then needs repainting.
 template <class Change>
-__device__ void walk(const Team& team, const Sheet& sheet, Change change) {
-  const bool adds = sheet.rules.blend == Blend::kAdd;
+__device__ void walk(const ThreadBlock& block, const FitState& fit, Change change) {
+  const bool adds = fit.rules.blend == Blend::kAdd;
   if (!adds) {
-    team.for_each(sheet.grid.whole(), [&](int, int, int i) {
-      sheet.remaining[i] = {TargetPixel(sheet.target.at(i), sheet.target.bytes).color, 1};
+    block.for_each(fit.grid.whole(), [&](int, int, int i) {
+      fit.remaining[i] = {TargetPixel(fit.target.at(i), fit.target.bytes).color, 1};
     });
-    repaint(team, sheet, true);
+    repaint(block, fit, true);
   }
-  for (int step = 0; step < sheet.layer_count; ++step) {
-    const int k = adds ? step : sheet.layer_count - 1 - step;
-    Layer layer = sheet.layers[k];
+  for (int step = 0; step < fit.layer_count; ++step) {
+    const int k = adds ? step : fit.layer_count - 1 - step;
+    Layer layer = fit.layers[k];
     if (adds && layer.frozen) continue;
     if (adds) {
       Layer negated = layer;
       negated.command.paint.alpha = -layer.command.paint.alpha;
-      paint(team, sheet, negated);
+      paint(block, fit, negated);
     } else {
-      team.for_each(layer.area, [&](int x, int y, int i) {
-        sheet.canvas[place_of(sheet, x, y)] = sheet.under[layer.under + i];
+      block.for_each(layer.area, [&](int x, int y, int i) {
+        fit.canvas[place_of(fit, x, y)] = fit.under[layer.under + i];
       });
-      team.sync();
+      block.sync();
     }
     if (!layer.frozen) change(layer, !adds);
-    if (team.rank == 0) sheet.layers[k] = layer;
+    if (block.rank == 0) fit.layers[k] = layer;
     if (adds) {
-      paint(team, sheet, layer);
+      paint(block, fit, layer);
       continue;
     }
-    team.for_each(layer.area, [&](int x, int y, int) {
-      Cell& cell = sheet.remaining[place_of(sheet, x, y)];
-      pass_under(cell.color, cell.clear, coverage_at(layer.command.shape, sheet.grid, x, y),
+    block.for_each(layer.area, [&](int x, int y, int) {
+      Cell& cell = fit.remaining[place_of(fit, x, y)];
+      pass_under(cell.color, cell.transmittance, coverage_at(layer.command.shape, fit.grid, x, y),
                  layer.command.paint);
     });
-    team.sync();
+    block.sync();
   }
 }
 
 struct Sweep {
   Polish given;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
     Polish polish = given;
-    if (polish.temperature > 0 && sheet.layer_count > 0) {
-      polish.temperature *= static_cast<float>(squared_error(team, sheet)) / sheet.layer_count;
+    if (polish.temperature > 0 && fit.layer_count > 0) {
+      polish.temperature *= static_cast<float>(squared_error(block, fit)) / fit.layer_count;
     }
-    walk(team, sheet,
-         [&](Layer& layer, bool descending) { improve(team, sheet, layer, descending, polish); });
-    if (sheet.ground.fitted) {
-      const Cell ground = Cell::of(sheet.ground.paint);
-      fit_ground(team, sheet, [&](int i, const TargetPixel& wanted) {
-        if (sheet.rules.blend == Blend::kOver) return sheet.remaining[i];
+    walk(block, fit,
+         [&](Layer& layer, bool from_front) { improve(block, fit, layer, from_front, polish); });
+    if (fit.background.fitted) {
+      const Cell base = Cell::of(fit.background.paint);
+      fit_background(block, fit, [&](int i, const TargetPixel& wanted) {
+        if (fit.rules.blend == Blend::kOver) return fit.remaining[i];
         Cell cell{wanted.color, 1};
-        for (int c = 0; c < kChannels; ++c)
-          cell.color[c] -= sheet.canvas[i].color[c] - ground.color[c];
+        for (int c = 0; c < kChannels; ++c) cell.color[c] -= fit.canvas[i].color[c] - base.color[c];
         return cell;
       });
     }
     int kept = 0;
-    for (int k = 0; k < sheet.layer_count && team.rank == 0; ++k) {
-      if (sheet.layers[k].gain > 0) sheet.layers[kept++] = sheet.layers[k];
+    for (int k = 0; k < fit.layer_count && block.rank == 0; ++k) {
+      if (fit.layers[k].gain > 0) fit.layers[kept++] = fit.layers[k];
     }
-    sheet.layer_count = static_cast<int>(team.sum(kept));
-    repaint(team, sheet);
+    fit.layer_count = static_cast<int>(block.sum(kept));
+    repaint(block, fit);
   }
 
-  __device__ static void improve(const Team& team, Sheet& sheet, Layer& layer, bool descending,
-                                 const Polish& polish) {
+  __device__ static void improve(const ThreadBlock& block, FitState& fit, Layer& layer,
+                                 bool from_front, const Polish& polish) {
     const Shape before = layer.command.shape;
-    Solution best = solve(moments_of(team, sheet, before, layer.area, descending), sheet.rules);
+    Solution best = solve(moments_of(block, fit, before, layer.area, from_front), fit.rules);
     if (polish.trials > 0 && !layer.area.empty()) {
-      const auto margin = [](int side) { return (kRoomGrowth - 1) / 2 * side + kRoomMargin; };
-      const Table table{sheet.table, sheet.grid,
-                        reach(sheet.grid, outline_bounds(before), margin(layer.area.width()),
+      const auto margin = [](int side) { return (kRegionGrowth - 1) / 2 * side + kRegionMargin; };
+      const Table table{fit.table, fit.grid,
+                        reach(fit.grid, outline_bounds(before), margin(layer.area.width()),
                               margin(layer.area.height()))};
-      table.update(team, table.room, [&](size_t at) { return scene_at(sheet, at, descending); });
-      const Shape shape = polished(team, table, sheet, before, polish, best.gain);
+      table.update(block, table.region, [&](size_t at) { return scene_at(fit, at, from_front); });
+      const Shape shape = polished(block, table, fit, before, polish, best.gain);
       // The table's gain is an estimate, so the exact coverage has the last word.
-      const Rect area = reach(sheet.grid, outline_bounds(shape));
-      const Solution after = solve(moments_of(team, sheet, shape, area, descending), sheet.rules);
+      const Rect area = reach(fit.grid, outline_bounds(shape));
+      const Solution after = solve(moments_of(block, fit, shape, area, from_front), fit.rules);
       if (after.gain > max(best.gain - kWorstLoss * polish.temperature, 0)) {
         best = after;
         layer.command.shape = shape;
@@ -201,31 +201,31 @@ struct Refit {
   RefitStep first;
   float sparsity;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    run_refit(first, squared_error(team, sheet), sparsity, sheet.error_per_command,
-              sheet.layer_count, [&](const RefitStep& step) {
-                walk(team, sheet, [&](Layer& layer, bool descending) {
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    run_refit(first, squared_error(block, fit), sparsity, fit.error_per_command, fit.layer_count,
+              [&](const RefitStep& step) {
+                walk(block, fit, [&](Layer& layer, bool from_front) {
                   if (layer.gain == 0) return;
                   const Moments moments =
-                      moments_of(team, sheet, layer.command.shape, layer.area, descending);
+                      moments_of(block, fit, layer.command.shape, layer.area, from_front);
                   if (!step.apply(moments, layer.command.paint)) layer.gain = 0;
                 });
-                repaint(team, sheet);
-                return squared_error(team, sheet);
+                repaint(block, fit);
+                return squared_error(block, fit);
               });
   }
 };
 
 }  // namespace
 
-void repaint(Sheets sheets, bool fresh) { launch_step(sheets, Repaint{fresh}); }
-void propose(Sheets sheets, int basis, const float* proposals, int per_window) {
-  launch_step(sheets, Propose{basis, proposals, per_window});
+void repaint(FitStates fits, bool fresh) { launch_step(fits, Repaint{fresh}); }
+void propose(FitStates fits, int basis, const float* proposals, int per_window) {
+  launch_step(fits, Propose{basis, proposals, per_window});
 }
-void place(Sheets sheets, const Polish& polish) { launch_step(sheets, Place{polish}); }
-void sweep(Sheets sheets, const Polish& polish) { launch_step(sheets, Sweep{polish}); }
-void refit_over(Sheets sheets, const RefitStep& step, float sparsity) {
-  launch_step(sheets, Refit{step, sparsity});
+void place(FitStates fits, const Polish& polish) { launch_step(fits, Place{polish}); }
+void sweep(FitStates fits, const Polish& polish) { launch_step(fits, Sweep{polish}); }
+void refit_over(FitStates fits, const RefitStep& step, float sparsity) {
+  launch_step(fits, Refit{step, sparsity});
 }
 
 }  // namespace strokewise::gpu

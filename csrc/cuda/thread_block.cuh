@@ -1,20 +1,20 @@
 // A block of threads that works on one image or tile, and the launching of kernels.
 //
-// Every thread of a team takes the same branches around sync(), sum() and best(). No atomics are
+// Every thread of a block takes the same branches around sync(), sum() and best(). No atomics are
 // used, so results are the same from run to run.
 #pragma once
 
 #include "core/grid.hpp"
 #include "cuda/stream.hpp"
 
-#ifndef STROKEWISE_TEAM_SIZE
-#define STROKEWISE_TEAM_SIZE 128
+#ifndef STROKEWISE_BLOCK_SIZE
+#define STROKEWISE_BLOCK_SIZE 128
 #endif
 
 namespace strokewise::gpu {
 
-constexpr int kTeamSize = STROKEWISE_TEAM_SIZE;
-static_assert((kTeamSize & (kTeamSize - 1)) == 0);
+constexpr int kBlockSize = STROKEWISE_BLOCK_SIZE;
+static_assert((kBlockSize & (kBlockSize - 1)) == 0);
 
 struct Best {
   float value = -INFINITY;
@@ -26,12 +26,12 @@ struct Best {
   }
 };
 
-class Team {
+class ThreadBlock {
  public:
   static constexpr int kMostSums = 9;
-  using Scratch = double[kMostSums][kTeamSize];
+  using Scratch = double[kMostSums][kBlockSize];
 
-  __device__ Team(int rank, size_t number, Scratch& scratch)
+  __device__ ThreadBlock(int rank, size_t number, Scratch& scratch)
       : rank(rank), number(number), scratch_(scratch) {}
 
   __device__ void sync() const { __syncthreads(); }
@@ -74,7 +74,7 @@ class Team {
   // These two share the work out. They do not wait for the other threads.
   template <class Action>
   __device__ void for_each(int count, Action action) const {
-    for (int i = rank; i < count; i += kTeamSize) action(i);
+    for (int i = rank; i < count; i += kBlockSize) action(i);
   }
   // Calls action(x, y, its place in the rectangle).
   template <class Action>
@@ -86,13 +86,13 @@ class Team {
   }
 
   const int rank;
-  const size_t number;  // Among the teams of the launch.
+  const size_t number;  // Among the blocks of the launch.
 
  private:
   template <class Merge>
   __device__ void reduce(Merge merge) const {
     sync();
-    for (int half = kTeamSize / 2; half > 0; half /= 2) {
+    for (int half = kBlockSize / 2; half > 0; half /= 2) {
       if (rank < half) merge(rank + half);
       sync();
     }
@@ -102,21 +102,21 @@ class Team {
 };
 
 template <class Body>
-__global__ void __launch_bounds__(kTeamSize) run_team(Body body) {
-  __shared__ Team::Scratch scratch;
-  body(Team(threadIdx.x, blockIdx.x, scratch));
+__global__ void __launch_bounds__(kBlockSize) run_block(Body body) {
+  __shared__ ThreadBlock::Scratch scratch;
+  body(ThreadBlock(threadIdx.x, blockIdx.x, scratch));
 }
 
 template <class Body>
-void launch(const Stream& stream, size_t teams, Body body) {
-  if (teams == 0) return;
+void launch(const Stream& stream, size_t blocks, Body body) {
+  if (blocks == 0) return;
   const Stream::Current current(stream);
   void* arguments[] = {&body};
-  check(
-      cudaLaunchKernel(run_team<Body>, dim3(teams), dim3(kTeamSize), arguments, 0, stream.handle));
+  check(cudaLaunchKernel(run_block<Body>, dim3(blocks), dim3(kBlockSize), arguments, 0,
+                         stream.handle));
 }
 
-constexpr int kItemsPerTeam = 1024;
+constexpr int kItemsPerBlock = 1024;
 
 template <class Body>
 struct EachItem {
@@ -124,28 +124,28 @@ struct EachItem {
   size_t count;
   double* sums;
 
-  __device__ void operator()(const Team& team) const {
-    const size_t first = team.number * kItemsPerTeam;
+  __device__ void operator()(const ThreadBlock& block) const {
+    const size_t first = block.number * kItemsPerBlock;
     double total = 0;
-    team.for_each(kItemsPerTeam, [&](int i) {
+    block.for_each(kItemsPerBlock, [&](int i) {
       if (first + i < count) total += body(first + i);
     });
     if (!sums) return;
-    total = team.sum(total);
-    if (team.rank == 0) sums[team.number] = total;
+    total = block.sum(total);
+    if (block.rank == 0) sums[block.number] = total;
   }
 };
 
 // Calls body(i) for each i under `count`.
 template <class Body>
 void for_each_item(const Stream& stream, size_t count, Body body, double* sums = nullptr) {
-  launch(stream, (count + kItemsPerTeam - 1) / kItemsPerTeam, EachItem<Body>{body, count, sums});
+  launch(stream, (count + kItemsPerBlock - 1) / kItemsPerBlock, EachItem<Body>{body, count, sums});
 }
 
 // The same, and waits for the sum of what it returns.
 template <class Body>
 double sum_over_items(const SharedStream& stream, size_t count, Body body) {
-  std::vector<double> sums((count + kItemsPerTeam - 1) / kItemsPerTeam);
+  std::vector<double> sums((count + kItemsPerBlock - 1) / kItemsPerBlock);
   const Buffer<double> buffer(stream, sums.size());
   for_each_item(*stream, count, body, buffer.data());
   buffer.read(sums);

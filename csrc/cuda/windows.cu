@@ -5,26 +5,26 @@
 namespace strokewise::gpu {
 namespace {
 
-__device__ void build_view(const Team& team, const Sheet& sheet, const Table& table) {
+__device__ void build_view(const ThreadBlock& block, const FitState& fit, const Table& table) {
   double excess = 0;
-  if (sheet.ground.transparent()) {
-    team.for_each(table.room,
-                  [&](int, int, int i) { excess += scene_at(sheet, i, false).white_excess(); });
-    excess = team.sum(excess);
+  if (fit.background.transparent()) {
+    block.for_each(table.region,
+                   [&](int, int, int i) { excess += scene_at(fit, i, false).white_excess(); });
+    excess = block.sum(excess);
   }
   const float matte = excess < 0 ? -kHalf : kHalf;
-  table.update(team, table.room,
-               [&](size_t at) { return scene_at(sheet, at, false).over_matte(matte); });
+  table.update(block, table.region,
+               [&](size_t at) { return scene_at(fit, at, false).over_matte(matte); });
 }
 
-__device__ void measure_error(const Team& team, const Table& table, const Level& level,
+__device__ void measure_error(const ThreadBlock& block, const Table& table, const Level& level,
                               float scale) {
   const int side = kPatchCells / 2 << level.number;
-  team.for_each({0, 0, level.across, level.down}, [&](int x, int y, int) {
+  block.for_each({0, 0, level.across, level.down}, [&](int x, int y, int) {
     float error = 0;
     for (int quarter = 0; quarter < 4; ++quarter) {
       const int left = (2 * x + quarter % 2) * side, top = (2 * y + quarter / 2) * side;
-      const Rect part = overlap({left, top, left + side, top + side}, table.room);
+      const Rect part = overlap({left, top, left + side, top + side}, table.region);
       Channels<float> sum{};
       for (int row = part.y0; !part.empty() && row < part.y1; ++row) {
         for (int c = 0; c < kChannels; ++c)
@@ -34,50 +34,50 @@ __device__ void measure_error(const Team& team, const Table& table, const Level&
     }
     level.set_error(x, y, scale * error);
   });
-  team.sync();
+  block.sync();
 }
 
 struct Pick {
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    sheet.window_count = 0;
-    if (sheet.goal == 0) return;
-    const Table table{sheet.table, sheet.grid, sheet.grid.whole()};
-    build_view(team, sheet, table);
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    fit.window_count = 0;
+    if (fit.goal == 0) return;
+    const Table table{fit.table, fit.grid, fit.grid.whole()};
+    build_view(block, fit, table);
     int count = 0;
     float scale = 1;
-    for (int number = 0; number < sheet.level_count; ++number, scale *= kCoarserWorth / 4) {
-      const Level level = sheet.levels[number];
-      measure_error(team, table, level, scale);
-      const Box near = level.near(sheet.core, sheet.grid);
-      const Level::Places places = level.places(sheet.random);
-      team.for_each({0, 0, places.columns, places.rows}, [&](int column, int row, int i) {
+    for (int number = 0; number < fit.level_count; ++number, scale *= kCoarserWorth / 4) {
+      const Level level = fit.levels[number];
+      measure_error(block, table, level, scale);
+      const Box near = level.near(fit.core, fit.grid);
+      const Level::Places places = level.places(fit.random);
+      block.for_each({0, 0, places.columns, places.rows}, [&](int column, int row, int i) {
         const int x = places.x + column * places.stride, y = places.y + row * places.stride;
-        sheet.choices[count + i] = {near.holds(Point{1.f * x, 1.f * y}) ? level.priority(x, y) : 0,
-                                    number, x, y};
+        fit.choices[count + i] = {near.holds(Point{1.f * x, 1.f * y}) ? level.priority(x, y) : 0,
+                                  number, x, y};
       });
       count += places.columns * places.rows;
     }
-    team.sync();
+    block.sync();
 
-    for (Choice last{0, -1, 0, 0}; sheet.window_count < sheet.goal; ++sheet.window_count) {
+    for (Choice last{0, -1, 0, 0}; fit.window_count < fit.goal; ++fit.window_count) {
       Best mine;
-      team.for_each(count, [&](int i) {
-        Choice& choice = sheet.choices[i];
+      block.for_each(count, [&](int i) {
+        Choice& choice = fit.choices[i];
         const int apart = std::max(std::abs(choice.x - last.x), std::abs(choice.y - last.y));
         if (choice.level == last.level && apart < kWindowPatches && choice.priority > 0) {
-          choice.priority = apart ? sheet.levels[last.level].priority(choice.x, choice.y) : 0;
+          choice.priority = apart ? fit.levels[last.level].priority(choice.x, choice.y) : 0;
         }
         mine.offer(choice.priority, i);
       });
-      const Best best = team.best(mine);
+      const Best best = block.best(mine);
       if (!(best.value > 0)) break;
-      last = sheet.choices[best.index];
-      const Window window = sheet.levels[last.level].window(last.x, last.y, sheet.random);
-      if (team.rank == 0) {
-        sheet.levels[last.level].mark_seen(last.x, last.y);
-        sheet.windows[sheet.window_count] = window;
+      last = fit.choices[best.index];
+      const Window window = fit.levels[last.level].window(last.x, last.y, fit.random);
+      if (block.rank == 0) {
+        fit.levels[last.level].mark_seen(last.x, last.y);
+        fit.windows[fit.window_count] = window;
       }
-      team.sync();
+      block.sync();
     }
   }
 };
@@ -85,16 +85,16 @@ struct Pick {
 struct Features {
   float *moments, *features;
 
-  __device__ void operator()(const Team& team, Sheet& sheet) const {
-    const Table table{sheet.table, sheet.grid, sheet.grid.whole()};
+  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
+    const Table table{fit.table, fit.grid, fit.grid.whole()};
     const auto planes = [&](float* all, int count, int window) {
-      return all + (sheet.first_window + window) * count * kWindowSize;
+      return all + (fit.first_window + window) * count * kWindowSize;
     };
-    team.for_each({0, 0, kWindowSize, sheet.window_count}, [&](int cell, int number, int) {
-      const Window window = sheet.windows[number];
-      const CellRows rows(window, cell / kWindowCells, sheet.grid);
+    block.for_each({0, 0, kWindowSize, fit.window_count}, [&](int cell, int number, int) {
+      const Window window = fit.windows[number];
+      const CellRows rows(window, cell / kWindowCells, fit.grid);
       const auto column = [&](int i) {
-        return std::min(std::max(window.x + i * window.cell, 0), sheet.grid.width);
+        return std::min(std::max(window.x + i * window.cell, 0), fit.grid.width);
       };
       Sums mean;
       for (int y = rows.first; y < rows.end; y += rows.step) {
@@ -105,8 +105,8 @@ struct Features {
       for (int k = 0; k < kMomentPlanes; ++k)
         planes(moments, kMomentPlanes, number)[k * kWindowSize + cell] = mean.values[k];
     });
-    team.sync();
-    team.for_each(sheet.window_count, [&](int number) {
+    block.sync();
+    block.for_each(fit.window_count, [&](int number) {
       window_features<float>(planes(moments, kMomentPlanes, number),
                              planes(features, kFeaturePlanes, number));
     });
@@ -115,10 +115,10 @@ struct Features {
 
 }  // namespace
 
-void pick_windows(Sheets sheets) { launch_step(sheets, Pick{}); }
+void pick_windows(FitStates fits) { launch_step(fits, Pick{}); }
 
-void read_features(Sheets sheets, float* moments, float* features) {
-  launch_step(sheets, Features{moments, features});
+void read_features(FitStates fits, float* moments, float* features) {
+  launch_step(fits, Features{moments, features});
 }
 
 }  // namespace strokewise::gpu

@@ -8,66 +8,58 @@
 namespace strokewise {
 namespace {
 
-Shape placed(const Placement& placement, Shape shape, const Params& params) {
-  visit_basis(shape, [&]<class Basis>(Basis) { shape.params = placement.apply<Basis>(params); });
-  if (shape.family) {
-    shape.params[4] = static_cast<float>(shape.family->variant(params));
-    if (!shape.family->rotates) shape.params[3] = 0;
-  }
+Shape placed(const Placement& placement, Shape shape) {
+  visit_basis(shape,
+              [&]<class Basis>(Basis) { shape.params = placement.apply<Basis>(shape.params); });
+  if (shape.own && !shape.own->rotates) shape.params[3] = 0;
   return shape;
-}
-
-Params read_params(const Shape& basis, const float* rows, size_t row) {
-  Params params{};
-  visit_basis(basis, [&]<class Basis>(Basis) {
-    std::copy_n(rows + row * kParamCount<Basis>, kParamCount<Basis>, params.values);
-  });
-  return params;
 }
 
 }  // namespace
 
-Fitter::Fitter(Pixels target, const Grid& grid, const FitSettings& settings, double pixels,
-               const Surroundings& surroundings)
-    : target_(target.data, target.at(static_cast<size_t>(grid.width) * grid.height)),
+Fitter::Fitter(Pixels target, FitStart start)
+    : target_(target.data, target.at(static_cast<size_t>(start.grid.width) * start.grid.height)),
       bytes_(target.bytes),
-      grid_(grid),
-      settings_(settings),
-      core_(surroundings.core),
-      allowed_(surroundings.allowed),
-      random_(settings.seed) {
-  if (!settings.palette.empty())
-    palette_ = std::make_unique<Palette>(make_palette(settings.palette));
-  if (settings.colors_to_pick > 0) {
+      start_(std::move(start)),
+      random_(start_.seed) {
+  if (!start_.palette.empty()) palette_ = std::make_unique<Palette>(make_palette(start_.palette));
+  if (start_.colors_to_pick > 0) {
     palette_ = std::make_unique<Palette>(
-        first_palette(target, target_.size() / bytes_, settings.colors_to_pick));
+        first_palette(target, target_.size() / bytes_, start_.colors_to_pick));
   }
-  resize(pixels);
+  resize(start_.pixels);
   Painting& painting = *painting_;
-  if (painting.ground.fitted) {
+  if (painting.background.fitted && start_.entries.empty()) {
     painting.solve_background(painting.whole_moments(painting.top_scene()));
     painting.repaint();
   }
-  painting.restore(surroundings.entries);
+  painting.restore(std::exchange(start_.entries, {}));
+}
+
+FitResult Fitter::result() const {
+  FitResult result{painting_->entries(), painting_->background.paint, start_.rules.blend};
+  for (int k = 0; palette_ && k < palette_->size; ++k)
+    result.palette.push_back(color_of(*palette_, k));
+  return result;
 }
 
 void Fitter::resize(double pixels) {
-  const Grid grid = shrunk(grid_, pixels);
+  const Grid grid = shrunk(start_.grid, pixels);
   if (painting_ && painting_->grid.width == grid.width && painting_->grid.height == grid.height) {
     return;
   }
   Pixels target{target_.data(), bytes_};
   std::vector<uint8_t> smaller;
-  if (grid.width != grid_.width || grid.height != grid_.height) {
+  if (grid.width != start_.grid.width || grid.height != start_.grid.height) {
     smaller.resize(static_cast<size_t>(grid.width) * grid.height * bytes_);
-    shrink(target, grid_.width, grid_.height, smaller.data(), grid.width, grid.height);
+    shrink(target, start_.grid.width, start_.grid.height, smaller.data(), grid.width, grid.height);
     target.data = smaller.data();
   }
-  Rules rules = painting_ ? painting_->rules : settings_.rules;
+  Rules rules = painting_ ? painting_->rules : start_.rules;
   rules.palette = palette_.get();
-  const Ground ground = painting_ ? painting_->ground : settings_.ground;
+  const Background background = painting_ ? painting_->background : start_.background;
   const auto before =
-      std::exchange(painting_, std::make_unique<Painting>(target, grid, rules, ground));
+      std::exchange(painting_, std::make_unique<Painting>(target, grid, rules, background));
   if (before) painting_->restore(before->entries());
   picker_.reset();
   windows_.clear();
@@ -89,23 +81,23 @@ void Fitter::round_to(float lattice, float color_step) {
 void Fitter::pick_windows(int count) {
   if (count == 0) return windows_.clear();
   if (!picker_) picker_.emplace(painting_->grid);
-  picker_->pick(painting_->view(), core_, count, random_, windows_);
+  picker_->pick(painting_->view(), start_.core, count, random_, windows_);
 }
 
 template <class Next>
-void Fitter::score_proposals(const Shape& basis, int per_window, int keep, Next next) {
+void Fitter::score_proposals(int per_window, int keep, Next next) {
   const auto better = [](const Candidate& a, const Candidate& b) { return b < a; };
   std::vector<Candidate> kept;  // A heap with the worst on top.
   for (const Window& window : windows_) {
-    const Placement placement(window, painting_->grid, settings_.spacing);
+    const Placement placement(window, painting_->grid, start_.spacing);
     kept.clear();
     float to_beat = 0;
     for (int i = 0; i < per_window; ++i) {
-      const Shape shape = placed(placement, basis, next());
+      const Shape shape = placed(placement, next());
       const float gain = painting_->score(shape, to_beat).gain;
       if (!(gain > to_beat)) continue;
       const Box box = bounds(shape);
-      if (!allowed_.holds(box) || !core_.holds_centre_of(box)) continue;
+      if (!start_.allowed.holds(box) || !start_.core.holds_centre_of(box)) continue;
       kept.push_back({gain, revision_, shape});
       if (keep >= per_window) continue;
       std::push_heap(kept.begin(), kept.end(), better);
@@ -122,13 +114,14 @@ void Fitter::score_proposals(const Shape& basis, int per_window, int keep, Next 
 }
 
 void Fitter::propose(const Shape& basis, const float* proposals, int per_window) {
-  size_t row = 0;
-  score_proposals(basis, per_window, per_window,
-                  [&] { return read_params(basis, proposals, row++); });
+  const int width = proposal_width(basis);
+  score_proposals(per_window, per_window, [&] {
+    return read_proposal(basis, std::exchange(proposals, proposals + width));
+  });
 }
 
 void Fitter::propose_random(const Shape& basis, const Sampler& sampler, int per_window, int keep) {
-  score_proposals(basis, per_window, keep, [&] { return sample(basis, sampler, random_); });
+  score_proposals(per_window, keep, [&] { return sample(basis, sampler, random_); });
 }
 
 // The more commands there are to build a shadow with, and the more of the image it is, the less
@@ -136,8 +129,9 @@ void Fitter::propose_random(const Shape& basis, const Sampler& sampler, int per_
 float Fitter::tolerated_overshoot() const {
   // For all commands together. Tuned on clip art with drop shadows, and on those shadows alone.
   constexpr float kMostlyHard = 2, kAllSoft = 0.1f;
-  const float area = grid_.width / grid_.scale_x * grid_.height / grid_.scale_y;
-  const float commands = area / (settings_.spacing * settings_.spacing);
+  const float area =
+      start_.grid.width / start_.grid.scale_x * start_.grid.height / start_.grid.scale_y;
+  const float commands = area / (start_.spacing * start_.spacing);
   return std::lerp(kMostlyHard, kAllSoft, painting_->target.soft_share) / commands;
 }
 
@@ -151,12 +145,12 @@ void Fitter::place(size_t count, const Polish& polish) {
       top.priority = painting_->score(top.shape).gain;
       top.scored_at = revision_;
     } else {
-      if (polish.trials > 0 && top.shape.family) {
-        polish_figure(painting_->scorer(*top.shape.family), top.shape, polish, allowed_, random_);
+      if (polish.trials > 0 && top.shape.own) {
+        polish_variant(painting_->scorer(top.shape), top.shape, polish, start_.allowed, random_);
       } else if (polish.trials > 0 && painting_->is_plain()) {
-        polish_shape(painting_->view(), top.shape, polish, allowed_, random_);
+        polish_shape(painting_->view(), top.shape, polish, start_.allowed, random_);
       } else if (polish.trials > 0) {
-        polish_shape(painting_->weighted_table(), top.shape, polish, allowed_, random_);
+        polish_shape(painting_->weighted_table(), top.shape, polish, start_.allowed, random_);
       }
       if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
       if (painting_->add(top.shape, tolerated)) note_new_layer();
@@ -182,8 +176,9 @@ void Fitter::accept(const Shape& basis, const float* proposals, const float* alp
     for (const size_t i : order) {
       if (!(alphas[i] > 0) || painting.count() + layers.size() >= count) break;
       Layer layer{};
-      const Placement placement(windows_[w], painting.grid, settings_.spacing);
-      layer.command.shape = placed(placement, basis, read_params(basis, proposals, i));
+      const Placement placement(windows_[w], painting.grid, start_.spacing);
+      layer.command.shape =
+          placed(placement, read_proposal(basis, proposals + i * proposal_width(basis)));
       const Solution alone = painting.score(layer.command.shape);
       if (!(alone.gain > 0)) continue;
       layer.command.paint = alone.paint;
@@ -215,8 +210,8 @@ void Fitter::interleave(double from, double to) {
 
 void Fitter::sweep(Polish polish) {
   polish.lattice = lattice_;
-  sweeper_.sweep(*painting_, polish, allowed_, random_,
-                 settings_.colors_to_pick > 0 ? palette_.get() : nullptr);
+  sweeper_.sweep(*painting_, polish, start_.allowed, random_,
+                 start_.colors_to_pick > 0 ? palette_.get() : nullptr);
   ++revision_;
 }
 

@@ -2,32 +2,22 @@
 #pragma once
 
 #include "optimise/sweep.hpp"
-#include "propose/sampler.hpp"
+#include "propose/proposals.hpp"
 #include "propose/windows.hpp"
 
 namespace strokewise {
 
-struct FitSettings {
-  Rules rules;  // Without the palette.
-  Ground ground;
-  uint64_t seed;
-  float spacing;  // The side of one command's share of the drawing.
-  std::vector<Color> palette;
-  int colors_to_pick;
-};
-
 class Fitter {
  public:
-  // It starts on a copy of the target that is shrunk to `pixels`, if the target has more.
-  Fitter(Pixels target, const Grid& grid, const FitSettings& settings, double pixels,
-         const Surroundings& surroundings);
+  Fitter(Pixels target, FitStart start);
 
   // From now on, geometry stays on a lattice, and the colours that are solved take whole steps.
   void round_to(float lattice, float color_step);
-  // Goes on at another size, chosen in the same way.
+  // Goes on at the size that has at most so many pixels.
   void resize(double pixels);
 
   Painting& painting() { return *painting_; }
+  FitResult result() const;
   const std::vector<Window>& windows() const { return windows_; }
 
   // Chooses the windows for the next proposals.
@@ -62,13 +52,11 @@ class Fitter {
   float tolerated_overshoot() const;
   void note_new_layer();
   template <class Next>
-  void score_proposals(const Shape& basis, int per_window, int keep, Next next);
+  void score_proposals(int per_window, int keep, Next next);
 
   const std::vector<uint8_t> target_;
   const int bytes_;
-  const Grid grid_;
-  const FitSettings settings_;
-  const Box core_, allowed_;
+  FitStart start_;
   float lattice_ = 0;
   std::unique_ptr<Palette> palette_;
   std::unique_ptr<Painting> painting_;

@@ -3,25 +3,10 @@
 
 #include "core/pattern_search.hpp"
 #include "score/table.hpp"
+#include "score/variant_scorer.hpp"
+#include "shapes/rounding.hpp"
 
 namespace strokewise {
-
-// Angles on a lattice are whole multiples of this.
-constexpr float kLatticeDegrees = 2;
-
-inline float lattice_step(char kind, float lattice) {
-  return kind == 'a' ? kLatticeDegrees : kind == 'd' ? 1 : lattice;
-}
-
-inline void snap_to_lattice(Shape& shape, float lattice) {
-  visit_basis(shape, [&]<class Basis>(Basis) {
-    for (int i = 0; i < kParamCount<Basis>; ++i) {
-      const char kind = Basis::kKinds[i];
-      const float step = lattice_step(kind, lattice), steps = std::round(shape.params[i] / step);
-      shape.params[i] = step * (kind == 'r' || kind == 'w' ? max(steps, 1) : steps);
-    }
-  });
-}
 
 template <class Basis, class Table>
 class Polisher {
@@ -55,7 +40,7 @@ class Polisher {
       const float before = gain_;
       for (int i = 0; i < kParamCount<Basis>; ++i) {
         const char kind = Basis::kKinds[i];
-        if (kind == 'w' || kind == 'd') continue;
+        if (kind == 'w') continue;
         const int reach = kind == 'x';
         for (const float sign : {-1.f, 1.f}) {
           for (int aside = -reach; aside <= reach; ++aside) {
@@ -76,11 +61,8 @@ class Polisher {
     return polish.temperature > 0 ? anneal(polish, random) : climb(polish, random);
   }
 
-  void try_variant(int variant) {
-    Params other = params_;
-    other[4] = static_cast<float>(variant);
-    attempt(other, gain_);
-  }
+  // For when what is scored has changed.
+  bool is_better_now() { return attempt(params_, gain_); }
 
  private:
   bool attempt(int move, float amount, float to_beat) {
@@ -113,15 +95,19 @@ void polish_shape(const Table& table, Shape& shape, const Polish& polish, const 
   });
 }
 
-// The same for a figure, which may also become another variant.
+// The same for a user's basis, whose shape may also become another variant.
 template <class SceneAt>
-void polish_figure(FigureScorer<SceneAt> scorer, Shape& shape, const Polish& polish,
-                   const Box& allowed, Random& random) {
+void polish_variant(VariantScorer<SceneAt> scorer, Shape& shape, const Polish& polish,
+                    const Box& allowed, Random& random) {
   scorer.hold_rows(shape.params);
-  Polisher<Stamp, FigureScorer<SceneAt>> polisher(scorer, allowed, shape.params);
-  for (int trial = 0; trial < polish.trials && shape.family->size() > 1; ++trial) {
-    const std::vector<int>& others = shape.family->neighbours[shape.family->variant(shape.params)];
-    if (!others.empty()) polisher.try_variant(others[random.below(others.size())]);
+  Polisher<Pose, VariantScorer<SceneAt>> polisher(scorer, allowed, shape.params);
+  for (int trial = 0; trial < polish.trials && shape.own->size() > 1; ++trial) {
+    const std::vector<int>& others = shape.own->neighbours[shape.variant];
+    if (others.empty()) continue;
+    const int other = others[random.below(others.size())];
+    scorer.choose(other);
+    if (polisher.is_better_now()) shape.variant = other;
+    scorer.choose(shape.variant);
   }
   polisher.run(polish, random);
 }

@@ -9,14 +9,15 @@ Moments Sweeper::improve(Painting& painting, Layer& layer, SceneAt scene_at, con
   Moments moments = painting.moments(layer.coverage, scene_at);
   Solution best = solve(moments, painting.rules);
   Shape shape = layer.command.shape;
-  if (polish.trials > 0 && shape.family) {
-    polish_figure(FigureScorer(*shape.family, painting.grid, painting.rules, scene_at), shape,
-                  polish, allowed, random);
+  if (polish.trials > 0 && shape.own) {
+    polish_variant(VariantScorer(shape, painting.grid, painting.rules, scene_at), shape, polish,
+                   allowed, random);
   } else if (polish.trials > 0) {
     table_.build_around(layer.coverage, painting.grid, painting.rules, scene_at);
     polish_shape(table_, shape, polish, allowed, random);
   }
-  if (std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
+  if (shape.variant != layer.command.shape.variant ||
+      std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
     // The table's gain is an estimate, so the exact coverage has the last word.
     painting.rasterizer.cover(shape, painting.grid, moved_);
     const Moments after = painting.moments(moved_, scene_at);
@@ -41,19 +42,19 @@ void Sweeper::sweep(Painting& painting, Polish polish, const Box& allowed, Rando
   }
   std::optional<PaletteVotes> votes;
   if (adapted) votes.emplace(*adapted);
-  descent_.walk(painting, [&](Layer& layer, auto scene_at) {
+  front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
     const Moments moments = improve(painting, layer, scene_at, polish, allowed, random);
     if (votes) votes->add(moments, layer.command.paint);
   });
   std::erase_if(painting.layers, [](const Layer& layer) { return layer.gain == 0; });
 
   std::vector<Paint*> of_palette;
-  if (painting.ground.fitted) {
-    const Moments moments = descent_.background_moments(painting);
+  if (painting.background.fitted) {
+    const Moments moments = front_to_back_.background_moments(painting);
     painting.solve_background(moments);
     if (votes && painting.background_is_of_palette()) {
-      votes->add(moments, painting.ground.paint);
-      of_palette.push_back(&painting.ground.paint);
+      votes->add(moments, painting.background.paint);
+      of_palette.push_back(&painting.background.paint);
     }
   }
   if (votes) {

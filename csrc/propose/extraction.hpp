@@ -1,8 +1,6 @@
 // Step 4: from a controller's output to the parameters of a shape.
 #pragma once
 
-#include <array>
-
 #include "propose/window_rules.hpp"
 #include "shapes/registry.hpp"
 

@@ -17,23 +17,23 @@ void WindowPicker::measure_error(const Table<false>& table) {
   const Grid& grid = table.grid();
   int width = halved(grid.width), height = halved(grid.height);
   float scale = 1;
-  std::vector<F8> next;
+  std::vector<MomentVector> next;
   for (Level& level : levels_) {
     const bool finest = &level == &levels_[0];
-    const auto pair_sum = [&](int x, int y) -> F8 {
+    const auto pair_sum = [&](int x, int y) -> MomentVector {
       if (x >= width || y >= height) return 0.f;
       if (!finest) return pyramid_[static_cast<size_t>(y) * width + x];
       const int x0 = 2 * x, x1 = std::min(x0 + 2, grid.width);
-      const F8 upper = table.at(2 * y, x1) - table.at(2 * y, x0);
+      const auto upper = table.at(2 * y, x1) - table.at(2 * y, x0);
       if (2 * y + 1 == grid.height) return upper;
       return upper + (table.at(2 * y + 1, x1) - table.at(2 * y + 1, x0));
     };
     next.resize(static_cast<size_t>(level.across) * level.down);
     for (int y = 0; y < level.down; ++y) {
       for (int x = 0; x < level.across; ++x) {
-        const F8 a = pair_sum(2 * x, 2 * y), b = pair_sum(2 * x + 1, 2 * y);
-        const F8 c = pair_sum(2 * x, 2 * y + 1), d = pair_sum(2 * x + 1, 2 * y + 1);
-        const F8 squares = (a * a + b * b) + (c * c + d * d);
+        const auto a = pair_sum(2 * x, 2 * y), b = pair_sum(2 * x + 1, 2 * y);
+        const auto c = pair_sum(2 * x, 2 * y + 1), d = pair_sum(2 * x + 1, 2 * y + 1);
+        const auto squares = (a * a + b * b) + (c * c + d * d);
         level.set_error(x, y, scale * (squares[0] + squares[1] + squares[2]));
         next[static_cast<size_t>(y) * level.across + x] = (a + b) + (c + d);
       }
@@ -90,8 +90,8 @@ void read_window(const Table<false>& table, const Window& window, float* moments
   for (int j = 0; j < kWindowCells; ++j) {
     const auto [first, end, step, per_sample] = CellRows(window, j, grid);
     for (int i = 0; i < kWindowCells; i += kLanes) {
-      F8 sums[kLanes + 1], cells[kLanes];
-      for (F8& s : sums) s = 0.f;
+      MomentVector sums[kLanes + 1], cells[kLanes];
+      for (MomentVector& s : sums) s = 0.f;
       int rows = 0;
       for (int y = first; y < end; y += step, ++rows) {
         for (int k = 0; k <= kLanes; ++k) sums[k] += table.at(y, columns[i + k]);
@@ -99,8 +99,8 @@ void read_window(const Table<false>& table, const Window& window, float* moments
       for (int k = 0; k < kLanes; ++k) cells[k] = (sums[k + 1] - sums[k]) * per_sample;
       transpose(cells);
       float* out = moments + j * kWindowCells + i;
-      for (int k = 0; k < kLanes; ++k) cells[k].store(out + k * kWindowSize);
-      (F8::load(widths + i) * (rows * per_sample)).store(out + kLanes * kWindowSize);
+      for (int k = 0; k < kMomentTerms; ++k) cells[k].store(out + k * kWindowSize);
+      (F8::load(widths + i) * (rows * per_sample)).store(out + kMomentTerms * kWindowSize);
     }
   }
 }

@@ -29,7 +29,7 @@ class WindowPicker {
 
   std::vector<Level> levels_;
   std::vector<std::vector<float>> maps_;  // What the levels point to.
-  std::vector<F8> pyramid_;
+  std::vector<MomentVector> pyramid_;
   std::vector<Choice> choices_;
 };
 

@@ -74,24 +74,25 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
   }
 }
 
-[[gnu::noinline]] void Edges::trace_figure(const Figure& figure, const Params& p) {
-  if (!figure.is_mask()) {
+[[gnu::noinline]] void Edges::trace_variant(const Variant& variant, const float* p) {
+  if (!variant.is_mask()) {
     const Turn turn(p[3]);
     const float cos = p[2] * turn.cos, sin = p[2] * turn.sin;
     const auto placed = [&](Point q) {
       return Point{p[0] + cos * q.x - sin * q.y, p[1] + sin * q.x + cos * q.y};
     };
-    for (const std::vector<Point>& contour : figure.contours()) {
+    for (const std::vector<Point>& contour : variant.contours()) {
       for (size_t i = 0; i < contour.size(); ++i) {
-        line(placed(contour[i ? i - 1 : contour.size() - 1]), placed(contour[i]), -1.f, *this);
+        straight_edge(placed(contour[i ? i - 1 : contour.size() - 1]), placed(contour[i]), -1.f,
+                      *this);
       }
     }
     return;
   }
   // A mask may change anywhere, so every column is sampled, and one more brings it back to zero.
-  const Figure::View view(figure, p, grid_);
+  const Variant::View view(variant, p, grid_);
   const int first = std::clamp(
-      static_cast<int>(clamp(figure.bounds(p).x0 * grid_.scale_x, 0, grid_.width)) - area_.x0, 0,
+      static_cast<int>(clamp(variant.bounds(p).x0 * grid_.scale_x, 0, grid_.width)) - area_.x0, 0,
       area_.width() - 1);
   for (size_t number = 0; number < strips_.size(); ++number) {
     const F8 rows = F8::iota() + (area_.y0 + number * kLanes + 0.5f),
@@ -122,7 +123,7 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
     marks_.resize(size);
     differences_.resize(size * kLanes, 0.f);
   }
-  if (shape.family) return trace_figure(shape.family->figure(shape.params), shape.params);
+  if (shape.own) return trace_variant(shape.own->variant(shape.variant), shape.params);
   Bases::visit(shape.basis, [&](auto basis) { basis.outline(shape.params, *this); });
 }
 

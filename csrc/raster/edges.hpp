@@ -51,7 +51,7 @@ class Edges {
   }
 
  private:
-  void trace_figure(const Figure& figure, const Params& params);
+  void trace_variant(const Variant& variant, const float* params);
   void add_segments(int strip, const F8& xa, const F8& xb, const F8& weights);
 
   Grid grid_{};

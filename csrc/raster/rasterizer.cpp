@@ -46,4 +46,20 @@ void Rasterizer::cover(const Shape& shape, const Grid& grid, int top, int bottom
   }
 }
 
+void draw_masks(std::span<const Shape> shapes, const Grid& grid, float* out) {
+  Rasterizer rasterizer;
+  Coverage coverage;
+  for (const Shape& shape : shapes) {
+    float* const mask = out;
+    out = std::fill_n(out, static_cast<size_t>(grid.width) * grid.height, 0.f);
+    rasterizer.cover(shape, grid, coverage);
+    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+      const size_t y = at / grid.blocks_across();
+      const int x = at % grid.blocks_across() * kLanes;
+      for (int lane = 0; lane < std::min(kLanes, grid.width - x); ++lane)
+        mask[y * grid.width + x + lane] = coverage.values[i][lane];
+    });
+  }
+}
+
 }  // namespace strokewise

@@ -44,6 +44,9 @@ class Rasterizer {
   std::vector<Square> squares_;
 };
 
+// Writes a plane of floats for each shape.
+void draw_masks(std::span<const Shape> shapes, const Grid& grid, float* out);
+
 inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& coverage,
                            const Paint paint, Blend blend) {
   const F8* values = coverage.values.data();
@@ -56,10 +59,10 @@ inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& cov
   }
 }
 
-inline void paint_clearness(F8* clear, int blocks_across, const Coverage& coverage,
-                            const Paint paint) {
+inline void paint_transmittance(F8* transmittance, int blocks_across, const Coverage& coverage,
+                                const Paint paint) {
   coverage.for_each_block(blocks_across, [&](size_t i, size_t at) {
-    clear[at] = let_through(clear[at], coverage.values[i], paint);
+    transmittance[at] = let_through(transmittance[at], coverage.values[i], paint);
   });
 }
 

@@ -22,12 +22,12 @@ class Tile {
     for (size_t i = 0; i < squares_.size(); ++i) squares_[i].columns = pixels_[i].columns;
   }
 
-  void clear(const Rect& area, const std::optional<Paint>& background) {
+  void clear(const Rect& area, const Paint& background) {
     area_ = area;
     for (Square& square : squares_) {
       square.kept = 0.f;
       for (int c = 0; c < kCount; ++c)
-        square.added[c] = background ? to_level(background->color[c % kChannels]) : 0;
+        square.added[c] = kCount == kChannels ? to_level(background.color[c % kChannels]) : 0;
       square.waiting = true;
     }
   }
@@ -138,31 +138,29 @@ class Tile {
 };
 
 template <class Tile>
-void render_tiles(std::span<const Command> commands, const std::optional<Paint>& background,
-                  const Grid& grid, int part, int part_count, uint32_t* out) {
+void render_tiles(const DisplayList& drawing, int part, int part_count, uint32_t* out) {
+  const Grid& grid = drawing.grid;
   Tile tile(grid);
-  for_each_band(commands, grid, kTileHeight,
-                [&](int top, int bottom, std::span<const Reach> present) {
-                  if (top / kTileHeight % part_count != part) return;
-                  for (int left = 0; left < grid.width; left += kTileWidth) {
-                    const int right = std::min(left + kTileWidth, grid.width);
-                    tile.clear({left, top, right, bottom}, background);
-                    for (const auto& [k, area] : present) {
-                      if (area.x0 < right && area.x1 > left) tile.paint(commands[k], grid, area);
-                    }
-                    tile.write(out, grid.width);
-                  }
-                });
+  for_each_band(drawing, kTileHeight, [&](int top, int bottom, std::span<const Reach> present) {
+    if (top / kTileHeight % part_count != part) return;
+    for (int left = 0; left < grid.width; left += kTileWidth) {
+      const int right = std::min(left + kTileWidth, grid.width);
+      tile.clear({left, top, right, bottom}, drawing.background);
+      for (const auto& [k, area] : present) {
+        if (area.x0 < right && area.x1 > left) tile.paint(drawing.commands[k], grid, area);
+      }
+      tile.write(out, grid.width);
+    }
+  });
 }
 
 }  // namespace
 
-void render(std::span<const Command> commands, const std::optional<Paint>& background, Blend blend,
-            const Grid& grid, int part, int part_count, uint32_t* out) {
-  const auto run = !background            ? render_tiles<Tile<kChannels + 1, Blend::kOver>>
-                   : blend == Blend::kAdd ? render_tiles<Tile<kChannels, Blend::kAdd>>
-                                          : render_tiles<Tile<kChannels, Blend::kOver>>;
-  run(commands, background, grid, part, part_count, out);
+void render(const DisplayList& drawing, int part, int part_count, uint32_t* out) {
+  const auto run = drawing.background.alpha == 0  ? render_tiles<Tile<kChannels + 1, Blend::kOver>>
+                   : drawing.blend == Blend::kAdd ? render_tiles<Tile<kChannels, Blend::kAdd>>
+                                                  : render_tiles<Tile<kChannels, Blend::kOver>>;
+  run(drawing, part, part_count, out);
 }
 
 }  // namespace strokewise

@@ -1,55 +1,53 @@
 #include <numeric>
 
-#include "core/moments.hpp"
 #include "raster/bands.hpp"
 #include "raster/rasterizer.hpp"
 
 namespace strokewise {
 
-std::vector<double> running_errors(std::span<const Command> commands,
-                                   const std::optional<Paint>& background, Blend blend,
-                                   const Grid& grid, Pixels pixels) {
+std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
+  const Grid& grid = drawing.grid;
+  const bool opaque = drawing.background.alpha > 0;
   constexpr int kBandRows = 32;
   const int across = grid.blocks_across();
-  std::vector<double> changes(commands.size() + 1);
+  std::vector<double> changes(drawing.commands.size() + 1);
   Rasterizer rasterizer;
   Coverage coverage;
   std::vector<Block> canvas;
-  std::vector<F8> clear;
-  for_each_band(
-      commands, grid, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
-        const TargetBlocks target({pixels.at(static_cast<size_t>(top) * grid.width), pixels.bytes},
-                                  {grid.width, bottom - top, 1, 1}, true);
-        const auto error_at = [&](size_t at) {
-          Block shown;
-          for (int c = 0; c < kChannels; ++c) shown[c] = clamp(canvas[at][c], -kHalf, kHalf);
-          Scene scene = scene_on_top<F8>(target.colors[at], shown, 0.f);
-          scene.take_clearness(target.clear[at], clear[at]);
-          return scene.squared_error();
-        };
-        canvas.resize(target.colors.size());
-        clear.resize(canvas.size());
-        for (size_t at = 0; at < canvas.size(); ++at) {
-          const F8 lanes = inside(grid, at % across);
-          for (int c = 0; c < kChannels; ++c)
-            canvas[at][c] = background ? background->color[c] * lanes : 0.f;
-          clear[at] = background ? 0.f : lanes;
-          changes[0] += sum(error_at(at));
-        }
-        for (const auto& [k, area] : present) {
-          const Paint& paint = commands[k].paint;
-          rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
-          F8 change = 0.f;
-          coverage.for_each_block(across, [&](size_t i, size_t at) {
-            const F8 before = error_at(at), covered = coverage.values[i];
-            blend == Blend::kAdd ? paint_add(canvas[at], covered, paint)
-                                 : paint_over(canvas[at], covered, paint);
-            if (!background) clear[at] = let_through(clear[at], covered, paint);
-            change += error_at(at) - before;
-          });
-          changes[k + 1] += sum(change);
-        }
+  std::vector<F8> transmittance;
+  for_each_band(drawing, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
+    const TargetBlocks target({pixels.at(static_cast<size_t>(top) * grid.width), pixels.bytes},
+                              {grid.width, bottom - top, 1, 1}, true);
+    const auto error_at = [&](size_t at) {
+      Block shown;
+      for (int c = 0; c < kChannels; ++c) shown[c] = clamp(canvas[at][c], -kHalf, kHalf);
+      Scene scene = scene_on_top<F8>(target.colors[at], shown, 0.f);
+      scene.take_transmittance(target.transmittance[at], transmittance[at]);
+      return scene.squared_error();
+    };
+    canvas.resize(target.colors.size());
+    transmittance.resize(canvas.size());
+    for (size_t at = 0; at < canvas.size(); ++at) {
+      const F8 lanes = inside(grid, at % across);
+      for (int c = 0; c < kChannels; ++c)
+        canvas[at][c] = opaque ? drawing.background.color[c] * lanes : 0.f;
+      transmittance[at] = opaque ? 0.f : lanes;
+      changes[0] += sum(error_at(at));
+    }
+    for (const auto& [k, area] : present) {
+      const Paint& paint = drawing.commands[k].paint;
+      rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
+      F8 change = 0.f;
+      coverage.for_each_block(across, [&](size_t i, size_t at) {
+        const F8 before = error_at(at), covered = coverage.values[i];
+        drawing.blend == Blend::kAdd ? paint_add(canvas[at], covered, paint)
+                                     : paint_over(canvas[at], covered, paint);
+        if (!opaque) transmittance[at] = let_through(transmittance[at], covered, paint);
+        change += error_at(at) - before;
       });
+      changes[k + 1] += sum(change);
+    }
+  });
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   for (double& error : changes) error = std::max(error, 0.0) * 255 * 255;
   return changes;

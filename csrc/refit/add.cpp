@@ -14,32 +14,32 @@ class ShapeSystem : public SumSystem {
  public:
   static constexpr double kRidge = 1e-9;
 
-  ShapeSystem(std::span<const Command> commands, const Paint& background, Pixels target,
-              const Grid& grid, const RefitGoal& goal)
-      : SumSystem(commands, goal), poll_(goal.poll) {
+  ShapeSystem(const DisplayList& drawing, Pixels target, const RefitGoal& goal)
+      : SumSystem(drawing.commands, goal), poll_(goal.poll) {
+    const Grid& grid = drawing.grid;
     Rasterizer rasterizer;
     Coverage coverage;
     std::vector<Change> rows[kBandRows];
-    for_each_band(
-        commands, grid, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
-          poll_();
-          const auto row = [&](int y) {
-            return Pixels{target.at(static_cast<size_t>(y) * grid.width), target.bytes};
-          };
-          std::vector<F8> importance;
-          if (target.bytes > kWeightByte)
-            importance = TargetBlocks(row(top), {grid.width, bottom - top, 1, 1}, false).importance;
-          for (const auto& [k, area] : present) {
-            rasterizer.cover(commands[k].shape, grid, top, bottom, coverage);
-            find_changes(coverage, k, rows);
-            coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-              const F8 shown =
-                  importance.empty() ? coverage.values[i] : coverage.values[i] * importance[at];
-              norms[k] += sum(shown * shown);
-            });
-          }
-          for (int y = top; y < bottom; ++y) add_row(rows[y - top], row(y), grid.width, background);
+    for_each_band(drawing, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
+      poll_();
+      const auto row = [&](int y) {
+        return Pixels{target.at(static_cast<size_t>(y) * grid.width), target.bytes};
+      };
+      std::vector<F8> importance;
+      if (target.bytes > kWeightByte)
+        importance = TargetBlocks(row(top), {grid.width, bottom - top, 1, 1}, false).importance;
+      for (const auto& [k, area] : present) {
+        rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
+        find_changes(coverage, k, rows);
+        coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+          const F8 shown =
+              importance.empty() ? coverage.values[i] : coverage.values[i] * importance[at];
+          norms[k] += sum(shown * shown);
         });
+      }
+      for (int y = top; y < bottom; ++y)
+        add_row(rows[y - top], row(y), grid.width, drawing.background);
+    });
   }
 
   void apply(const std::vector<Rgb>& x, std::vector<Rgb>& out) const {
@@ -99,7 +99,7 @@ class ShapeSystem : public SumSystem {
     row.clear();
     row_ends_.push_back(changes_.size());
 
-    const Rgb ground = to_rgb(background) + Rgb{Rgb::Lanes{kHalf, kHalf, kHalf, 0}};
+    const Rgb base = to_rgb(background) + Rgb{Rgb::Lanes{kHalf, kHalf, kHalf, 0}};
     Rgb integral, squares;
     int x = 0;
     const auto advance = [&](int end) {
@@ -109,7 +109,7 @@ class ShapeSystem : public SumSystem {
         // In whole 256ths, so that their sum is exact as a float.
         const double weight = target.bytes > kWeightByte ? rgb[kWeightByte] / 256. : 1;
         const Rgb level{Rgb::Lanes{1. * rgb[0], 1. * rgb[1], 1. * rgb[2], 0}};
-        const Rgb wanted = level * (1. / 255) - ground;
+        const Rgb wanted = level * (1. / 255) - base;
         integral = integral + wanted * weight;
         squares.lanes += wanted.lanes * wanted.lanes * weight;
         passed += weight;
@@ -133,11 +133,10 @@ class ShapeSystem : public SumSystem {
 
 }  // namespace
 
-std::vector<bool> refit_add(std::span<Command> commands, const bool* frozen,
-                            const Paint& background, Pixels target, const Grid& grid,
+std::vector<bool> refit_add(DisplayList& drawing, const bool* frozen, Pixels target,
                             const RefitGoal& goal) {
-  ShapeSystem system(commands, background, target, grid, goal);
-  return solve_sum(system, commands, frozen, goal);
+  ShapeSystem system(drawing, target, goal);
+  return solve_sum(system, drawing.commands, frozen, goal);
 }
 
 }  // namespace strokewise

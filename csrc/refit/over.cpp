@@ -1,23 +1,23 @@
-#include "optimise/sweep.hpp"
 #include "refit/refit.hpp"
+#include "score/front_to_back.hpp"
 
 namespace strokewise {
 
-std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen,
-                             const Paint& background, Pixels target, const Grid& grid,
+std::vector<bool> refit_over(DisplayList& drawing, const bool* frozen, Pixels target,
                              const RefitGoal& goal) {
-  Painting painting(target, grid, {}, {background});
+  std::vector<Command>& commands = drawing.commands;
+  Painting painting(target, drawing.grid, {}, {drawing.background});
   std::vector<Entry> entries;
   for (size_t k = 0; k < commands.size(); ++k) entries.push_back({commands[k], frozen[k]});
   painting.restore(entries);
   std::vector<Layer>& layers = painting.layers;
   const size_t flattened = commands.size() - layers.size();
   std::vector<bool> kept(commands.size(), true);
-  Descent descent;
+  FrontToBack front_to_back;
   run_refit({goal.colors, goal.alpha, 0}, painting.squared_error(), goal.sparsity,
             goal.error_per_command, commands.size(), [&](const RefitStep& step) {
               goal.poll();
-              descent.walk(painting, [&](Layer& layer, auto scene_at) {
+              front_to_back.walk(painting, [&](Layer& layer, auto scene_at) {
                 const size_t k = flattened + (&layer - layers.data());
                 if (kept[k])
                   kept[k] =

@@ -9,13 +9,11 @@ namespace strokewise {
 // Both change the paints, and return which commands are kept.
 
 // The exact joint solution.
-std::vector<bool> refit_add(std::span<Command> commands, const bool* frozen,
-                            const Paint& background, Pixels target, const Grid& grid,
+std::vector<bool> refit_add(DisplayList& drawing, const bool* frozen, Pixels target,
                             const RefitGoal& goal);
 
 // One command at a time, within the bounds of alpha and colour. No step raises the error.
-std::vector<bool> refit_over(std::span<Command> commands, const bool* frozen,
-                             const Paint& background, Pixels target, const Grid& grid,
+std::vector<bool> refit_over(DisplayList& drawing, const bool* frozen, Pixels target,
                              const RefitGoal& goal);
 
 }  // namespace strokewise

@@ -4,20 +4,21 @@
 
 namespace strokewise {
 
-Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Ground& ground)
+Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules,
+                   const Background& background)
     : grid(grid),
       rules(rules),
-      target(pixels, grid, ground.transparent()),
-      ground(ground),
+      target(pixels, grid, background.transparent()),
+      background(background),
       canvas(target.colors.size()),
-      clear(target.clear.size()) {
-  if (target.soft_share > 0) this->rules = ground.adapt(rules);
+      transmittance(target.transmittance.size()) {
+  if (target.soft_share > 0) this->rules = background.adapt(rules);
   repaint();
 }
 
 void Painting::solve_background(const Moments& moments) {
-  ground.solve(moments, rules.color_step);
-  if (background_is_of_palette()) snap_to(*rules.palette, ground.paint.color);
+  background.solve(moments, rules.color_step);
+  if (background_is_of_palette()) snap_to(*rules.palette, background.paint.color);
 }
 
 void Painting::paint(Layer& layer) {
@@ -33,10 +34,11 @@ void Painting::paint(Layer& layer) {
     for (int c = 0; c < kChannels; ++c) under[i][c] = blocks[at][c];
     paint_over(blocks[at], coverage[i], paint);
   });
-  if (clear.empty()) return;
-  layer.clear_under.resize(layer.under.size());
+  if (transmittance.empty()) return;
+  layer.transmittance_under.resize(layer.under.size());
   layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-    clear[at] = let_through(layer.clear_under[i] = clear[at], coverage[i], paint);
+    transmittance[at] =
+        let_through(layer.transmittance_under[i] = transmittance[at], coverage[i], paint);
   });
 }
 
@@ -51,9 +53,10 @@ void Painting::lift(const Layer& layer) {
   layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
     for (int c = 0; c < kChannels; ++c) blocks[at][c] = under[i][c];
   });
-  if (clear.empty()) return;
-  layer.coverage.for_each_block(grid.blocks_across(),
-                                [&](size_t i, size_t at) { clear[at] = layer.clear_under[i]; });
+  if (transmittance.empty()) return;
+  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+    transmittance[at] = layer.transmittance_under[i];
+  });
 }
 
 void Painting::repaint() {
@@ -61,15 +64,16 @@ void Painting::repaint() {
     const int across = grid.blocks_across();
     for (int block = 0; block < across; ++block) {
       for (int c = 0; c < kChannels; ++c)
-        canvas[block][c] = ground.paint.color[c] * inside(grid, block);
+        canvas[block][c] = background.paint.color[c] * inside(grid, block);
     }
     for (size_t at = across; at < canvas.size(); at += across) {
       std::copy_n(canvas.begin(), across, canvas.begin() + at);
     }
-    for (size_t at = 0; at < clear.size(); ++at) clear[at] = inside(grid, at % across);
+    for (size_t at = 0; at < transmittance.size(); ++at)
+      transmittance[at] = inside(grid, at % across);
   } else {
     canvas = flat_canvas_;
-    clear = flat_clear_;
+    transmittance = flat_transmittance_;
   }
   for (Layer& layer : layers) paint(layer);
   view_is_current_ = weighted_is_current_ = false;
@@ -95,13 +99,15 @@ Solution Painting::held_back(Solution best, const Moments& sums, const Coverage&
   for (Rules fainter = rules;;) {
     F8 excess = 0.f;
     coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-      const F8 wanted = target.clear[at];
-      const F8 past = max(wanted - let_through(clear[at], coverage.values[i], best.paint), 0.f),
-               already = max(wanted - clear[at], 0.f);
+      const F8 wanted = target.transmittance[at];
+      const F8 past = max(wanted - let_through(transmittance[at], coverage.values[i], best.paint),
+                          0.f),
+               already = max(wanted - transmittance[at], 0.f);
       excess += (past * past - already * already) * below(wanted, 0.999f);
     });
     fainter.alpha = kStep * best.paint.alpha;
-    if (kClearWorth * sum(excess) <= tolerated * best.gain || fainter.alpha < rules.least_alpha)
+    if (kTransmittanceWorth * sum(excess) <= tolerated * best.gain ||
+        fainter.alpha < rules.least_alpha)
       return best;
     const Solution next = solve(sums, fainter);
     if (!(next.gain > kLeastGain)) return best;
@@ -131,11 +137,12 @@ void Painting::restore(std::span<const Entry> entries) {
     const auto& [shape, paint] = flattened_.emplace_back(entries[0]).command;
     rasterizer.cover(shape, grid, coverage);
     paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, rules.blend);
-    if (!clear.empty()) paint_clearness(clear.data(), grid.blocks_across(), coverage, paint);
+    if (!transmittance.empty())
+      paint_transmittance(transmittance.data(), grid.blocks_across(), coverage, paint);
   }
   if (!flattened_.empty()) {
     flat_canvas_ = canvas;
-    flat_clear_ = clear;
+    flat_transmittance_ = transmittance;
   }
   for (const Entry& entry : entries) {
     Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}, {}});
@@ -155,7 +162,7 @@ const Table<false>& Painting::view() {
   // Whichever of black and white shows more error is the matte, so no colour can hide on it.
   const auto scene_at = top_scene();
   F8 excess = 0.f;
-  for (size_t at = 0; at < clear.size(); ++at) excess += scene_at(at).white_excess();
+  for (size_t at = 0; at < transmittance.size(); ++at) excess += scene_at(at).white_excess();
   const float matte = std::copysign(kHalf, sum(excess));
   view_.build(grid, rules, [&](size_t at) { return scene_at(at).over_matte(matte); });
   return view_;

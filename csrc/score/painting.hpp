@@ -4,8 +4,9 @@
 #include <array>
 
 #include "raster/rasterizer.hpp"
-#include "raster/render.hpp"
 #include "score/table.hpp"
+#include "score/variant_scorer.hpp"
+#include "shapes/command.hpp"
 
 namespace strokewise {
 
@@ -14,12 +15,12 @@ struct Layer : Entry {
   Coverage coverage;
   // With `over`, the canvas before it, for each block of its coverage.
   std::vector<Block> under;
-  std::vector<F8> clear_under;
+  std::vector<F8> transmittance_under;
 };
 
 class Painting {
  public:
-  Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Ground& ground);
+  Painting(Pixels pixels, const Grid& grid, const Rules& rules, const Background& background);
 
   // Paints a layer onto the canvas, and keeps what it hides.
   void paint(Layer& layer);
@@ -43,10 +44,10 @@ class Painting {
   template <class ColorsAt>
   auto complete(ColorsAt colors_at) const {
     const auto plane = [](const std::vector<F8>& p) { return p.empty() ? nullptr : p.data(); };
-    return [=, wanted = plane(target.clear), clear = clear.data(),
+    return [=, wanted = plane(target.transmittance), transmittance = transmittance.data(),
             importance = plane(target.importance)](size_t at) __attribute__((always_inline)) {
       Scene scene = colors_at(at);
-      if (wanted) scene.take_clearness(wanted[at], clear[at]);
+      if (wanted) scene.take_transmittance(wanted[at], transmittance[at]);
       if (importance) scene.take_importance(importance[at]);
       return scene;
     };
@@ -61,15 +62,15 @@ class Painting {
   }
   auto top_scene() const { return complete(top_colors()); }
 
-  auto scorer(const Family& family) const { return FigureScorer(family, grid, rules, top_scene()); }
+  auto scorer(const Shape& shape) const { return VariantScorer(shape, grid, rules, top_scene()); }
   // The estimated gain and paint of a shape on top of all others.
   Solution score(const Shape& shape, float to_beat = 0) {
-    if (shape.family) return scorer(*shape.family).score<Stamp>(shape.params, to_beat);
+    if (shape.own) return scorer(shape).score<Pose>(shape.params, to_beat);
     return is_plain() ? view().score(shape, to_beat) : weighted_table().score(shape, to_beat);
   }
 
   // With no transparency and no weights, one table serves both windows and scores.
-  bool is_plain() const { return target.clear.empty() && target.importance.empty(); }
+  bool is_plain() const { return target.transmittance.empty() && target.importance.empty(); }
   // The table from which windows are read.
   const Table<false>& view();
   const Table<true>& weighted_table();
@@ -106,9 +107,9 @@ class Painting {
   const Grid grid;
   Rules rules;  // repaint() must follow a change.
   const TargetBlocks target;
-  Ground ground;
+  Background background;
   std::vector<Block> canvas;
-  std::vector<F8> clear;  // Of the canvas. Empty where there is a background.
+  std::vector<F8> transmittance;  // Of the canvas. Empty where there is a background.
   std::vector<Layer> layers;
   Rasterizer rasterizer;
 
@@ -121,7 +122,7 @@ class Painting {
   // Frozen commands under all others never change, so they are painted once and kept as pixels.
   std::vector<Entry> flattened_;
   std::vector<Block> flat_canvas_;
-  std::vector<F8> flat_clear_;
+  std::vector<F8> flat_transmittance_;
   size_t frozen_layers_ = 0;
   Table<false> view_;
   Table<true> weighted_;

@@ -4,12 +4,12 @@
 
 namespace strokewise {
 
-Room Room::whole(const Grid& grid) {
+Region Region::whole(const Grid& grid) {
   const size_t size = grid.height + kLanes;
   return {0, grid.height, std::vector(size, 0.f), std::vector<float>(size, grid.width)};
 }
 
-void Room::surround(const Coverage& coverage, const Grid& grid) {
+void Region::surround(const Coverage& coverage, const Grid& grid) {
   const auto& runs = coverage.runs;
   rows = 0;
   if (runs.empty()) return;
@@ -22,14 +22,14 @@ void Room::surround(const Coverage& coverage, const Grid& grid) {
     centre.y += width * (run.row + 0.5f);
   }
   centre = {centre.x / area, centre.y / area};
-  const auto grown_x = [&](int x) { return centre.x + kRoomGrowth * (x - centre.x); };
-  const auto grown_y = [&](int y) { return centre.y + kRoomGrowth * (y - centre.y); };
+  const auto grown_x = [&](int x) { return centre.x + kRegionGrowth * (x - centre.x); };
+  const auto grown_y = [&](int y) { return centre.y + kRegionGrowth * (y - centre.y); };
   const auto above = [&](int row) {
-    return static_cast<int>(clamp(min(grown_y(row), row) - kRoomMargin, 0, grid.height));
+    return static_cast<int>(clamp(min(grown_y(row), row) - kRegionMargin, 0, grid.height));
   };
   const auto below = [&](int row) {
     return static_cast<int>(
-        clamp(max(grown_y(row + 1), row + 1) + kRoomMargin + 0.5f, 0, grid.height));
+        clamp(max(grown_y(row + 1), row + 1) + kRegionMargin + 0.5f, 0, grid.height));
   };
 
   top = above(runs.front().row);
@@ -38,8 +38,8 @@ void Room::surround(const Coverage& coverage, const Grid& grid) {
   right.assign(rows + 2 * kLanes, 0);
   const auto widen = [&](int begin, int end, float from, float to) {
     for (int row = begin - top; row < end - top; ++row) {
-      left[row] = min(left[row], from - kRoomMargin);
-      right[row] = max(right[row], to + kRoomMargin);
+      left[row] = min(left[row], from - kRegionMargin);
+      right[row] = max(right[row], to + kRegionMargin);
     }
   };
   for (const Coverage::Run& run : runs) {

@@ -5,12 +5,12 @@
 
 namespace strokewise {
 
-struct Room {
+struct Region {
   int top = 0, rows = 0;
   // Left ends are at the start of a block. Both have spare entries, to be read as vectors.
   std::vector<float> left, right;
 
-  static Room whole(const Grid& grid);
+  static Region whole(const Grid& grid);
 
   // Where a shape may move while it is polished: itself, enlarged about its centre.
   void surround(const Coverage& coverage, const Grid& grid);

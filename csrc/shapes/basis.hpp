@@ -1,8 +1,10 @@
-// What every basis is made of. A basis is a struct with:
+// What every built-in basis is made of. Its functions take its parameters, `p`. It is a struct
+// with:
 //
 //   kName      its name in drawings
-//   kKinds     a letter for each parameter: x, y, r (a length), w (a length that is a fixed share
-//              of the window) or a (an angle in degrees)
+//   kKinds     each parameter's unit: x, y, r (a length), w (a length that is a fixed share of the
+//              window) or a (an angle in degrees)
+//   kVersion   optional: the first version of the drawing format that has it, if that is not 1
 //   outline    the ends of its spans, as calls of sink.edge(top, bottom, coverage, x_at). On each
 //              row between top and bottom, coverage is added to everything right of x_at(t), where
 //              t runs from 0 at the top to 1 at the bottom. x_at takes a float or a vector.
@@ -10,25 +12,39 @@
 //              offers thin slices to a basis that has to find its spans one row at a time.
 //              If a sink has kClamps, it holds coverage to 1, so an outline may overlap itself.
 //   bounds     a box around it
+//   sample     a random shape that about fills a Frame
 //   kMoves     how many ways polishing can change it
 //   move       one such change, by a signed fraction of its size
 //   settle     optional: turns a proposal into a nearby shape that is quicker to score
+//   normalise  optional: of the parameters that draw one shape, picks those that are saved
+//   kVerbs     its path, for every writer: bases/descriptor.py lists the verbs
+//   path       optional: the numbers that the verbs take, where those are not its parameters
+//   kForm      how a controller proposes it: as "corners", a "disc", a "turned" box, or a "spine"
+//              of two or three points and a width
 #pragma once
 
-#include "core/scalar.hpp"
+#include <array>
+
+#include "core/geometry.hpp"
+#include "core/random.hpp"
 
 namespace strokewise {
-
-constexpr int kMaxParams = 8;
 
 // A `w` parameter, as a share of half a window: one and a quarter cells.
 constexpr float kFixedWidth = 1.25f / 8;
 
-struct Params {
-  float values[kMaxParams];
-  SW_HD float& operator[](int i) { return values[i]; }
-  SW_HD float operator[](int i) const { return values[i]; }
+// Where a random shape goes.
+struct Frame {
+  Point centre;
+  float longer, shorter;  // Radii.
+  float heading;          // From 0 to 1, over the directions that the basis can tell apart.
 };
+
+// From 0 up to `period`.
+inline double wrapped(double degrees, double period) {
+  const double rest = std::fmod(degrees, period);
+  return rest < 0 ? rest + period : rest;
+}
 
 // Wraps the x_at of an edge that is not straight.
 template <class XAt>
@@ -39,29 +55,5 @@ template <class XAt>
 constexpr bool kIsCurved = false;
 template <class XAt>
 constexpr bool kIsCurved<Curved<XAt>> = true;
-
-struct Point {
-  float x, y;
-};
-
-struct Box {
-  float x0, y0, x1, y1;
-
-  SW_HD bool holds(const Box& b) const {
-    return b.x0 >= x0 && b.y0 >= y0 && b.x1 <= x1 && b.y1 <= y1;
-  }
-  SW_HD bool holds(Point p) const { return holds(Box{p.x, p.y, p.x, p.y}); }
-  SW_HD bool holds_centre_of(const Box& b) const {
-    const float x = (b.x0 + b.x1) / 2, y = (b.y0 + b.y1) / 2;
-    return x >= x0 && y >= y0 && x < x1 && y < y1;
-  }
-};
-
-// A rotation by an angle in degrees, clockwise on a screen.
-struct Turn {
-  float cos, sin;
-  SW_HD explicit Turn(float degrees)
-      : cos(std::cos(degrees * (kPi / 180))), sin(std::sin(degrees * (kPi / 180))) {}
-};
 
 }  // namespace strokewise

@@ -6,11 +6,17 @@ namespace strokewise {
 
 struct Ellipse : Upright {
   static constexpr char kName[] = "ellipse";
+  static constexpr char kVerbs[] = "E";
 
   template <class Sink>
-  SW_HD static void outline(const Params& p, Sink& sink) {
+  SW_HD static void outline(const float* p, Sink& sink) {
     ellipse_outline({(p[0] + p[2]) / 2, (p[1] + p[3]) / 2}, std::abs(p[2] - p[0]) / 2,
                     std::abs(p[3] - p[1]) / 2, 0, sink);
+  }
+
+  static std::array<double, 4> path(const double* p) {
+    return {(p[0] + p[2]) / 2, (p[1] + p[3]) / 2, std::abs(p[2] - p[0]) / 2,
+            std::abs(p[3] - p[1]) / 2};
   }
 };
 

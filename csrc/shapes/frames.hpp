@@ -8,23 +8,38 @@ namespace strokewise {
 // Parameters x0, y0, x1, y1: opposite corners of the bounding box.
 struct Upright {
   static constexpr char kKinds[] = "xyxy";
+  static constexpr char kForm[] = "corners";
   static constexpr int kMoves = 4;
 
-  SW_HD static Box bounds(const Params& p) {
+  SW_HD static Box bounds(const float* p) {
     return {min(p[0], p[2]), min(p[1], p[3]), max(p[0], p[2]), max(p[1], p[3])};
   }
-  SW_HD static void move(Params& p, int side, float amount) {
+  SW_HD static void move(float* p, int side, float amount) {
     p[side] += amount * (p[side] - p[side ^ 2]);
+  }
+  static std::array<float, 4> sample(const Frame& f, Random&) {
+    const Point r = f.heading < 0.5f ? Point{f.longer, f.shorter} : Point{f.shorter, f.longer};
+    return {f.centre.x - r.x, f.centre.y - r.y, f.centre.x + r.x, f.centre.y + r.y};
+  }
+  static void normalise(double* p) {
+    if (p[2] < p[0]) std::swap(p[0], p[2]);
+    if (p[3] < p[1]) std::swap(p[1], p[3]);
   }
 };
 
 // Parameters cx, cy, rx, ry, degrees.
 struct Rotated {
   static constexpr char kKinds[] = "xyrra";
+  static constexpr char kForm[] = "turned";
   static constexpr int kMoves = 6;
 
+  static std::array<float, 5> sample(const Frame& f, Random&) {
+    return {f.centre.x, f.centre.y, f.longer, f.shorter, 180 * f.heading};
+  }
+  static void normalise(double* p) { p[4] = wrapped(p[4], 180); }
+
   // Moves 0 to 3 shift one side. Moves 4 and 5 swing the shape about one end of its long axis.
-  SW_HD static void move(Params& p, int move, float amount) {
+  SW_HD static void move(float* p, int move, float amount) {
     const Turn turn(p[4]);
     const Point axes[] = {{turn.cos, turn.sin}, {-turn.sin, turn.cos}};
     const float end = move % 2 ? 1.f : -1.f;

@@ -5,16 +5,16 @@
 
 namespace strokewise {
 
-SW_HD inline Point corner(const Params& p, int i) { return {p[2 * i], p[2 * i + 1]}; }
+SW_HD inline Point corner(const float* p, int i) { return {p[2 * i], p[2 * i + 1]}; }
 
 // Twice the signed area of a triangle: positive where it runs clockwise on a screen.
 SW_HD inline float orientation(Point a, Point b, Point c) {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
-// A straight edge. `coverage` is what it adds if it runs downwards.
+// `coverage` is what it adds if it runs downwards.
 template <class Sink>
-SW_HD void line(Point from, Point to, float coverage, Sink& sink) {
+SW_HD void straight_edge(Point from, Point to, float coverage, Sink& sink) {
   const float down = std::copysign(1.f, to.y - from.y);
   const float run = down * (to.x - from.x), start = down > 0 ? from.x : to.x;
   sink.edge(min(from.y, to.y), max(from.y, to.y), down * coverage,
@@ -25,16 +25,17 @@ SW_HD void line(Point from, Point to, float coverage, Sink& sink) {
 template <int kCorners, class Sink>
 SW_HD void polygon_outline(const Point (&corners)[kCorners], float area, Sink& sink) {
   for (int i = 0; i < kCorners; ++i) {
-    line(corners[i], corners[i + 1 == kCorners ? 0 : i + 1], area < 0 ? 1.f : -1.f, sink);
+    straight_edge(corners[i], corners[i + 1 == kCorners ? 0 : i + 1], area < 0 ? 1.f : -1.f, sink);
   }
 }
 
 // A basis whose parameters are its corners.
 template <int kCorners>
 struct Corners {
+  static constexpr char kForm[] = "corners";
   static constexpr int kMoves = 2 * kCorners;
 
-  SW_HD static Box bounds(const Params& p) {
+  SW_HD static Box bounds(const float* p) {
     Box box{p[0], p[1], p[0], p[1]};
     for (int i = 1; i < kCorners; ++i) {
       const Point c = corner(p, i);
@@ -43,8 +44,23 @@ struct Corners {
     return box;
   }
 
+  // The corners go in order around an ellipse, so that most polygons are convex.
+  static std::array<float, 2 * kCorners> sample(const Frame& f, Random& random) {
+    const Turn tilt(180 * f.heading), step(360.f / kCorners), first(random.between(0, 360));
+    Point spoke{first.cos, first.sin};
+    std::array<float, 2 * kCorners> p;
+    for (int i = 0; i < kCorners; ++i) {
+      const float u = f.longer * (spoke.x + random.between(-0.3f, 0.3f));
+      const float v = f.shorter * (spoke.y + random.between(-0.3f, 0.3f));
+      p[2 * i] = f.centre.x + u * tilt.cos - v * tilt.sin;
+      p[2 * i + 1] = f.centre.y + u * tilt.sin + v * tilt.cos;
+      spoke = {spoke.x * step.cos - spoke.y * step.sin, spoke.x * step.sin + spoke.y * step.cos};
+    }
+    return p;
+  }
+
   // A corner slides along one of its edges, so that edge keeps the line that it has found.
-  SW_HD static void move(Params& p, int move, float amount) {
+  SW_HD static void move(float* p, int move, float amount) {
     const int moved = move % kCorners;
     const Point from = corner(p, (moved + (move < kCorners ? 1 : kCorners - 1)) % kCorners);
     p[2 * moved] += amount * (p[2 * moved] - from.x);

@@ -4,20 +4,25 @@
 
 namespace strokewise {
 
-// How any figure is placed: cx, cy, its long side, degrees, and which variant of its family it is.
-// Its coverage comes from the figure, so it has no outline here.
-struct Stamp {
-  static constexpr char kKinds[] = "xyrad";
+// How a variant of a user's basis is placed: cx, cy, its long side and degrees. Its coverage comes
+// from the variant, so it has no outline here.
+struct Pose {
+  static constexpr char kKinds[] = "xyra";
   static constexpr int kMoves = 4;
 
-  // Of any figure at any angle.
-  SW_HD static Box bounds(const Params& p) {
+  // Of any variant at any angle.
+  SW_HD static Box bounds(const float* p) {
     const float reach = 0.75f * p[2];
     return {p[0] - reach, p[1] - reach, p[0] + reach, p[1] + reach};
   }
 
+  static std::array<float, 4> sample(const Frame& f, Random& random) {
+    return {f.centre.x, f.centre.y, 2 * f.longer, random.between(-180, 180)};
+  }
+  static void normalise(double* p) { p[3] = wrapped(p[3], 360); }
+
   // Moves 0 and 1 slide it along its own axes, 2 scales it and 3 turns it.
-  SW_HD static void move(Params& p, int move, float amount) {
+  SW_HD static void move(float* p, int move, float amount) {
     if (move < 2) {
       const Turn turn(p[3] + 90 * move);
       p[0] += 0.3f * amount * p[2] * turn.cos;

@@ -6,10 +6,11 @@ namespace strokewise {
 
 struct Quad : Corners<4> {
   static constexpr char kName[] = "quad";
+  static constexpr char kVerbs[] = "MLLL";
   static constexpr char kKinds[] = "xyxyxyxy";
 
   template <class Sink>
-  SW_HD static void outline(const Params& p, Sink& sink) {
+  SW_HD static void outline(const float* p, Sink& sink) {
     // Where two edges cross, the halves wind opposite ways and are drawn as two triangles.
     for (int i = 0; i < 2; ++i) {
       const Point a = corner(p, i), b = corner(p, i + 1);

@@ -1,6 +1,8 @@
 // The built-in bases. A basis's number is its place in this list, and is never stored in a file.
 #pragma once
 
+#include <algorithm>
+
 #include "shapes/circle.hpp"
 #include "shapes/ellipse.hpp"
 #include "shapes/pose.hpp"
@@ -31,16 +33,29 @@ using Bases = BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRecta
 template <class Basis>
 constexpr int kParamCount = sizeof(Basis::kKinds) - 1;
 
-class Family;
+template <class... Basis>
+constexpr int most_params(BasisList<Basis...>) {
+  return std::max({kParamCount<Basis>...});
+}
 
-// A user's basis has a number past those of the list, and a family.
-struct Shape {
-  int basis;
-  Params params;
-  const Family* family = nullptr;
+// Held in place, for speed, with room for the longest basis.
+struct Params {
+  float values[most_params(Bases{})];
+  SW_HD operator float*() { return values; }
+  SW_HD operator const float*() const { return values; }
 };
 
-// Of a shape that has no family.
+class UserBasis;
+
+// A command's geometry. An outline of any length is held by a UserBasis, and placed by a Pose.
+struct Shape {
+  int basis;  // Its place in the list, unless it is a user's.
+  Params params{};
+  int variant = 0;
+  const UserBasis* own = nullptr;
+};
+
+// Of a shape of a built-in basis.
 SW_HD inline Box outline_bounds(const Shape& shape) {
   Box box{};
   Bases::visit(shape.basis, [&](auto basis) { box = basis.bounds(shape.params); });
@@ -49,8 +64,14 @@ SW_HD inline Box outline_bounds(const Shape& shape) {
 
 template <class Action>
 SW_HD void visit_basis(const Shape& shape, Action&& action) {
-  if (shape.family) return action(Stamp{});
+  if (shape.own) return action(Pose{});
   Bases::visit(shape.basis, action);
+}
+
+inline int param_count(const Shape& shape) {
+  int count = 0;
+  visit_basis(shape, [&]<class Basis>(Basis) { count = kParamCount<Basis>; });
+  return count;
 }
 
 }  // namespace strokewise

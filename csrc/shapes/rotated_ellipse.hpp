@@ -6,9 +6,10 @@ namespace strokewise {
 
 struct RotatedEllipse : Rotated {
   static constexpr char kName[] = "rotated-ellipse";
+  static constexpr char kVerbs[] = "ER";
 
   template <class Sink>
-  SW_HD static void outline(const Params& p, Sink& sink) {
+  SW_HD static void outline(const float* p, Sink& sink) {
     const Turn turn(p[4]);
     const float half_height = length(p[2] * turn.sin, p[3] * turn.cos);
     if (!(half_height > 0)) return;
@@ -16,7 +17,7 @@ struct RotatedEllipse : Rotated {
     ellipse_outline({p[0], p[1]}, p[2] * p[3] / half_height, half_height, lean, sink);
   }
 
-  SW_HD static Box bounds(const Params& p) {
+  SW_HD static Box bounds(const float* p) {
     const Turn turn(p[4]);
     const float x = length(p[2] * turn.cos, p[3] * turn.sin);
     const float y = length(p[2] * turn.sin, p[3] * turn.cos);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shapes/polygon.hpp"
+#include "shapes/pen.hpp"
 #include "shapes/stroke_union.hpp"
 
 namespace strokewise {
@@ -8,11 +8,13 @@ namespace strokewise {
 // Every point within half a width of a quadratic Bezier curve.
 struct Stroke {
   static constexpr char kName[] = "stroke";
+  static constexpr char kVerbs[] = "MQW";
+  static constexpr char kForm[] = "spine";
   static constexpr char kKinds[] = "xyxyxyr";
   static constexpr int kMoves = 7;
 
   template <class Sink>
-  SW_HD static void outline(const Params& p, Sink& sink) {
+  SW_HD static void outline(const float* p, Sink& sink) {
     const Curve curve(p);
     const float radius = p[6] / 2;
     if (!(radius > 0)) return;
@@ -56,7 +58,7 @@ struct Stroke {
     cap(centre, heading, radius, sink);
   }
 
-  SW_HD static Box bounds(const Params& p) {
+  SW_HD static Box bounds(const float* p) {
     const Curve curve(p);
     // Each coordinate is extreme at an end, or where it turns back.
     const float x = curve.at(clamp(-curve.velocity.x / (2 * curve.bend.x), 0, 1)).x;
@@ -66,8 +68,18 @@ struct Stroke {
             max(max(p[0], p[4]), x) + radius, max(max(p[1], p[5]), y) + radius};
   }
 
+  // From left to right, as the controller's are.
+  static std::array<float, 7> sample(const Frame& f, Random& random) {
+    const Turn tilt(180 * f.heading - 90);
+    const Point u{f.longer * tilt.cos, f.longer * tilt.sin};
+    const float bend = random.between(-0.8f, 0.8f), slide = random.between(-0.3f, 0.3f);
+    const Point control{slide * u.x - bend * u.y, slide * u.y + bend * u.x};
+    const auto [x, y] = f.centre;
+    return {x - u.x, y - u.y, x + control.x, y + control.y, x + u.x, y + u.y, f.shorter};
+  }
+
   // Moves 0 and 1 lengthen an end, 2 to 4 push a point sideways, and 5 and 6 widen one side.
-  SW_HD static void move(Params& p, int move, float amount) {
+  SW_HD static void move(float* p, int move, float amount) {
     const Point chord{p[4] - p[0], p[5] - p[1]};
     const float length = sqrt(chord.x * chord.x + chord.y * chord.y) + 1e-9f;
     const auto push = [&](int point, float distance) {
@@ -91,7 +103,7 @@ struct Stroke {
   }
 
   // Fits keep to strokes whose sides do not cross, which are many times quicker to score.
-  SW_HD static void settle(Params& p) {
+  SW_HD static void settle(float* p) {
     for (int tries = 0; Curve(p).turns_within(0.55f * p[6]); ++tries) {
       const float kept = tries < 6 ? 0.7f : 0;
       for (int axis = 0; axis < 2; ++axis) {
@@ -127,7 +139,8 @@ struct Stroke {
       }
       join(from, before, heading, radius, sink);
       for (float side = -1; side <= 1; side += 2)
-        line(beside(from, heading, side * radius), beside(to, heading, side * radius), side, sink);
+        straight_edge(beside(from, heading, side * radius), beside(to, heading, side * radius),
+                      side, sink);
       from = to;
       before = heading;
     }
@@ -144,17 +157,6 @@ struct Stroke {
     }
   }
 
-  // Of a circle's left or right half, between two heights from its centre.
-  template <class Sink>
-  SW_HD static void arc(Point centre, float radius, float first, float last, float rightward,
-                        float coverage, Sink& sink) {
-    const float top = min(first, last), bottom = max(first, last);
-    sink.edge(centre.y + top, centre.y + bottom, coverage, Curved{[=](auto t) {
-                const auto y = top + t * (bottom - top);
-                return centre.x + rightward * sqrt(max(radius * radius - y * y, 0.f));
-              }});
-  }
-
   // A quadratic edge that only rises or falls. `coverage` is what it adds if it runs downwards.
   template <class Sink>
   SW_HD static void bezier(Point from, Point control, Point to, float coverage, Sink& sink) {
@@ -168,20 +170,6 @@ struct Stroke {
                 const auto s = t / (lead + sqrt(max(lead * lead + (1 - 2 * lead) * t, 0.f)));
                 return start + s * (velocity + s * bend);
               }});
-  }
-
-  SW_HD static Point beside(Point centre, Point heading, float distance) {
-    return {centre.x - distance * heading.y, centre.y + distance * heading.x};
-  }
-
-  // The half circle that faces `heading`: two arcs, which meet at its top or its bottom.
-  template <class Sink>
-  SW_HD static void cap(Point centre, Point heading, float radius, Sink& sink) {
-    const float down = heading.y >= 0 ? 1 : -1, pole = down * radius;
-    for (float side = -1; side <= 1; side += 2) {
-      const float end = side * radius * heading.x, rightward = -side * down;
-      arc(centre, radius, end, pole, rightward, -rightward, sink);
-    }
   }
 };
 

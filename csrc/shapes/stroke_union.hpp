@@ -11,7 +11,7 @@ namespace strokewise {
 struct Curve {
   Point start, velocity, bend;
 
-  SW_HD explicit Curve(const Params& p)
+  SW_HD explicit Curve(const float* p)
       : start{p[0], p[1]},
         velocity{2 * (p[2] - p[0]), 2 * (p[3] - p[1])},
         bend{(p[0] - p[2]) + (p[4] - p[2]), (p[1] - p[3]) + (p[5] - p[3])} {}

@@ -2,7 +2,7 @@
 
 namespace strokewise {
 
-Figure::Figure(const uint8_t* mask, int width, int height) {
+Variant::Variant(const uint8_t* mask, int width, int height) {
   const float longest = std::max(width, height);
   // Interpolation carries a mask half a texel past its edge.
   half_ = {(width + 1) / (2 * longest), (height + 1) / (2 * longest)};
@@ -36,26 +36,27 @@ Figure::Figure(const uint8_t* mask, int width, int height) {
   }
 }
 
-Figure::Figure(std::vector<std::vector<Point>> contours) : contours_(std::move(contours)) {
+Variant::Variant(std::vector<std::vector<Point>> contours) : contours_(std::move(contours)) {
   for (const auto& contour : contours_) {
     for (const Point p : contour)
       half_ = {max(std::abs(p.x), half_.x), max(std::abs(p.y), half_.y)};
   }
 }
 
-Box Figure::bounds(const Params& p) const {
-  return RotatedRectangle::bounds({{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
+Box Variant::bounds(const float* p) const {
+  return RotatedRectangle::bounds(Params{{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
 }
 
-Figure::View::View(const Figure& figure, const Params& p, const Grid& grid,
-                   float most_texels_a_pixel) {
-  const Level& finest = figure.levels_[0];
+Variant::View::View(const Variant& variant, const float* p, const Grid& grid,
+                    float most_texels_a_pixel) {
+  const Level& finest = variant.levels_[0];
   const float pixels = p[2] * min(grid.scale_x, grid.scale_y);
   // By default a pixel has about 1.7 texels, where interpolation blurs as much as a pixel's own
   // area does.
   float texels = std::max(finest.width, finest.height), shrink = 1;
   const Level* level = &finest;
-  for (; texels * shrink > most_texels_a_pixel * pixels && level != &figure.levels_.back(); ++level)
+  for (; texels * shrink > most_texels_a_pixel * pixels && level != &variant.levels_.back();
+       ++level)
     shrink /= 2;
   quads_ = level->quads.data();
   stride_ = level->width + 2;
@@ -70,21 +71,20 @@ Figure::View::View(const Figure& figure, const Params& p, const Grid& grid,
              0.5f * (finest.height * shrink + 1) - (cos * p[1] - sin * p[0])};
 }
 
-Family::Family(std::vector<std::shared_ptr<Figure>> figures,
-               std::vector<std::vector<int>> neighbours, bool rotates, Compiled compiled)
+UserBasis::UserBasis(std::vector<std::shared_ptr<Variant>> variants,
+                     std::vector<std::vector<int>> neighbours, bool rotates, Compiled compiled)
     : neighbours(std::move(neighbours)),
       rotates(rotates),
       compiled_(std::move(compiled)),
-      figures_(std::move(figures)),
-      ready_(figures_.size()) {
-  for (size_t i = 0; i < figures_.size(); ++i) ready_[i] = figures_[i].get();
+      variants_(std::move(variants)),
+      ready_(variants_.size()) {
+  for (size_t i = 0; i < variants_.size(); ++i) ready_[i] = variants_[i].get();
 }
 
-const Figure& Family::figure(const Params& params) const {
-  const int index = variant(params);
-  if (const Figure* found = ready_[index]) return *found;
+const Variant& UserBasis::variant(int index) const {
+  if (const Variant* found = ready_[index]) return *found;
   const std::lock_guard lock(drawing_);
-  if (!figures_[index]) {
+  if (!variants_[index]) {
     const int side = compiled_.side;
     std::vector<float> mask(side * side);
     const double* row = compiled_.params.data() + index * (compiled_.params.size() / size());
@@ -95,10 +95,10 @@ const Figure& Family::figure(const Params& params) const {
       levels.push_back(static_cast<uint8_t>(clamp(value, 0, 1) * 255 + 0.5f));
     }
     if (std::ranges::max(levels) == 0) throw DrawFailure(index);
-    figures_[index] = std::make_shared<Figure>(levels.data(), side, side);
-    ready_[index] = figures_[index].get();
+    variants_[index] = std::make_shared<Variant>(levels.data(), side, side);
+    ready_[index] = variants_[index].get();
   }
-  return *figures_[index];
+  return *variants_[index];
 }
 
 }  // namespace strokewise

@@ -18,6 +18,13 @@ class SignalFitter {
     return {residual_.data(), static_cast<size_t>(length_)};
   }
 
+  // Writes the residual with its middle at the start, and zeros between its ends, for an FFT.
+  void centred_residual(std::span<float> out) const {
+    const auto middle = residual().begin() + length_ / 2;
+    const auto gap = std::copy(middle, residual().end(), out.begin());
+    std::copy(residual().begin(), middle, std::fill_n(gap, out.size() - length_, 0.f));
+  }
+
   // Adds the best proposals until there are `count` terms. Before it chooses each, it polishes the
   // `rivals` best.
   void place(std::span<const Term> proposals, size_t count, int rivals, const Polish& polish);

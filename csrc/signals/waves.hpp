@@ -5,6 +5,7 @@
 #pragma once
 
 #include <numbers>
+#include <span>
 #include <vector>
 
 #include "core/pattern_search.hpp"
@@ -202,6 +203,14 @@ template <class Wave>
 double argument(const Term& term, double t) {
   const double u = (t - term.shift) / term.scale;
   return Wave::kPeriodic ? u - std::floor(u) : u;
+}
+
+// Adds a term to the sums at those times, exactly as the function format defines it.
+inline void add_term(const Term& term, double amplitude, std::span<const double> times,
+                     double* sums) {
+  visit_wave(term, [&]<class Wave>(Wave wave) {
+    for (const double t : times) *sums++ += amplitude * wave.at(argument<Wave>(term, t));
+  });
 }
 
 }  // namespace strokewise

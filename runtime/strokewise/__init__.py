@@ -1,13 +1,14 @@
 """Turns an image or a signal into a short list of readable drawing commands."""
 
-from strokewise.batch import BatchSummary, run_batch
+from strokewise.batch import run_batch
+from strokewise.batch.summary import BatchSummary
 from strokewise.commands.table import Command
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
-from strokewise.drawing import Drawing
+from strokewise.drawing import Drawing, load
 from strokewise.engine import Engine, fit
-from strokewise.formats.loading import load, load_function
 from strokewise.signals.decomposition import Decomposition, Term
+from strokewise.signals.loading import load_function
 from strokewise.support.errors import (
     BasisError,
     BatchError,
@@ -22,8 +23,7 @@ from strokewise.support.errors import (
     StrokewiseError,
     TimedOut,
 )
-
-__version__ = "0.2.0"
+from strokewise.support.version import __version__ as __version__
 
 __all__ = [
     "Basis",

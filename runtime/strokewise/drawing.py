@@ -2,51 +2,48 @@
 
 import operator
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Self, overload
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import IO, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.bases.variants import Marks
-from strokewise.commands import render
-from strokewise.commands.table import Command, CommandTable, check_commands
-from strokewise.formats import encoding as export
+from strokewise.backends import render
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.checking import checked_drawing
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.table import Command
+from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation, to_stages
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
+from strokewise.formats.loading import load_drawing
 from strokewise.formats.raster import to_raster
 from strokewise.formats.svg import to_data_uri, to_svg
 from strokewise.formats.svg_frame import Blur
 from strokewise.formats.table import to_table
-from strokewise.images.reading import WHITE, Color, ImageSource, Size, Target, read_original
-from strokewise.support import checks
-from strokewise.support.errors import DrawingError
+from strokewise.images.reading import ImageSource, read_original
+from strokewise.support.colors import WHITE, Color
 from strokewise.support.files import FilePath, write_atomically
-from strokewise.support.limits import MAX_SIDE
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing(Sequence[Command]):
+class Drawing(DisplayList, Sequence[Command]):
     """An immutable sequence of commands, in the order in which they are painted."""
 
     width: int
     height: int
-    blend: str
     background: Color | None
-    table: CommandTable = field(repr=False)
-    error: float | None = None
-    """The RMSE of the commands as they are saved, in 0-255 levels, at `error_size`."""
-    work_size: Size | None = None
-    """The width and height at which the image was fitted."""
-    error_size: Size | None = None
-    """The input's size, unless it has over 2.5 megapixels and was halved to be measured."""
 
     def __post_init__(self) -> None:
-        for array in self.table.arrays:
+        for array in (self.geometry.indices, *self._columns()):
             array.flags.writeable = False
+
+    @classmethod
+    def of(cls, data: DisplayList) -> Self:
+        return cls(**vars(data))
 
     @classmethod
     def from_commands(
@@ -56,26 +53,10 @@ class Drawing(Sequence[Command]):
         height: int,
         background: Color | None = None,
         blend: str = "over",
-        bases: Iterable[Marks] = (),
+        bases: Iterable[Descriptor] = (),
     ) -> Self:
         """A drawing of commands that you have written or changed."""
-        width = checks.named(DrawingError, "width", checks.whole, width, 1, MAX_SIDE)
-        height = checks.named(DrawingError, "height", checks.whole, height, 1, MAX_SIDE)
-        blend = checks.named(DrawingError, "blend", checks.one_of, blend, ("over", "add"))
-        if background is not None or blend == "add":
-            background = checks.named(DrawingError, "background", checks.rgb, background)
-        return cls(width, height, blend, background, check_commands(commands, blend, tuple(bases)))
-
-    @property
-    def bases(self) -> tuple[Marks, ...]:
-        """The outlines and masks of the users' bases that it has."""
-        return self.table.marks
-
-    def __len__(self) -> int:
-        return len(self.table.bases)
-
-    def __iter__(self) -> Iterator[Command]:
-        return self.table.commands()
+        return cls.of(checked_drawing(commands, width, height, background, blend, bases))
 
     @overload
     def __getitem__(self, index: int) -> Command: ...
@@ -83,25 +64,28 @@ class Drawing(Sequence[Command]):
     def __getitem__(self, index: slice) -> "Drawing": ...
     def __getitem__(self, index: int | slice) -> "Command | Drawing":
         if isinstance(index, slice):
-            table = self.table.take(index)
-            return Drawing(self.width, self.height, self.blend, self.background, table)
+            return self.take(index)
         row = range(len(self))[operator.index(index)]
-        return next(self.table.take(slice(row, row + 1)).commands())
+        return next(iter(self.take(slice(row, row + 1))))
 
     def __eq__(self, other: object) -> bool:
         """Drawings are equal when their canvases and commands are."""
         return (
             isinstance(other, Drawing)
-            and self._canvas() == other._canvas()
-            and self.table.equals(other.table)
+            and (self._canvas(), self.bases) == (other._canvas(), other.bases)
+            and self.geometry.names() == other.geometry.names()
+            and all(map(np.array_equal, self._columns(), other._columns()))
         )
 
     def __hash__(self) -> int:
-        return hash((self._canvas(), self.table.colors.tobytes()))
+        return hash((self._canvas(), self.paints.colors.tobytes()))
 
     def __repr__(self) -> str:
         error = "" if self.error is None else f", error {self.error:.2f}"
         return f"<Drawing: {len(self)} commands on {self.width}x{self.height}{error}>"
+
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        return self.geometry.variants, self.geometry.offsets, self.geometry.numbers, *self.paints
 
     def _canvas(self) -> tuple[object, ...]:
         return self.width, self.height, self.blend, self.background
@@ -132,25 +116,22 @@ class Drawing(Sequence[Command]):
 
     def render(self, scale: float = 1) -> Image.Image:
         """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""
-        return render.picture(self, render.checked_size((self.width, self.height), scale))
+        return render.picture(self, scale)
 
     def error_against(self, image: ImageSource) -> float:
         """The RMSE from `image` in 0-255 levels, at that image's size."""
-        return render.error(self, self._original(image))
+        return render.error(self, render.original(self, image))
 
     def contributions(self, image: ImageSource) -> NDArray[np.float64]:
         """The RMSE that each command removes when it is painted."""
-        return -np.diff(render.running_errors(self, self._original(image)))
+        return render.contributions(self, image)
 
     def stages(self, original: ImageSource | None = None) -> Image.Image:
         """A sheet that shows the drawing at stages of its making, after `original` if given."""
         if original is None:
             return to_stages(self)
-        target = read_original(original, (self.width, self.height), WHITE, 1024)
+        target = read_original(original, self.size, WHITE, 1024)
         return to_stages(self, Image.fromarray(target.pixels))
-
-    def _original(self, image: ImageSource) -> Target:
-        return read_original(image, (self.width, self.height), self.background)
 
     def save(
         self,
@@ -166,12 +147,12 @@ class Drawing(Sequence[Command]):
         `scale` is for raster formats, `blur` for SVG, and the rest for the inspector and the table.
         """
         title = os.path.splitext(os.path.basename(path))[0]
-        extras = export.Extras(scale, blur, image, include_original, title)
-        write_atomically({path: export.encode(self, export.format_of(path), extras)})
+        extras = encoding.Extras(scale, blur, image, include_original, title)
+        write_atomically({path: encoding.encode(self, encoding.format_of(path), extras)})
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:
         """Writes a GIF or a WebP of the drawing being made, by default at most 800 pixels long."""
-        file_format = export.format_of(path, ANIMATION_FORMATS)
+        file_format = encoding.format_of(path, ANIMATION_FORMATS)
         write_atomically({path: to_animation(self, file_format, scale)})
 
     def _repr_svg_(self) -> str | None:
@@ -179,3 +160,8 @@ class Drawing(Sequence[Command]):
 
     def _repr_png_(self) -> bytes:
         return to_raster(self.render(min(1, 1024 / max(self.width, self.height))), "png")
+
+
+def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
+    """Reads a drawing's JSON from a path, bytes or a binary file."""
+    return Drawing.of(load_drawing(source))

@@ -10,17 +10,28 @@ from numpy.typing import ArrayLike
 from strokewise.backends import cuda
 from strokewise.backends.choice import Device
 from strokewise.drawing import Drawing
+from strokewise.fitting.pipeline import fit_targets, read
 from strokewise.fitting.refit import refit_many
-from strokewise.fitting.stages import FitJob
+from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import fit_stream
 from strokewise.images.reading import ImageSource
 from strokewise.images.weights import Weights
-from strokewise.options import FitOptions, FunctionOptions, fit_options, function_options
+from strokewise.options import (
+    FIT_OPTIONS,
+    FUNCTION_OPTIONS,
+    FitOptions,
+    FunctionOptions,
+    documenting,
+    fit_settings,
+    signal_settings,
+)
 from strokewise.signals.decomposition import Decomposition
 from strokewise.signals.fitting import fit_functions, refit_functions
 from strokewise.signals.timed.fitting import fit_series
 from strokewise.support import checks
 from strokewise.support.errors import OptionError, StrokewiseError
+from strokewise.support.log import logger
+from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool, checked_threads, shared_pool
 
 
@@ -40,14 +51,21 @@ class Engine:
         """Where an image on the host is fitted: "cpu", or "cuda:0" and so on."""
         return self._device.backend(None).name
 
+    @documenting(FIT_OPTIONS)
     def fit(self, image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
         """Fits one image: a path, bytes, a binary file, a PIL image, an array or a tensor."""
-        job = self._device.placed(FitJob(fit_options(options)), image)
+        context = self._context(options, image)
+        context = context._replace(monitor=context.monitor.limited(context.settings.timeout))
         try:
-            monitor = job.monitor.limited(job.options["timeout"])
-            return job.fit([job.read(image)], monitor)[0]
+            return Drawing.of(fit_targets([read(image, context)], context)[0])
         finally:
-            job.monitor.stop()  # After Ctrl-C, other threads may still be at work.
+            context.monitor.stop()  # After Ctrl-C, other threads may still be at work.
+
+    def _context(self, options: FitOptions, image: ImageSource | None = None) -> Context:
+        settings = fit_settings(options)
+        backend = self._device.backend(settings.beyond_gpu(), image)
+        logger.debug("device %s, %d threads, %s", backend.name, self.threads, settings)
+        return Context(settings, backend, Monitor(options.get("progress")))
 
     @overload
     def fit_many(
@@ -63,6 +81,7 @@ class Engine:
         on_error: Literal["yield"],
         **options: Unpack[FitOptions],
     ) -> Iterator[Drawing | StrokewiseError]: ...
+    @documenting(FIT_OPTIONS)
     def fit_many(
         self, images: Iterable[ImageSource], on_error: str = "raise", **options: Unpack[FitOptions]
     ) -> Iterator[Drawing | StrokewiseError]:
@@ -73,9 +92,10 @@ class Engine:
         checks.named(OptionError, "on_error", checks.one_of, on_error, ("raise", "yield"))
         if not _is_collection(images):
             raise OptionError("fit_many takes a collection of images; use fit for one")
-        job = self._device.placed(FitJob(fit_options(options)))
-        return fit_stream(job, self._device, images, on_error == "raise")
+        results = fit_stream(images, self._context(options), self._device, on_error == "raise")
+        return (each if isinstance(each, StrokewiseError) else Drawing.of(each) for each in results)
 
+    @documenting(FUNCTION_OPTIONS)
     def fit_functions(
         self,
         signals: ArrayLike,
@@ -89,8 +109,8 @@ class Engine:
         """
         self._device.backend("signals")
         if times is not None:
-            return fit_series(signals, times, function_options(options), self._pool)
-        return fit_functions(signals, function_options(options), self._pool)
+            return fit_series(signals, times, signal_settings(options), self._pool)
+        return fit_functions(signals, signal_settings(options), self._pool)
 
     @overload
     def refit(
@@ -117,7 +137,7 @@ class Engine:
 
         Given decompositions and signals, it solves their amplitudes.
         """
-        sparsity = function_options({"sparsity": sparsity})["sparsity"]
+        sparsity = signal_settings({"sparsity": sparsity}).sparsity
         if isinstance(drawings, Drawing | Decomposition) or not isinstance(drawings, Iterable):
             raise OptionError("refit takes lists: refit([drawing], [image])")
         drawings = list(drawings)
@@ -129,9 +149,10 @@ class Engine:
         own = any(drawing.bases for drawing in drawings)
         backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
         weighting = None if weights is None else Weights(weights)
-        return refit_many(
+        refitted = refit_many(
             drawings, images, sparsity, bool(colors), weighting, backend_for, self._pool
         )
+        return list(map(Drawing.of, refitted))
 
 
 def _is_collection(images: Any) -> bool:
@@ -140,6 +161,7 @@ def _is_collection(images: Any) -> bool:
     return isinstance(images, Iterable) and not isinstance(images, str | bytes | io.IOBase)
 
 
+@documenting(FIT_OPTIONS)
 def fit(image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
-    """Fits one image: a path, bytes, a binary file, a PIL image or a NumPy array."""
+    """Fits one image: a path, bytes, a binary file, a PIL image, an array or a tensor."""
     return Engine().fit(image, **options)

@@ -1,24 +1,24 @@
 """The options of a fit. The library's keywords and the command's flags both come from here."""
 
+import inspect
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, TypedDict, cast, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_type_hints
 
-from PIL import ImageColor
-
+from strokewise.commands.display_list import DisplayList
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
 from strokewise.fitting.efforts import EFFORTS
-from strokewise.fitting.large.fit import WHOLE_COMMANDS
-from strokewise.formats.loading import load
-from strokewise.images.reading import Color, ImageSource
-from strokewise.images.weights import Weights
+from strokewise.fitting.settings import GOAL_COUNT, USUAL_COUNT, Settings, resolve
+from strokewise.images.reading import ImageSource
 from strokewise.kernels import kernels
+from strokewise.signals.passes import SignalSettings
 from strokewise.support import checks
+from strokewise.support.colors import Color, css_color, opaque_color
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath
 from strokewise.support.limits import (
@@ -32,6 +32,8 @@ from strokewise.support.limits import (
 )
 from strokewise.support.monitor import ProgressCallback
 
+F = TypeVar("F")
+
 
 @dataclass(frozen=True)
 class Option:
@@ -41,6 +43,10 @@ class Option:
     from_text: Callable[[str], Any] | None = str
     """None where the command has no such flag."""
     short_flag: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.help + ("" if self.default is None else f" (default: {self.default})")
 
 
 def _bases(value: Any, kind: Any = Basis) -> tuple[Any, ...]:
@@ -64,36 +70,10 @@ def _size(value: Any) -> int | str:
     return checks.whole(value, 1, MAX_SIDE)
 
 
-def _css(text: str) -> tuple[float, ...]:
-    """Red, green, blue and alpha, all from 0 to 255."""
-    name, alpha = text.strip().lower(), None
-    if name in ("none", "transparent"):
-        return 0, 0, 0, 0
-    try:
-        # Pillow wants commas, and would read CSS's alpha of 1 as nearly none.
-        if match := re.fullmatch(r"(rgb|hsl)a?\((.*)\)", name):
-            parts = re.split(r"[\s,/]+", match[2].strip())
-            if len(parts) == 4:
-                alpha = min(float(parts[3].rstrip("%")) / (100 if "%" in parts.pop() else 1), 1)
-            name = f"{match[1]}({','.join(parts)})"
-        return (*ImageColor.getrgb(name), 255 if alpha is None else 255 * alpha)[:4]
-    except ValueError:
-        raise ValueError(f"must be a CSS colour, not {text!r}") from None
-
-
-def _color(value: Any) -> Color:
-    if not isinstance(value, str):
-        return checks.rgb(value)
-    *color, alpha = _css(value)
-    if alpha != 255:
-        raise ValueError(f"must be opaque, and {value!r} is not")
-    return checks.rgb(color)
-
-
 def _background(value: Any) -> str | Color:
-    if isinstance(value, str) and (value == "auto" or _css(value)[3] == 0):
+    if isinstance(value, str) and (value == "auto" or css_color(value)[3] == 0):
         return value if value == "auto" else "none"
-    return _color(value)
+    return opaque_color(value)
 
 
 def _palette(value: Any) -> int | tuple[Color, ...]:
@@ -101,7 +81,7 @@ def _palette(value: Any) -> int | tuple[Color, ...]:
         value = re.findall(r"[^,(]+(?:\([^)]*\))?", value)
     if not isinstance(value, Iterable):
         return checks.whole(value, 1, kernels.MOST_COLORS)
-    colors = tuple(dict.fromkeys(map(_color, value)))
+    colors = tuple(dict.fromkeys(map(opaque_color, value)))
     if not 1 <= len(colors) <= kernels.MOST_COLORS:
         raise ValueError(f"must have 1 to {kernels.MOST_COLORS} colours, not {len(colors)}")
     return colors
@@ -118,9 +98,14 @@ def _max_pixels(value: Any) -> int:
 
 
 def _function(value: Any) -> Any:
-    if value is not None and not callable(value):
+    if not callable(value):
         raise ValueError("must be a function")
     return value
+
+
+def _sent_as(value: Any) -> Callable[[DisplayList], Any]:
+    function = _function(value)
+    return lambda drawing: function(Drawing.of(drawing))
 
 
 def _split(text: str) -> list[str]:
@@ -140,7 +125,11 @@ _EFFORTS = ("raw", *EFFORTS)
 class _SharedOptions(TypedDict, total=False):
     effort: Annotated[
         Literal["raw", "oneshot", "fast", "normal", "best"],
-        Option("normal", partial(checks.one_of, choices=_EFFORTS), ", ".join(_EFFORTS)),
+        Option(
+            "normal",
+            partial(checks.one_of, choices=_EFFORTS),
+            "from quickest to closest: " + ", ".join(_EFFORTS),
+        ),
     ]
     passes: Annotated[
         int | None,
@@ -171,9 +160,6 @@ class _SharedOptions(TypedDict, total=False):
     ]
 
 
-USUAL_COUNT, GOAL_COUNT = 100, 100_000
-
-
 class FunctionOptions(_SharedOptions, total=False):
     count: Annotated[
         int,
@@ -190,7 +176,7 @@ class FunctionOptions(_SharedOptions, total=False):
         Option(
             None,
             _optional(partial(_bases, kind=Wave)),
-            "names or module:function, with commas between (default: all; ramp only with times)",
+            "the terms to choose among: names or module:function (default: all; ramp only with times)",
             _split,
             "-b",
         ),
@@ -213,7 +199,7 @@ class FitOptions(_SharedOptions, total=False):
         Option(
             "triangle",
             _bases,
-            "names, bundles, images, SVGs, fonts or module:function, with commas between",
+            "the shapes to choose among: names, bundles, images, SVGs, fonts or module:function",
             _split,
             "-b",
         ),
@@ -232,11 +218,20 @@ class FitOptions(_SharedOptions, total=False):
     ]
     background: Annotated[
         str | tuple[int, int, int],
-        Option("auto", _background, "auto, none or a CSS colour"),
+        Option(
+            "auto",
+            _background,
+            "auto (fitted, or none for a transparent image), none or a CSS colour",
+        ),
     ]
     alpha: Annotated[
         float | None,
-        Option(None, _optional(checks.real, 0.01, 1), "one opacity for every command", float),
+        Option(
+            None,
+            _optional(checks.real, 0.01, 1),
+            "one opacity for every command, from 0.01 to 1; otherwise each is fitted",
+            float,
+        ),
     ]
     palette: Annotated[
         int | str | Sequence[str | Sequence[int]] | None,
@@ -260,7 +255,10 @@ class FitOptions(_SharedOptions, total=False):
     target_error: Annotated[
         float | None,
         Option(
-            None, _optional(checks.real, 0, 255), "uses as many commands as reach this RMSE", float
+            None,
+            _optional(checks.real, 0, 255),
+            "uses the fewest commands that reach this RMSE, in 0-255 levels",
+            float,
         ),
     ]
     max_bytes: Annotated[
@@ -268,13 +266,18 @@ class FitOptions(_SharedOptions, total=False):
         Option(
             None,
             _optional(checks.whole, 1, MAX_FILE_BYTES),
-            "the most bytes for the SVG or the data URI, with its blur",
+            "gives the best drawing whose SVG, as it is sent, has at most so many bytes",
             _number_or_word,
         ),
     ]
     sent_as: Annotated[
         Callable[[Drawing], str | bytes] | None,
-        Option(None, _function, "gives what max_bytes counts, in place of the SVG", None),
+        Option(
+            None,
+            _optional(_sent_as),
+            "a function from a drawing to what max_bytes counts, in place of the SVG",
+            None,
+        ),
     ]
     timeout: Annotated[
         float | None,
@@ -293,7 +296,12 @@ class FitOptions(_SharedOptions, total=False):
     ]
     progress: Annotated[
         ProgressCallback | None,
-        Option(None, _function, "is told the share that is done; returns False to cancel", None),
+        Option(
+            None,
+            _optional(_function),
+            "a function that is told the share done, and may return False to cancel",
+            None,
+        ),
     ]
 
 
@@ -317,51 +325,20 @@ def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict
     }
 
 
-# Why each of these makes no sense with the `add` blend.
-_NEEDS_OVER = {
-    "alpha": "its alphas are signed amounts, not opacities",
-    "palette": "its colours are differences from grey, and are summed",
-    "max_bytes": "SVG cannot express it",
-}
+def fit_settings(given: Mapping[str, Any]) -> Settings:
+    return resolve(check_options(given, FIT_OPTIONS))
 
 
-def has_goal(options: Mapping[str, Any]) -> bool:
-    return options["target_error"] is not None or options["max_bytes"] is not None
+def signal_settings(given: Mapping[str, Any]) -> SignalSettings:
+    return SignalSettings(**check_options(given, FUNCTION_OPTIONS))
 
 
-def fit_options(given: Mapping[str, Any]) -> FitOptions:
-    """Checked, with `weights` and `start` read."""
-    options = check_options(given, FIT_OPTIONS)
-    adds = options["blend"] == "add"
-    if options["count"] is None:
-        most = WHOLE_COMMANDS if options["effort"] == "raw" else GOAL_COUNT
-        options["count"] = most if has_goal(options) else USUAL_COUNT
-    if options["effort"] == "raw" and not adds:
-        raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
-    for name, why in _NEEDS_OVER.items():
-        if adds and options[name] is not None:
-            raise OptionError(f"{name} does not work with blend 'add': {why}")
-    if adds and options["background"] == "none":
-        raise OptionError("blend 'add' needs a background: it has no transparency")
-    if options["weights"] is not None:
-        options["weights"] = Weights(options["weights"])
-    if options["start"] is not None:
-        options["start"] = _start(options["start"], options)
-    return cast(FitOptions, options)
+def documenting(options: Mapping[str, Option]) -> Callable[[F], F]:
+    """Adds every option to a function's docstring."""
 
+    def add(function: F) -> F:
+        entries = (f"    {name}: {option.text}." for name, option in options.items())
+        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Options:", *entries])
+        return function
 
-def _start(source: Any, options: Mapping[str, Any]) -> Drawing:
-    start = source if isinstance(source, Drawing) else load(source)
-    if start.blend != options["blend"]:
-        raise OptionError(f"start has blend {start.blend!r}, so blend must be that too")
-    if options["background"] not in ("auto", start.background or "none"):
-        raise OptionError("start has its own background, on which its commands were fitted")
-    if options["count"] <= len(start):
-        raise OptionError(
-            f"start has {len(start):,} commands, and count includes them; give a larger count"
-        )
-    return start
-
-
-def function_options(given: Mapping[str, Any]) -> FunctionOptions:
-    return cast(FunctionOptions, check_options(given, FUNCTION_OPTIONS))
+    return add

@@ -17,14 +17,19 @@ from strokewise import Command, Drawing
 from strokewise.backends import cuda
 from strokewise.backends.cuda import backend as gpu_backend
 from strokewise.backends.cuda import controller as gpu_controller
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.cli import main
 from strokewise.custom.names import choose
 from strokewise.fitting.large import fit as large_fit
-from strokewise.fitting.passes import Plan
-from strokewise.images.reading import Target
+from strokewise.fitting.passes import fit_start
+from strokewise.fitting.settings import Context
+from strokewise.fitting.streaming import fit_each
+from strokewise.images.reading import read_target
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.networks.bundle import onnxruntime
+from strokewise.options import fit_settings
+from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool
 
 pytestmark = pytest.mark.skipif(not cuda.survey()[0], reason=cuda.survey()[1])
@@ -72,16 +77,16 @@ def tensor(array):
 
 def test_every_kernel_runs_and_repeats_itself(backend, small):
     """Short, for the race detector and compute-sanitizer. It leaves out the engine's trial."""
-    from strokewise.fitting.stages import FitJob
-    from strokewise.options import fit_options
 
     image = cut_out(small[0][:24, :28])
     for given in (
         {"sparsity": 1, "weights": np.arange(24 * 28).reshape(24, 28)},
         {"blend": "add", "background": "white", "size": 20},
     ):
-        options = fit_options({"count": 6, "bases": ["triangle", "stroke"], **given})
-        first, second = FitJob(options, backend=backend).fit_each([tensor(image)] * 2)
+        settings = fit_settings({"count": 6, "bases": ["triangle", "stroke"], **given})
+        first, second = map(
+            Drawing.of, fit_each([tensor(image)] * 2, Context(settings, backend, Monitor()))
+        )
         assert first == second and len(first) > 2
 
 
@@ -91,7 +96,7 @@ def test_every_kernel_runs_and_repeats_itself(backend, small):
 )
 def test_rendering_agrees(name, blend, background, backend):
     rng = np.random.default_rng(0)
-    shapes = (oracle.random_params(bases.BY_NAME[name].kinds, rng, 45, 37) for _ in range(12))
+    shapes = (oracle.random_params(BUILT_IN[name].kinds, rng, 45, 37) for _ in range(12))
     commands = [
         Command(name, list(p), rng.integers(0, 256, 3), rng.uniform(0.2, 1)) for p in shapes
     ]
@@ -104,13 +109,12 @@ def test_rendering_agrees(name, blend, background, backend):
 
 @pytest.mark.parametrize("transparent", [False, True])
 def test_the_controller_sees_the_same_window(transparent, backend, photo):
-    from strokewise.fitting.passes import _new_batch
-    from strokewise.images.reading import read_target
-
     target = read_target(cut_out(photo), matte=None) if transparent else Target(photo, (164, 123))
-    cpu, gpu = (
-        _new_batch([target], Plan([], None, 1, **more), 4000) for more in ({}, {"backend": backend})
-    )
+    cpu, gpu = kernels.Batch(), backend.new_batch()
+    for batch in (cpu, gpu):
+        batch.add(
+            target.pixels, fit_start(target, fit_settings({"count": 1}))._replace(pixels=4000)
+        )
     assert cpu.pick_windows([1], 0, 1) == gpu.pick_windows([1], 0, 1) == 1
     assert gpu.features(1).download() == pytest.approx(cpu.features().ravel(), abs=0.01)
 
@@ -163,7 +167,7 @@ def test_results_do_not_depend_on_the_batch(gpu, small):
 
 @pytest.mark.parametrize("blend", ["over", "add"])
 def test_a_large_image_is_fitted_in_a_batch_of_tiles(blend, gpu, photo, monkeypatch):
-    monkeypatch.setattr(large_fit, "WHOLE_PIXELS", 6000)
+    monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 6000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 50)
     options = {"count": 200, "effort": "fast", "size": "full", "blend": blend}
     drawing = gpu.fit(tensor(photo), **options)
@@ -178,8 +182,6 @@ def test_a_drawing_can_be_continued(gpu, small):
 
 
 def test_tensors_give_the_pixels_that_arrays_do(backend, small):
-    from strokewise.images.reading import read_target
-
     rgb, rgba = small[0], cut_out(small[0])
     rgba[20:, :, 3] //= 2
     nearly_opaque = np.dstack([rgb, np.full_like(rgb[..., 0], 252)])

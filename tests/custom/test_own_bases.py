@@ -13,14 +13,14 @@ from PIL import Image, ImageDraw, ImageFont
 import strokewise
 from helpers import ROOT, resvg, rmse, run_command
 from strokewise import Basis, Command, Drawing, Wave
-from strokewise.bases.variants import Marks
-from strokewise.custom.names import SHIPPED_FIGURES
+from strokewise.bases.descriptor import Descriptor
+from strokewise.custom.names import SHIPPED_OWN
 from strokewise.fitting.large import fit as large_fit
 from strokewise.networks import bundle
 from strokewise.signals.plot import plot_svg
 from strokewise_trainer import pipeline
-from strokewise_trainer.figures.task import FigureTask
 from strokewise_trainer.functions.own import WaveTask
+from strokewise_trainer.own.task import OwnTask
 
 QUICK = {"generator_steps": 250, "controller_steps": 120, "parsimony": 0.0, "seed": 0}
 FRAME = """<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink">
@@ -57,7 +57,7 @@ BAR_PARAMS = {"thickness": (0.1, 0.9), "gap": [0, 1]}
 def alone(basis, size=200, degrees=0):
     command = Command("it", (100, 100, size, degrees, 0), (255, 255, 255), 1)
     return Drawing.from_commands(
-        [command], 200, 200, (0, 0, 0), bases=[Marks("it", (basis.figure(0),))]
+        [command], 200, 200, (0, 0, 0), bases=[Descriptor("it", variants=(basis.variant(0),))]
     )
 
 
@@ -69,8 +69,8 @@ def difference(drawing):
 
 def test_a_stamp_is_its_alpha_or_else_its_darkness(files):
     alpha, dark = (Basis.from_file(files / name) for name in ("alpha.png", "dark.PNG"))
-    assert alpha.figure(0) == dark.figure(0)
-    assert alpha.figure(0).mask.shape[0] == 51
+    assert alpha.variant(0) == dark.variant(0)
+    assert alpha.variant(0).mask.shape[0] == 51
     for degrees in (0, 130):
         assert difference(alone(alpha, 150, degrees)) < 1
 
@@ -89,7 +89,7 @@ def test_a_tangled_svg_is_united_or_is_refused_at_a_limit(photo, tmp_path):
     path = tmp_path / "scribble.svg"
     drawing = strokewise.fit(photo, count=100, bases="crayon", background="none", effort="fast")
     drawing.save(path)
-    assert len(Basis.from_file(path).figure(0).outline) > 10_000
+    assert len(Basis.from_file(path).variant(0).outline) > 10_000
     grid = " ".join(f"M0 {5 * n}H1000M{5 * n} 0V1000" for n in range(200))
     dots = " ".join(f"M{n} 0h.5v1z" for n in range(4000))
     for data, message in ((grid, "cross over 30,000 times"), (dots, "over 10,000 segments")):
@@ -103,7 +103,7 @@ def test_glyphs_stay_upright_and_markup_stays_text(files, photo):
     basis = Basis.from_file(files / "font.ttf", "<& L", rotate=False)
     basis.name = '"><script>'
     drawing = strokewise.fit(photo, bases=basis, effort="fast")
-    assert {json.loads(figure.label) for figure in drawing.bases[0].figures} == {"<", "&", "L"}
+    assert {json.loads(figure.label) for figure in drawing.bases[0].variants} == {"<", "&", "L"}
     assert {command.params[3] for command in drawing} == {0}
     assert strokewise.load(drawing.to_json().encode())[0].basis == '"><script>'
     tags = [node.tag.rpartition("}")[2] for node in ElementTree.fromstring(drawing.to_svg()).iter()]
@@ -120,7 +120,7 @@ def test_glyphs_stay_upright_and_markup_stays_text(files, photo):
     assert letter[180:].mean() > 3 * letter[:20].mean()
 
 
-@pytest.mark.parametrize("basis", SHIPPED_FIGURES)
+@pytest.mark.parametrize("basis", SHIPPED_OWN)
 def test_the_shipped_figures_fit_and_resvg_draws_them_as_we_do(basis, photo):
     drawing = strokewise.fit(Image.fromarray(photo).resize((656, 492)), bases=basis)
     assert len(drawing) == 100
@@ -149,7 +149,7 @@ def test_own_and_built_in_bases_mix_and_need_no_files_afterwards(
 def test_own_bases_work_in_tiles_and_on_any_threads(files, photo, monkeypatch):
     options = {"count": 400, "bases": [files / "alpha.png", "glyph"], "effort": "fast"}
     whole = strokewise.fit(photo, **options)
-    monkeypatch.setattr(large_fit, "WHOLE_PIXELS", 6000)
+    monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 6000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 60)
     one, three = (strokewise.Engine(threads=n).fit(photo, **options) for n in (1, 3))
     assert one == three != whole
@@ -172,7 +172,7 @@ def test_a_compiled_function_is_called_by_the_kernels(photo, monkeypatch):
     calls, draw = [], Basis.draw
     monkeypatch.setattr(Basis, "draw", lambda *arguments: calls.append(1) or draw(*arguments))
     drawing = strokewise.fit(photo, count=10, bases=basis)
-    assert len(calls) <= 1 + len(drawing.bases[0].figures)
+    assert len(calls) <= 1 + len(drawing.bases[0].variants)
     assert (
         drawing.error < 1.05 * strokewise.fit(photo, count=10, bases=Basis(bar, BAR_PARAMS)).error
     )
@@ -229,7 +229,7 @@ def test_a_damaged_table_of_bases_is_refused(variant, drawing):
 
 def test_a_stored_drawing_with_own_bases_opens():
     drawing = strokewise.load(ROOT / "tests" / "stored" / "drawing-1-bases.json")
-    assert [figure.png is None for marks in drawing.bases for figure in marks.figures] == [
+    assert [figure.png is None for marks in drawing.bases for figure in marks.variants] == [
         False,
         True,
     ]
@@ -238,14 +238,14 @@ def test_a_stored_drawing_with_own_bases_opens():
 
 def test_a_trained_black_box_is_called_only_for_chosen_commands(photo, tmp_path):
     torch.manual_seed(0)
-    task = FigureTask(Basis(bar, BAR_PARAMS), None, seed=0)
+    task = OwnTask(Basis(bar, BAR_PARAMS), None, seed=0)
     report = pipeline.train_bundle(task, tmp_path, QUICK, torch.device("cpu"))
     assert report["generator_rmse"] < 0.08
 
     calls = []
     counted = Basis(lambda *a: calls.append(a[0]) or bar(*a), BAR_PARAMS, bundle=tmp_path)
     drawing = strokewise.fit(photo, count=20, bases=counted)
-    assert calls == [json.loads(figure.label) for figure in drawing.bases[0].figures]
+    assert calls == [json.loads(figure.label) for figure in drawing.bases[0].variants]
     assert drawing.error < 1.1 * strokewise.fit(photo, count=20, bases=Basis(bar, BAR_PARAMS)).error
     with pytest.raises(strokewise.BundleError, match="holds no code"):
         strokewise.fit(photo, bases=tmp_path)

@@ -21,7 +21,7 @@ def weights():
 
 @pytest.fixture
 def in_tiles(monkeypatch):
-    monkeypatch.setattr(large_fit, "WHOLE_PIXELS", 6000)
+    monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 6000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 60)
     monkeypatch.setattr(large_refit, "WHOLE_PIXELS", 6000)
     monkeypatch.setattr("strokewise.fitting.refit.WHOLE_PIXELS", 6000)

@@ -12,13 +12,16 @@ from PIL import Image
 
 import strokewise
 from helpers import BASES, encoded, rmse, run_command
-from strokewise.bases import descriptor as bases
+from strokewise.backends.cpu import ONE_THREAD, CpuBackend
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.fitting.efforts import EFFORTS
-from strokewise.fitting.stages import FitJob
+from strokewise.fitting.proposers import RandomProposer
+from strokewise.fitting.settings import Context
+from strokewise.fitting.streaming import fit_each
 from strokewise.kernels import INSTRUCTION_SET
 from strokewise.networks import bundle
-from strokewise.networks.controller import RandomProposer, Windows
-from strokewise.options import fit_options
+from strokewise.options import fit_settings
+from strokewise.support.monitor import Monitor
 
 
 @pytest.mark.parametrize("basis", BASES)
@@ -31,9 +34,10 @@ def test_every_basis_fits_a_photo(basis, photo):
 
 @pytest.mark.parametrize("basis", BASES)
 def test_controllers_beat_eight_times_as_many_random_proposals(basis, photos):
-    options = fit_options({"bases": basis, "effort": "oneshot"})
-    jobs = FitJob(options), FitJob(options, [RandomProposer(bases.BY_NAME[basis], 128)])
-    trained, random = (sum(drawing.error for drawing in job.fit_each(photos)) for job in jobs)
+    settings = fit_settings({"bases": basis, "effort": "oneshot"})
+    context = Context(settings, ONE_THREAD, Monitor())
+    contexts = context, context.changed(proposers=(RandomProposer(BUILT_IN[basis], 128),))
+    trained, random = (sum(drawing.error for drawing in fit_each(photos, c)) for c in contexts)
     assert trained < random
 
 
@@ -91,7 +95,7 @@ def test_the_error_of_each_effort_has_not_risen(effort, photos):
 
 
 def test_a_flat_image_is_not_searched(monkeypatch):
-    monkeypatch.setattr(Windows, "features", None)
+    monkeypatch.setattr(CpuBackend, "proposing", None)
     for options in ({"count": 10_000}, {"effort": "best"}, {"blend": "add"}):
         assert len(strokewise.fit(np.full((900, 2000, 3), (90, 3, 201), np.uint8), **options)) == 0
 

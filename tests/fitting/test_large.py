@@ -18,7 +18,7 @@ from strokewise.fitting import refit
 from strokewise.fitting.large import fit as large_fit
 from strokewise.fitting.large import refit as large_refit
 from strokewise.fitting.large.tiles import phases
-from strokewise.images.reading import Target
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 
 
@@ -30,7 +30,7 @@ def poster():
 @pytest.fixture
 def small_tiles(monkeypatch):
     """Makes a small image go through three levels and many tiles."""
-    monkeypatch.setattr(large_fit, "WHOLE_PIXELS", 12_000)
+    monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 12_000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 110)
 
 
@@ -71,7 +71,7 @@ def test_tiled_commands_do_not_depend_on_threads_or_batch(poster, photo):
 def test_commands_go_where_the_error_is_and_arrive_all_over_at_once(poster):
     image = np.hstack([poster, np.full_like(poster, 90)])
     drawing = strokewise.fit(image, count=2000, size="full", effort="fast")
-    centres = kernels.bounds(drawing.table.native).reshape(-1, 2, 2).mean(axis=1)
+    centres = kernels.bounds(drawing.geometry.native).reshape(-1, 2, 2).mean(axis=1)
     assert np.mean(centres[:, 0] < 420) > 0.95
     for start in range(600, 2000, 200):
         assert (

@@ -7,7 +7,7 @@ import oracle
 import strokewise
 from helpers import BASES, rmse
 from strokewise import Command, Drawing
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.kernels import kernels
 
 ENGINE = strokewise.Engine()
@@ -20,7 +20,7 @@ def image(photo):
 
 def masks_of(drawing):
     size = drawing.width, drawing.height
-    numbers = (bases.BY_NAME[command.basis].number for command in drawing)
+    numbers = (BUILT_IN[command.basis].number for command in drawing)
     return [
         kernels.coverage(n, [c.params], *size)[0] for n, c in zip(numbers, drawing, strict=True)
     ]

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 import strokewise
 from benchmarks.browser import open_page
 from helpers import BASES, cut_out, resvg, rmse
-from strokewise.custom.names import SHIPPED_FIGURES
+from strokewise.custom.names import SHIPPED_OWN
 
 WIDTH, HEIGHT, MARGIN = 328, 246, 60
 
@@ -74,7 +74,7 @@ def kinds(photo, tmp_path_factory):
     def fit(source=image, **options):
         return strokewise.fit(source, effort="fast", **{"count": 60, **options})
 
-    found = {name: (fit(bases=name), 0) for name in (*BASES, *SHIPPED_FIGURES)}
+    found = {name: (fit(bases=name), 0) for name in (*BASES, *SHIPPED_OWN)}
     return found | {
         "stamp": (fit(bases=stamp), 0),
         "mixed": (fit(bases=["stroke", "glyph", "triangle"]), 0),

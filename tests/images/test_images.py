@@ -12,7 +12,8 @@ from skimage import data as samples
 import strokewise
 from helpers import cut_out, encoded, rmse, run_command
 from strokewise.formats.encoding import FORMATS
-from strokewise.images.reading import read_target, scaled
+from strokewise.images.reading import read_target
+from strokewise.support.sizes import scaled
 
 
 def pixels(source):

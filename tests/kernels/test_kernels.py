@@ -6,8 +6,11 @@ from PIL import Image
 
 import oracle
 from helpers import BASES
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
+from strokewise.fitting.passes import fit_start
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
+from strokewise.options import fit_settings
 
 WIDTH, HEIGHT = 29, 21
 # Of the squared error on a shape's outline. The oracle knows how a triangle's edges are taken.
@@ -21,7 +24,7 @@ def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
 
 def new_batch(target):
     batch = kernels.Batch()
-    batch.add(target, target.shape[1], target.shape[0])
+    batch.add(target, fit_start(Target(target, target.shape[1::-1]), fit_settings({})))
     return batch
 
 
@@ -32,18 +35,21 @@ def place_random(batch, basis, count):
 
 
 def canvas_of(batch, width, height):
-    (numbers, params, colors, alphas), _, background = batch.commands(0)
+    (indices, _, offsets, numbers), paints, _, background, _ = batch.result(
+        0, [basis.native for basis in BUILT_IN.values()]
+    )
     canvas = np.full((height, width, 3), background)
-    for number, values, color, alpha in zip(numbers, params, colors, alphas, strict=True):
-        values = values[None, : len(bases.BY_NUMBER[number].kinds)]
-        mask = kernels.coverage(number, values, width, height)[0]
+    for number, values, color, alpha in zip(
+        indices, np.split(numbers, offsets[1:-1]), *paints, strict=True
+    ):
+        mask = kernels.coverage(number, [values], width, height)[0]
         canvas = oracle.paint(canvas, mask, color, alpha)
     return canvas
 
 
 @pytest.mark.parametrize("name", BASES)
 def test_coverage_agrees_with_the_oracle(name):
-    basis = bases.BY_NAME[name]
+    basis = BUILT_IN[name]
     shapes = random_shapes(basis, 80)
     masks = kernels.coverage(basis.number, shapes, WIDTH, HEIGHT)
     assert 30 < sum(mask.any() for mask in masks) < len(masks)
@@ -56,7 +62,7 @@ def test_coverage_agrees_with_the_oracle(name):
 
 @pytest.mark.parametrize("name", BASES)
 def test_scores_agree_with_the_oracle(name, photo):
-    basis, target = bases.BY_NAME[name], np.ascontiguousarray(photo[10:74:2, 40:114:2])
+    basis, target = BUILT_IN[name], np.ascontiguousarray(photo[10:74:2, 40:114:2])
     height, width, _ = target.shape
     batch = new_batch(target)
     place_random(batch, basis, 6)
@@ -87,8 +93,8 @@ def test_scores_agree_with_the_oracle(name, photo):
 
 
 def test_scores_of_whole_pixel_rectangles_are_exact(photo):
-    basis, batch = bases.BY_NAME["rectangle"], new_batch(photo)
-    place_random(batch, bases.BY_NAME["triangle"], 20)
+    basis, batch = BUILT_IN["rectangle"], new_batch(photo)
+    place_random(batch, BUILT_IN["triangle"], 20)
     canvas = canvas_of(batch, 164, 123)
     boxes = np.sort(np.random.default_rng(0).integers(0, 123, (30, 2, 2)), axis=1).reshape(-1, 4)
     scores = batch.score(0, basis.number, boxes)
@@ -102,7 +108,7 @@ def test_scores_of_whole_pixel_rectangles_are_exact(photo):
 @pytest.mark.parametrize("trials", [0, 4])
 def test_a_sweep_lowers_the_error(name, trials, photo):
     batch = new_batch(photo)
-    place_random(batch, bases.BY_NAME[name], 40)
+    place_random(batch, BUILT_IN[name], 40)
     errors = []
     for _ in range(4):
         errors.append(((canvas_of(batch, 164, 123) - photo) ** 2).mean())
@@ -113,7 +119,7 @@ def test_a_sweep_lowers_the_error(name, trials, photo):
 
 @given(st.sampled_from(BASES), st.lists(st.floats(width=32), min_size=8, max_size=8))
 def test_any_numbers_give_coverage_in_range(name, values):
-    basis = bases.BY_NAME[name]
+    basis = BUILT_IN[name]
     sane = random_shapes(basis, 4)
     shapes = np.vstack([[values[: len(basis.kinds)]], sane])
     masks = kernels.coverage(basis.number, shapes, WIDTH, HEIGHT)

@@ -15,10 +15,10 @@ endif()
 set_source_files_properties(${CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(${CUDA_DRIVERS} PROPERTIES COMPILE_OPTIONS -O0)
 
-function(add_launched folder team_size)
+function(add_launched folder block_size)
   pybind11_add_module(${folder} NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
   target_include_directories(${folder} PRIVATE tests/native)
-  target_compile_definitions(${folder} PRIVATE STROKEWISE_TEAM_SIZE=${team_size})
+  target_compile_definitions(${folder} PRIVATE STROKEWISE_BLOCK_SIZE=${block_size})
   target_compile_options(${folder} PRIVATE ${FLAGS} -O1 ${ARGN})
   target_link_options(${folder} PRIVATE ${ARGN})
   set_target_properties(${folder} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}

@@ -8,7 +8,7 @@ from PIL import Image
 
 import strokewise
 from helpers import ROOT, run_command
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.networks import bundle
 from strokewise.networks.signal_controller import SignalController
 from strokewise_trainer import loop, pipeline
@@ -33,7 +33,7 @@ def images(photos, tmp_path_factory):
 
 def new_task(images, name="triangle"):
     torch.manual_seed(0)
-    return ShapeTask(bases.BY_NAME[name], images, seed=0)
+    return ShapeTask(BUILT_IN[name], images, seed=0)
 
 
 def same_weights(a, b):

@@ -10,17 +10,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from strokewise.bases import descriptor as bases
+from strokewise.bases.descriptor import BUILT_IN
 from strokewise.cli.parser import Parser, add_options, given_options, run
 from strokewise.custom.basis import CHARACTERS, Basis
 from strokewise.custom.names import (
-    BUILT_IN,
-    SHIPPED_FIGURES,
+    NAMES,
+    SHIPPED_OWN,
     find_basis,
     find_code,
+    is_shipped,
     search_here_too,
 )
-from strokewise.custom.user_function import BlackBox
+from strokewise.custom.user_function import UserFunction
 from strokewise.custom.wave import Wave
 from strokewise.networks.signal_controller import BUNDLE as FUNCTIONS
 from strokewise.networks.signal_controller import RAMP_BUNDLE as RAMP
@@ -35,10 +36,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "basis",
         metavar="BASIS",
-        help=f"a file, module:function, or one of {', '.join([*BUILT_IN, FUNCTIONS, RAMP])}",
+        help=f"a file, module:function, or one of {', '.join([*NAMES, FUNCTIONS, RAMP])}",
     )
     parser.add_argument("--characters", help="those of a font to use (default: letters and digits)")
-    parser.add_argument("--upright", action="store_true", help="never turn a file's figures")
+    parser.add_argument("--upright", action="store_true", help="never turn a file's variants")
     parser.add_argument(
         "--images", type=Path, help="a folder of training images (default: made-up ones)"
     )
@@ -52,16 +53,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _train(arguments: argparse.Namespace) -> None:
     name = arguments.basis
-    own: BlackBox | None = None
+    own: UserFunction | None = None
     if name in (FUNCTIONS, RAMP) and arguments.images:
         raise OptionError("functions are trained without --images")
-    if name in SHIPPED_FIGURES:
+    is_built_in = name in BUILT_IN and is_shipped(name)
+    if name in SHIPPED_OWN:
         name = f"strokewise_trainer.examples:{name}"
     if arguments.characters or arguments.upright:
         own = Basis.from_file(name, arguments.characters or CHARACTERS, not arguments.upright)
-    elif name not in (*bases.BY_NAME, FUNCTIONS, RAMP):
+    elif not is_built_in and name not in (FUNCTIONS, RAMP):
         search_here_too([name])
-        own = find_code(name, BlackBox) or find_basis(name)
+        own = find_code(name, UserFunction) or find_basis(name)
     settings = cast(Settings, check_options(given_options(arguments, SETTINGS), SETTINGS))
     for package in ("torch", "onnxscript"):
         if importlib.util.find_spec(package) is None:
@@ -69,10 +71,10 @@ def _train(arguments: argparse.Namespace) -> None:
 
     import torch
 
-    from strokewise_trainer.figures.task import FigureTask
     from strokewise_trainer.functions.own import WaveTask
     from strokewise_trainer.functions.ramp import RampTask
     from strokewise_trainer.functions.task import FunctionTask
+    from strokewise_trainer.own.task import OwnTask
     from strokewise_trainer.pipeline import pick_device, train_bundle
     from strokewise_trainer.shapes.task import ShapeTask
     from strokewise_trainer.task import Task
@@ -84,7 +86,7 @@ def _train(arguments: argparse.Namespace) -> None:
     torch.manual_seed(settings["seed"])
     task: Task
     if isinstance(own, Basis):
-        task = FigureTask(own, arguments.images, settings["seed"])
+        task = OwnTask(own, arguments.images, settings["seed"])
     elif isinstance(own, Wave):
         task = WaveTask(own)
     elif name == FUNCTIONS:
@@ -92,7 +94,7 @@ def _train(arguments: argparse.Namespace) -> None:
     elif name == RAMP:
         task = RampTask()
     else:
-        task = ShapeTask(bases.BY_NAME[name], arguments.images, settings["seed"])
+        task = ShapeTask(BUILT_IN[name], arguments.images, settings["seed"])
     settings["generator_steps"] = settings["generator_steps"] or task.generator_steps
     settings["controller_steps"] = settings["controller_steps"] or task.controller_steps
     print(json.dumps(train_bundle(task, arguments.output, settings, device), indent=1))

@@ -1,17 +1,22 @@
 """Chooses the processor for each call, from the device asked for, the options and the input."""
 
-import copy
 import functools
+import math
 import re
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from strokewise.backends import cuda
-from strokewise.backends.cpu import ONE_THREAD, Backend
-from strokewise.fitting.stages import FitJob
-from strokewise.images.reading import gpu_of
-from strokewise.options import fit_options
+from strokewise.backends.cpu import ONE_THREAD, CpuBackend
+from strokewise.backends.cuda.backend import GpuBackend
+from strokewise.backends.protocol import Backend, FitStart, results
+from strokewise.bases.descriptor import BUILT_IN
+from strokewise.commands.display_list import DisplayList
+from strokewise.custom.names import choose
+from strokewise.images.reading import gpu_of, read_target
+from strokewise.images.target import Target
+from strokewise.networks.controller import Controller
 from strokewise.support.errors import ImageError, OptionError, StrokewiseError
 from strokewise.support.threads import Pool
 
@@ -43,30 +48,40 @@ def _trial(device: int) -> str | None:
     """A small fit, which shows a GPU that our kernels were not built for, or that miscomputes."""
     y, x = np.mgrid[:48, :64]
     image = np.dstack([x / 64, np.hypot(x - 30, y - 20) < 14, np.sin(x * y / 200) ** 2])
-    options = fit_options({"count": 24, "bases": ["triangle", "stroke"]})
+    target = read_target(image)
     try:
-        backend = _gpu_backend(ONE_THREAD.pool, device)
-        jobs = FitJob(options, backend=backend), FitJob(options)
-        ours, wanted = (job.fit([job.read(image)], job.monitor)[0] for job in jobs)
+        gpu = GpuBackend(ONE_THREAD.pool, device)
+        ours, wanted = _trial_fit(gpu, target), _trial_fit(ONE_THREAD, target)
+        error_there, error_here = gpu.error(ours, target), ONE_THREAD.error(ours, target)
     except (StrokewiseError, cuda.native().Failure) as error:
-        if isinstance(error.__cause__, cuda.native().OutOfMemory):
-            raise error.__cause__ from None
         return f"a trial fit failed ({error})"
-    error_there, error_here = ours.error or 0, ours.error_against(image)
-    if abs(error_there - error_here) > 0.1 or error_here > TRIAL_SLACK * (wanted.error or 0):
+    if abs(error_there - error_here) > 0.1 or error_here > TRIAL_SLACK * ONE_THREAD.error(
+        wanted, target
+    ):
         return "a trial fit gave a wrong result"
     return None
 
 
-def _gpu_backend(pool: Pool, device: int) -> Backend:
-    from strokewise.backends.cuda.backend import GpuBackend
-
-    return GpuBackend(pool, device)
+def _trial_fit(backend: Backend, target: Target) -> DisplayList:
+    """One pass and one sweep of straight shapes, and then of curved ones."""
+    blank, bases = (
+        DisplayList(*target.size, "over", None),
+        (BUILT_IN["triangle"], BUILT_IN["stroke"]),
+    )
+    start = FitStart(blank, np.zeros(0), np.zeros(0, bool), 10, math.inf, fit_background=True)
+    batch = backend.new_batch()
+    batch.add(target.pixels, start)
+    for count, basis in zip((12, 24), bases, strict=True):
+        batch.pick_windows([count], 1, 1)
+        backend.proposing(batch)(basis, cast(Controller, choose(basis.name).controller))
+        batch.place([count], 10, 0.3)
+        batch.sweep(6, 0.08, 0)
+    return results(batch, [start], bases)[0].drawing
 
 
 class Device:
     def __init__(self, name: str, pool: Pool) -> None:
-        self._name, self._pool = check_device(name), pool
+        self._name, self.pool = check_device(name), pool
         self._number = int(name.partition(":")[2] or 0)
         if name.startswith("cuda"):
             self.backend(None)
@@ -79,19 +94,13 @@ class Device:
         if self._name == "auto" and (number := gpu_of(image)) is not None:
             if why := (lacking and f"it has no kernels for {lacking}") or why_unusable(number):
                 raise ImageError(f"the image is on cuda:{number}, but {why}; move it to the host")
-            return _gpu_backend(self._pool, number)
+            return GpuBackend(self.pool, number)
         if not self._name.startswith("cuda"):
-            return Backend(self._pool)
+            return CpuBackend(self.pool)
         if why := why_unusable(self._number):
             raise OptionError(f"device {self._name!r} is not available: {why}")
         if lacking:
             raise OptionError(
                 f"device {self._name!r} has no kernels for {lacking}; use auto or cpu"
             )
-        return _gpu_backend(self._pool, self._number)
-
-    def placed(self, job: FitJob, image: Any = None) -> FitJob:
-        """The job on the processor for that image. They share one monitor."""
-        job = copy.copy(job)
-        job.backend = self.backend(cuda.lacking(job), image)
-        return job
+        return GpuBackend(self.pool, self._number)

@@ -1,99 +1,80 @@
-"""What a fit needs of the processor that runs it. This is the CPU; `cuda.backend` is the GPU."""
+"""The backend for the processor's own cores."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from strokewise.commands import render
-from strokewise.commands.table import CommandTable, Custom
-from strokewise.drawing import Drawing
-from strokewise.images import reading as images
-from strokewise.images.reading import Color, ImageSource, Pixels, Size, Target, WorkSize
+from strokewise.backends import render
+from strokewise.backends.protocol import (
+    Backend,
+    Batch,
+    Propose,
+    R,
+    RefitGoal,
+    RefitPart,
+    Refitted,
+    T,
+    Work,
+)
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.display_list import DisplayList
+from strokewise.images.color import Pixels
+from strokewise.images.reading import read_for_fitting, snapshot
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
-from strokewise.networks.controller import Windows
+from strokewise.networks.controller import Controller
+from strokewise.support.sizes import Size
 from strokewise.support.threads import Pool
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-Paints = tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]  # Colours, alphas, which are kept.
-
-
-class RefitPart(NamedTuple):
-    """A whole drawing, or one tile of it."""
-
-    table: CommandTable
-    frozen: NDArray[np.bool_]
-    size: tuple[float, float]  # In the drawing's units.
-    pixels: Pixels
-    error_per_command: float | None = None
-
-    @property
-    def native(self) -> tuple[Any, NDArray[np.bool_], float, float, Pixels, float | None]:
-        return self.table.native, self.frozen, *self.size, self.pixels, self.error_per_command
-
-
-class RefitGoal(NamedTuple):
-    background: Color | None
-    adds: bool
-    colors: bool
-    sparsity: float
-    alpha: float
-    check: Callable[[], object]
-
-
-class Backend:
+class CpuBackend:
     name = "cpu"
     # More images in a batch make fewer calls of the controller, but no longer stay in the cache.
     batch_images, batch_commands = 8, 400
-    least_batch = 1
     # Large images go in small batches, which bounds the memory in flight.
-    batch_bytes = 4 << 20
-    # Larger tiles waste less on margins.
-    largest_tile = 560
+    batch_bytes, least_batch = 4 << 20, 1
+    largest_tile = 560  # Larger tiles waste less on margins.
+
+    guarded = staticmethod(contextlib.nullcontext)
+    snapshot = staticmethod(snapshot)
+    read = staticmethod(read_for_fitting)
+    new_batch = staticmethod(kernels.Batch)
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
 
-    def guarded(self) -> contextlib.AbstractContextManager[None]:
-        """Turns the failures of its kernels into our own exceptions."""
-        return contextlib.nullcontext()
+    def proposing(self, batch: Batch) -> Propose:
+        native, features = on_cpu(batch), None
 
-    def snapshot(self, source: ImageSource, most_pixels: int) -> tuple[ImageSource, int]:
-        return images.snapshot(source, most_pixels)
+        def propose(basis: Descriptor, controller: Controller) -> None:
+            nonlocal features
+            features = native.features() if features is None else features
+            native.propose(basis.native, controller(features)[0])
 
-    def read(
-        self, source: ImageSource, size: WorkSize, matte: Color | None, most_pixels: int
-    ) -> Target:
-        return images.read_for_fitting(source, size, matte, most_pixels)
+        return propose
 
-    def new_batch(self, customs: Sequence[Custom], adds: bool, alpha: float) -> kernels.Batch:
-        return kernels.Batch([custom.native for custom in customs], adds, alpha)
-
-    def windows(self, batch: kernels.Batch) -> Windows:
-        return Windows(batch)
-
-    def together(
-        self, work: Callable[[Sequence[T]], list[R]], images: Sequence[T], pixels: int
-    ) -> list[R]:
-        """Gives `work` as many images of that size at once as there is memory for."""
+    def together(self, work: Work[T, R], images: Sequence[T], pixels: int) -> list[R]:
         return work(images)
 
-    def map_tiles(self, work: Callable[[Sequence[T]], list[R]], tiles: Sequence[T]) -> Iterator[R]:
-        """Gives `work` the tiles in the groups that keep this processor busy."""
+    def map_tiles(self, work: Work[T, R], tiles: Sequence[T]) -> Iterator[R]:
         return self.pool.map(lambda tile: work([tile])[0], tiles, len(tiles))
 
-    def render(self, drawing: Drawing, size: Size) -> Pixels:
+    def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Refitted]:
+        return [
+            kernels.refit(drawing.native, frozen, pixels, error, *goal)
+            for drawing, frozen, pixels, error in parts
+        ]
+
+    def render(self, drawing: DisplayList, size: Size) -> Pixels:
         return render.render(drawing, size, self.pool)
 
-    def error(self, drawing: Drawing, target: Target, weighted: bool = False) -> float:
+    def error(self, drawing: DisplayList, target: Target, weighted: bool = False) -> float:
         return render.error(drawing, target, self.pool, weighted)
 
-    def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Paints]:
-        return [kernels.refit(*part.native, *goal) for part in parts]
+
+def on_cpu(batch: Batch) -> kernels.Batch:
+    """For the steps that only the processor has. Settings that need them never get a GPU."""
+    assert isinstance(batch, kernels.Batch)
+    return batch
 
 
-ONE_THREAD = Backend(Pool(1))
+ONE_THREAD: Backend = CpuBackend(Pool(1))

@@ -1,32 +1,79 @@
-"""The built-in bases, as the kernels define them."""
+"""All that the library knows of a basis. The built-in ones describe themselves in csrc/shapes."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from strokewise.bases.variants import Variant
 from strokewise.kernels import kernels
+from strokewise.support.limits import MAX_VARIANTS
 
 
-class Basis(NamedTuple):
+@dataclass(frozen=True)
+class Descriptor:
+    """The defaults are those of a user's basis."""
+
     name: str
-    number: int
-    """Its place in the kernels' list. Files store the name."""
-    kinds: str
-    """A letter for each parameter: x, y, r or w (a length), a (degrees) or d (a variant)."""
+    kinds: str = "xyra"
+    """Each parameter's unit: x, y, r or w (a length), or a (degrees)."""
+    verbs: str = ""
+    """Its path. Each verb takes the next few of the path's numbers.
+
+    M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse and
+    B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a round pen
+    that draws the path. With none it is filled.
+    """
+    form: str = "pose"
+    """How a controller proposes it."""
+    version: int = 1
+    """The first version of the drawing format that has it."""
+    number: int | None = None
+    """A built-in one's place in the kernels' registry. Files store the name."""
+    variants: tuple[Variant, ...] = field(default=(), hash=False, repr=False)
+
+    @property
+    def is_own(self) -> bool:
+        return self.number is None
+
+    @property
+    def width(self) -> int:
+        """Of a command's `params` and of a controller's proposal, which end with any variant."""
+        return len(self.kinds) + self.is_own
+
+    @cached_property
+    def native(self) -> int | kernels.UserBasis:
+        if self.number is not None:
+            return self.number
+        natives = [variant.native for variant in self.variants]
+        return kernels.UserBasis(natives, [[]] * len(natives), True, None)
+
+    def variant(self, index: int) -> Variant:
+        return self.variants[index]
+
+    def path(self, params: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The numbers for the verbs, with a row for each command."""
+        return params if self.number is None else kernels.path(self.number, params)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Descriptor, tuple(getattr(self, each.name) for each in fields(Descriptor))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"variants": [variant.to_json() for variant in self.variants]}
+
+    @classmethod
+    def from_json(cls, name: str, entry: Any) -> "Descriptor":
+        try:
+            if not 1 <= len(entry["variants"]) <= MAX_VARIANTS:
+                raise ValueError(f"it must have 1 to {MAX_VARIANTS:,} variants")
+            return cls(name, variants=tuple(map(Variant.from_json, entry["variants"])))
+        except (*_DAMAGE, Image.DecompressionBombError) as error:
+            raise ValueError(f"the basis {name!r} is damaged: {error}") from error
 
 
-BY_NUMBER = [Basis(name, number, kinds) for number, (name, kinds) in enumerate(kernels.bases())]
-BY_NAME = {basis.name: basis for basis in BY_NUMBER}
-FIGURE_KINDS = "xyrad"
-_KINDS = np.array(
-    [
-        list(kinds.ljust(kernels.MAX_PARAMS))
-        for kinds in (*(b.kinds for b in BY_NUMBER), FIGURE_KINDS)
-    ]
-)
-
-
-def kinds_of(numbers: NDArray[np.int32]) -> NDArray[np.str_]:
-    """[N, MAX_PARAMS] letters. Numbers past the built-in ones are users' bases, which are alike."""
-    return _KINDS[np.minimum(numbers, len(BY_NUMBER))]
+# What a wrong type in the JSON raises, and what Pillow does for a damaged mask.
+_DAMAGE = AttributeError, KeyError, TypeError, ValueError, OSError, SyntaxError
+BUILT_IN = {facts[0]: Descriptor(*facts, number) for number, facts in enumerate(kernels.bases())}

@@ -12,21 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.bases import descriptor as bases
 from strokewise.kernels import kernels
-from strokewise.support.limits import MAX_MASK_SIDE, MAX_OUTLINE_BYTES, MAX_VARIANTS
+from strokewise.support.limits import MAX_MASK_SIDE, MAX_OUTLINE_BYTES
 
-KINDS = bases.FIGURE_KINDS
 # An outline is scored as a mask of this side. Few shapes are larger while they are fitted.
 SCORING_SIDE = 128
-# A curve's straight pieces stray by at most this share of the figure's side.
+# A curve's straight pieces stray by at most this share of the variant's side.
 FLATNESS = 3e-4
 _PATH = re.compile(r"(?:[MLQCZ][-\d. ]*)+")
 _POINTS = {"M": 1, "L": 1, "Q": 2, "C": 3, "Z": 0}
 
 
 @dataclass(frozen=True)
-class Figure:
+class Variant:
     """An outline or a mask, centred on the origin, with a long side of 1."""
 
     outline: str | None = None
@@ -36,7 +34,7 @@ class Figure:
     """JSON for what it was made from: a character, or a function's parameters."""
 
     @classmethod
-    def from_mask(cls, mask: NDArray[np.uint8], label: Any = None) -> "Figure":
+    def from_mask(cls, mask: NDArray[np.uint8], label: Any = None) -> "Variant":
         data = io.BytesIO()
         Image.fromarray(mask).save(data, "PNG", compress_level=3)
         return cls(png=data.getvalue(), label=json.dumps(label))
@@ -45,9 +43,8 @@ class Figure:
     def mask(self) -> NDArray[np.uint8]:
         if self.outline is not None:
             pose = np.array([[SCORING_SIDE / 2, SCORING_SIDE / 2, SCORING_SIDE, 0, 0]])
-            family = kernels.Family([self.native], [[]], True, None)
-            side = SCORING_SIDE
-            drawn = kernels.coverage(len(bases.BY_NUMBER), pose, side, side, [family])[0]
+            basis, side = kernels.UserBasis([self.native], [[]], True, None), SCORING_SIDE
+            drawn = kernels.coverage(basis, pose, side, side)[0]
             # Margins are cut equally, so that the centre and the long side stay.
             rows, columns = (_margin(drawn.any(axis=axis)) for axis in (1, 0))
             rows, columns = (rows, 0) if rows > columns else (0, columns)
@@ -62,13 +59,13 @@ class Figure:
             return np.asarray(image)
 
     @cached_property
-    def native(self) -> kernels.Figure:
+    def native(self) -> kernels.Variant:
         if self.outline is None:
-            return kernels.Figure.from_mask(self.mask)
-        return kernels.Figure.from_contours(contours(self.outline))
+            return kernels.Variant.from_mask(self.mask)
+        return kernels.Variant.from_contours(contours(self.outline))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Figure, (self.outline, self.png, self.label)
+        return Variant, (self.outline, self.png, self.label)
 
     def to_json(self) -> dict[str, Any]:
         entry = {"label": json.loads(self.label)}
@@ -77,12 +74,12 @@ class Figure:
         return entry | {"mask": base64.b64encode(self.png).decode()}
 
     @classmethod
-    def from_json(cls, entry: Any) -> "Figure":
+    def from_json(cls, entry: Any) -> "Variant":
         label = json.dumps(entry.get("label"))
         if "outline" in entry:
-            figure = cls(outline=str(entry["outline"]), label=label)
-            figure.native  # noqa: B018 - Parsing it is the check.
-            return figure
+            variant = cls(outline=str(entry["outline"]), label=label)
+            variant.native  # noqa: B018 - Parsing it is the check.
+            return variant
         # Encoded again, so that nothing but pixels goes on into an SVG.
         mask = cls(png=base64.b64decode(entry["mask"], validate=True)).mask
         return cls.from_mask(mask, entry.get("label"))
@@ -115,40 +112,3 @@ def contours(outline: str) -> list[NDArray[np.float64]]:
     arrays = [np.array(polygon) for polygon in polygons]
     area = sum((each.conj() * np.roll(each, -1)).imag.sum() for each in arrays)
     return [np.stack([a.real, a.imag], axis=1)[:: 1 if area >= 0 else -1] for a in arrays]
-
-
-@dataclass(frozen=True)
-class Marks:
-    """One entry of a drawing's `bases` table."""
-
-    name: str
-    figures: tuple[Figure, ...]
-
-    @cached_property
-    def native(self) -> kernels.Family:
-        return kernels.Family(
-            [f.native for f in self.figures], [[]] * len(self.figures), True, None
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Marks, (self.name, self.figures)
-
-    def to_json(self) -> dict[str, Any]:
-        return {"variants": [figure.to_json() for figure in self.figures]}
-
-    @classmethod
-    def from_json(cls, name: str, entry: Any) -> "Marks":
-        try:
-            if not 1 <= len(entry["variants"]) <= MAX_VARIANTS:
-                raise ValueError(f"it must have 1 to {MAX_VARIANTS:,} variants")
-            return cls(name, tuple(map(Figure.from_json, entry["variants"])))
-        except (
-            AttributeError,
-            KeyError,
-            OSError,
-            SyntaxError,
-            TypeError,
-            ValueError,
-            Image.DecompressionBombError,
-        ) as error:
-            raise ValueError(f"the basis {name!r} is damaged: {error}") from error

@@ -2,24 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
+from strokewise.batch.summary import BatchSummary
 from strokewise.formats.encoding import Extras
 from strokewise.formats.svg_frame import Blur
 from strokewise.options import FitOptions
 from strokewise.support.files import FilePath
-
-
-class BatchSummary(NamedTuple):
-    total: int
-    fitted: int
-    skipped: int
-    """Those that an earlier run had finished."""
-    failed: int
-    report: str
-    """The path of the report, which has a row for each input."""
-    unreached: int = 0
-    """Of those fitted and skipped, the ones that fall short of `target_error`."""
 
 
 def run_batch(

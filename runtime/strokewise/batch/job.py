@@ -13,26 +13,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import strokewise
 from strokewise.backends.choice import check_device
 from strokewise.batch.outputs import Receipt
 from strokewise.batch.records import OK, UNREACHED, Record
 from strokewise.custom.basis import Basis
 from strokewise.custom.names import choose
-from strokewise.fitting import goals
-from strokewise.fitting.stages import FitJob
-from strokewise.formats import encoding as export
+from strokewise.fitting.error_goal import is_missed, missed
+from strokewise.fitting.settings import Settings, resolve
+from strokewise.formats import encoding
+from strokewise.formats.json_format import to_json
 from strokewise.formats.settings import check_extras
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
-from strokewise.options import FitOptions, fit_options
+from strokewise.options import FIT_OPTIONS, check_options
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath, check_file_size
 from strokewise.support.limits import MAX_IMAGE_BYTES
+from strokewise.support.version import __version__
 
 LINES = "jsonl"
-FORMATS = (*export.FORMATS, LINES)
+FORMATS = (*encoding.FORMATS, LINES)
 # These options may name a folder that has a file for each input, with one of these suffixes.
 COMPANION_SUFFIXES = {"weights": SUFFIXES, "start": (".json",)}
 
@@ -59,7 +60,7 @@ class Job:
     formats: tuple[str, ...]
     shard: tuple[int, int]
     devices: tuple[str, ...]
-    extras: export.Extras
+    extras: encoding.Extras
     options: dict[str, Any]
     folders: dict[str, str]
     """The options that have a file for each input."""
@@ -88,9 +89,9 @@ class Job:
     def judged(self, record: Record) -> Record:
         """The record of a drawing, with its status."""
         goal = self.options.get("target_error")
-        if goal is None or not goals.is_missed(record.error, goal):
+        if goal is None or not is_missed(record.error, goal):
             return record._replace(status=OK, cause=None)
-        cause = goals.missed(goal, record.commands, record.error)
+        cause = missed(goal, record.commands, record.error)
         return record._replace(status=UNREACHED, cause=cause)
 
     def item(self, name: str, path: str) -> Item:
@@ -136,7 +137,7 @@ def new_job(
     formats: str | Iterable[str] | None,
     shard: tuple[int, int],
     device: str,
-    extras: export.Extras,
+    extras: encoding.Extras,
     given: Mapping[str, Any],
 ) -> Job:
     """Finds what is wrong with the options now, and not once for each file."""
@@ -153,13 +154,13 @@ def new_job(
             raise OptionError(f"the outputs would replace the files for {name}; use another folder")
     if options.get("weights") is not None and hasattr(options["weights"], "read"):
         options["weights"] = snapshot(options["weights"])[0]
-    checked = fit_options(options)
-    if any(isinstance(basis, Basis) for basis in checked["bases"]):  # type: ignore[union-attr]
+    checked = check_options(options, FIT_OPTIONS)
+    if any(isinstance(basis, Basis) for basis in checked["bases"]):
         raise OptionError("a batch runs in other processes, so name a basis as module:function")
-    fit = FitJob(checked)
+    fit = resolve(checked)
     options["bases"] = checked["bases"]
-    if checked["start"] is not None:
-        options["start"] = checked["start"]
+    if fit.start is not None:
+        options["start"] = fit.start
 
     if formats is None:
         formats = ["svg" if checked["blend"] == "over" else "json"]
@@ -183,8 +184,8 @@ def new_job(
         extras,
         options,
         folders,
-        _digest(repr((strokewise.__version__, settings, _facts(checked))).encode()),
-        fit.count,
+        _digest(repr((__version__, settings, _facts(checked, fit))).encode()),
+        fit.likely_count,
         os.getcwd(),
         tuple(sys.path),
         os.urandom(8).hex(),
@@ -200,14 +201,14 @@ def _checked_shard(shard: Any) -> tuple[int, int]:
         raise OptionError(f"shard must be i of n, with i from 0 to n, not {shard!r}") from None
 
 
-def _facts(options: FitOptions) -> dict[str, Any]:
+def _facts(options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     """The options, with the contents of whatever they name in place of the names."""
-    facts: dict[str, Any] = {**options, "timeout": None}
-    facts["bases"] = list(map(_basis_facts, facts["bases"]))
-    if facts["start"] is not None:
-        facts["start"] = facts["start"].to_json()
-    if facts["weights"] is not None:
-        image = facts["weights"].image
+    facts = {**options, "count": settings.count, "timeout": None}
+    facts["bases"] = list(map(_basis_facts, options["bases"]))
+    if settings.start is not None:
+        facts["start"] = to_json(settings.start)
+    if settings.weights is not None:
+        image = settings.weights.image
         facts["weights"] = image.size, _digest(np.asarray(image).tobytes())
     return facts
 
@@ -220,7 +221,7 @@ def _basis_facts(name: str) -> list[Any]:
         source = getattr(module, "__file__", None) or name
         facts += [
             os.path.isfile(source) and _digest(Path(source).read_bytes()),
-            basis.variants.describe(),
+            basis.grid.describe(),
         ]
     return facts
 

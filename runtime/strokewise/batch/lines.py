@@ -16,7 +16,8 @@ from typing import IO
 from strokewise.batch.index import Index
 from strokewise.batch.job import Job
 from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
-from strokewise.drawing import Drawing
+from strokewise.commands.display_list import DisplayList
+from strokewise.formats.json_format import to_json
 from strokewise.support.errors import BatchError
 
 SHARD_LINES = 1000
@@ -25,9 +26,9 @@ LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
 _NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.jsonl")
 
 
-def to_line(name: str, drawing: Drawing) -> bytes:
+def to_line(name: str, drawing: DisplayList) -> bytes:
     """`strokewise.load` reads it as it is."""
-    text = drawing.to_json().replace("\n  ", "").replace("\n", "")
+    text = to_json(drawing).replace("\n  ", "").replace("\n", "")
     return f'{{"input": {json.dumps(name)}, {text[1:]}\n'.encode()
 
 

@@ -1,7 +1,6 @@
 """One run of a batch: finds what is left to do, hands it out, and writes the report in order."""
 
 import contextlib
-import logging
 import os
 import shutil
 import sqlite3
@@ -10,15 +9,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 import filelock
 
-from strokewise.batch import BatchSummary, inputs
+from strokewise.batch import inputs
 from strokewise.batch.index import Index
 from strokewise.batch.job import Item, Job
 from strokewise.batch.ledger import Ledger, Row
 from strokewise.batch.outputs import fatal_if_unwritable
 from strokewise.batch.records import FAILED, UNREACHED
 from strokewise.batch.runners import Cluster, Local, Pending
+from strokewise.batch.summary import BatchSummary
 from strokewise.support.errors import BatchError
 from strokewise.support.files import FilePath
+from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor, ProgressCallback
 from strokewise.support.threads import available_cores, checked_threads
 
@@ -28,8 +29,6 @@ CHUNK_COMMANDS, GPU_CHUNK_COMMANDS, CHUNK_BYTES, CHUNK_ROWS = 3200, 51_200, 16 <
 CHUNKS_AHEAD = 8
 
 Chunk = list[Row]  # Files to fit, among rows that are already known.
-
-logger = logging.getLogger("strokewise")
 
 
 def run(

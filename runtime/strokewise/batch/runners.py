@@ -13,6 +13,7 @@ from strokewise.batch.job import Item, Job
 from strokewise.batch.processes import Processes
 from strokewise.batch.records import Result
 from strokewise.support.errors import BatchError, OptionError, StrokewiseError, reason
+from strokewise.support.log import logger
 
 Pending = Callable[[], list[Result]]
 """Waits for a chunk's results."""
@@ -20,8 +21,6 @@ Pending = Callable[[], list[Result]]
 # How long to wait for a scheduler, and for a worker where it has none.
 CONNECT_SECONDS, WORKER_SECONDS = 20, 30
 POLL_SECONDS = 2
-
-logger = logging.getLogger("strokewise")
 
 
 class Local:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from strokewise.backends.choice import Device
@@ -17,13 +18,13 @@ from strokewise.batch.job import LINES, Item, Job, content_of
 from strokewise.batch.lines import to_line
 from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
 from strokewise.batch.records import FAILED, OK, Record, Result
-from strokewise.drawing import Drawing
-from strokewise.fitting.stages import FitJob
-from strokewise.fitting.streaming import batch_size
-from strokewise.formats import encoding as export
+from strokewise.commands.display_list import DisplayList
+from strokewise.fitting.settings import Context
+from strokewise.fitting.streaming import batch_size, fit_each
+from strokewise.formats import encoding
 from strokewise.formats.settings import longest_output
 from strokewise.images.reading import reading
-from strokewise.options import fit_options
+from strokewise.options import fit_settings
 from strokewise.support.errors import (
     DrawingError,
     ImageError,
@@ -32,6 +33,7 @@ from strokewise.support.errors import (
     StrokewiseError,
 )
 from strokewise.support.files import read_bytes
+from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool
 
 Encoded = tuple[Record, dict[str, bytes]]  # With the bytes of each format.
@@ -45,15 +47,16 @@ READ_AHEAD_BYTES = 32 << 20
 class Worker:
     def __init__(self, job: Job, device: str, threads: int) -> None:
         self._job, self._device = job, Device(device, Pool(threads))
-        self._fit = self._fit_with({})
+        self._context = self._context_with({})
         self._claims = os.path.join(job.state, f"claims-{os.urandom(8).hex()}")
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self.group_size = 1 if job.folders else batch_size(self._fit)
+        self.group_size = 1 if job.folders else batch_size(self._context)
 
-    def _fit_with(self, companions: Mapping[str, str]) -> FitJob:
+    def _context_with(self, companions: Mapping[str, str]) -> Context:
         job = self._job
-        sent = {"sent_as": longest_output(job.extras, job.formats)}
-        return self._device.placed(FitJob(fit_options({**job.options, **companions, **sent})))
+        settings = fit_settings({**job.options, **companions})
+        settings = replace(settings, sent_as=longest_output(job.extras, job.formats))
+        return Context(settings, self._device.backend(settings.beyond_gpu()), Monitor())
 
     def run(self, items: Sequence[Item]) -> list[Result]:
         """While one group is fitted, the next ones are read and the last ones are written."""
@@ -72,17 +75,17 @@ class Worker:
 
     def _fit_group(
         self, group: Sequence[Item], sources: Sequence[Source]
-    ) -> list[Drawing | StrokewiseError]:
+    ) -> list[DisplayList | StrokewiseError]:
         if not self._job.folders:
-            return self._fit.fit_each(sources)
+            return fit_each(sources, self._context)
         try:
-            fit = self._fit_with(group[0].companions)
+            context = self._context_with(group[0].companions)
         except (DrawingError, ImageError, OptionError) as error:
             return [error]
-        return fit.fit_each(sources)
+        return fit_each(sources, context)
 
     def _encode(
-        self, item: Item, source: Any, content: str, drawing: Drawing | StrokewiseError
+        self, item: Item, source: Any, content: str, drawing: DisplayList | StrokewiseError
     ) -> Encoded:
         if isinstance(drawing, StrokewiseError):
             return _failure(item, drawing), {}
@@ -91,7 +94,7 @@ class Worker:
             files = {
                 name: to_line(item.name, drawing)
                 if name == LINES
-                else export.encode(drawing, name, extras)
+                else encoding.encode(drawing, name, extras)
                 for name in self._job.formats
             }
         except (ImageError, OptionError) as error:

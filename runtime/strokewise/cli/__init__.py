@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from strokewise import __version__
 from strokewise.cli import batch, fit, function, info, render
 from strokewise.cli.parser import Parser, run
+from strokewise.support.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

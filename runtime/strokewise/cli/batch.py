@@ -8,7 +8,8 @@ import re
 import sys
 from collections.abc import Iterator
 
-from strokewise.batch import BatchSummary, run_batch
+from strokewise.batch import run_batch
+from strokewise.batch.summary import BatchSummary
 from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.custom.names import search_here_too

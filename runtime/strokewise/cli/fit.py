@@ -7,7 +7,7 @@ from strokewise.cli.parser import FAILED, add_device_options, add_options, given
 from strokewise.cli.progress import progress_bar
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
-from strokewise.fitting.goals import is_missed
+from strokewise.fitting.error_goal import is_missed
 from strokewise.images.reading import snapshot
 from strokewise.options import FIT_OPTIONS, check_options
 

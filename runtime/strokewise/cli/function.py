@@ -15,7 +15,7 @@ from strokewise.cli.parser import add_options, given_options
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.formats.encoding import format_of
-from strokewise.options import FUNCTION_OPTIONS, function_options
+from strokewise.options import FUNCTION_OPTIONS, signal_settings
 from strokewise.signals.decomposition import Decomposition
 from strokewise.signals.plot import plot_svg
 from strokewise.signals.tables.columns import NO_TIME, REPEATS, Flags, read_signal, read_times
@@ -57,7 +57,7 @@ def _rows(text: str) -> range:
 
 def run(arguments: argparse.Namespace) -> None:
     options, formats = given_options(arguments, FUNCTION_OPTIONS), _formats(arguments)
-    function_options(options)
+    signal_settings(options)
     search_here_too(arguments.bases or ())
     flags = Flags(*(getattr(arguments, name) for name in Flags._fields))
     flags = flags._replace(decimal=DECIMAL_MARKS.get(arguments.decimal))

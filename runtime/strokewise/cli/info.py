@@ -2,13 +2,14 @@
 
 import argparse
 
-import strokewise
 from strokewise.backends import cuda
 from strokewise.backends.choice import why_unusable
-from strokewise.custom.names import BUILT_IN, choose
+from strokewise.backends.cuda.backend import controller_on, stream_of
+from strokewise.custom.names import NAMES, choose
 from strokewise.kernels import INSTRUCTION_SET
 from strokewise.networks.signal_controller import BUNDLE, RAMP_BUNDLE, shipped_controller
 from strokewise.support.threads import available_cores
+from strokewise.support.version import __version__
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     from importlib import metadata  # Slow to import, and only this command needs it.
 
     builds = metadata.packages_distributions().get("onnxruntime", [])
-    print(f"strokewise       {strokewise.__version__}")
+    print(f"strokewise       {__version__}")
     print(f"cpu              {available_cores()} threads")
     _print_gpus()
     print(f"instruction set  {INSTRUCTION_SET}")
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     if len(builds) > 1:
         print("                 these builds clash: uninstall both, and install one")
     print("bundles")
-    for name in arguments.bundles or BUILT_IN:
+    for name in arguments.bundles or NAMES:
         basis, controller = choose(name)
         print(f"  {basis.name:<19}{controller.bundle.folder if controller else 'not trained'}")
     for name in () if arguments.bundles else (BUNDLE, RAMP_BUNDLE):
@@ -37,8 +38,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_gpus() -> None:
-    from strokewise.backends.cuda.backend import controller_on, stream_of
-
     for device in range(max(cuda.survey()[0], 1)):
         label = f"cuda:{device}".ljust(17)
         if why := why_unusable(device):

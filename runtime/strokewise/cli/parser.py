@@ -27,10 +27,8 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
         if option.from_text is None:
             continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
-        default = "" if option.default is None else f" (default: {option.default})"
-        parser.add_argument(
-            *flags, type=option.from_text, default=option.default, help=option.help + default
-        )
+        text = option.text + "; with commas between" * (name == "bases")
+        parser.add_argument(*flags, type=option.from_text, default=option.default, help=text)
 
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:

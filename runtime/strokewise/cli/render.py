@@ -3,7 +3,7 @@
 import argparse
 
 from strokewise.cli import streams
-from strokewise.formats.loading import load
+from strokewise.drawing import load
 from strokewise.images.reading import read_original, snapshot
 
 

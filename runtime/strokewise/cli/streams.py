@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import IO
 
 from strokewise.drawing import Drawing
-from strokewise.formats import encoding as export
+from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.settings import check_extras, longest_output
@@ -52,7 +52,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=export.FORMATS,
+        choices=encoding.FORMATS,
         help="the format for stdout (default: svg, or json with the add blend)",
     )
     parser.add_argument(
@@ -93,16 +93,16 @@ class DrawingOutputs:
         names = arguments.output or ([] if extras else ["-"])
         for_stdout = arguments.format or ("svg" if blend == "over" else "json")
         self._formats = {
-            name: for_stdout if name == "-" else export.format_of(name) for name in names
+            name: for_stdout if name == "-" else encoding.format_of(name) for name in names
         }
         if len(set(map(os.path.realpath, [*names, *extras]))) < len(self._formats) + len(extras):
             raise OptionError("two outputs have the same name")
         if self._animation:
-            self._formats[self._animation] = export.format_of(self._animation, ANIMATION_FORMATS)
+            self._formats[self._animation] = encoding.format_of(self._animation, ANIMATION_FORMATS)
         if self._stages:
-            self._formats[self._stages] = export.format_of(self._stages, RASTER_FORMATS)
+            self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
         title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
-        self.extras = export.Extras(
+        self.extras = encoding.Extras(
             arguments.scale, arguments.blur, None, arguments.include_original, title
         )
         check_extras(self.extras, self._formats.values(), blend)
@@ -119,6 +119,6 @@ class DrawingOutputs:
                 return to_animation(drawing, file_format, self.extras.scale)
             if name == self._stages:
                 return to_raster(drawing.stages(original), file_format)
-            return export.encode(drawing, file_format, self.extras._replace(image=original))
+            return encoding.encode(drawing, file_format, self.extras._replace(image=original))
 
         write({name: encode(name, file_format) for name, file_format in self._formats.items()})

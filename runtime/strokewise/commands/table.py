@@ -1,23 +1,14 @@
-"""A drawing's commands: one at a time for people, and as arrays for the kernels."""
+"""Commands: one at a time for people, and as columns for everything else."""
 
-import contextlib
-import itertools
-import reprlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, cast
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.bases import descriptor as bases
-from strokewise.bases.descriptor import Basis
-from strokewise.bases.variants import KINDS, Marks
-from strokewise.kernels import kernels
-from strokewise.support import checks
-from strokewise.support.errors import DrawingError
-from strokewise.support.limits import MAX_COMMANDS, MAX_NUMBER
+from strokewise.bases.descriptor import Descriptor
 
-TOO_MANY = f"a drawing can have at most {MAX_COMMANDS:,} commands"
+Rows = slice | NDArray[Any]
 
 
 class Command(NamedTuple):
@@ -27,139 +18,89 @@ class Command(NamedTuple):
     alpha: float
 
 
-class Custom(Protocol):
-    """A user's basis, as the kernels know it."""
+class Paints(NamedTuple):
+    """Bytes and doubles once they are rounded, and floats until then."""
+
+    colors: NDArray[Any] = np.zeros((0, 3), np.uint8)  # [N, 3]
+    alphas: NDArray[Any] = np.zeros(0)  # [N]
+
+    def take(self, rows: Rows) -> "Paints":
+        return Paints(self.colors[rows], self.alphas[rows])
+
+
+class Geometry(NamedTuple):
+    """Each command may have any count of numbers."""
+
+    bases: tuple[Descriptor, ...] = ()
+    indices: NDArray[np.int32] = np.zeros(0, np.int32)  # [N]: places in `bases`
+    variants: NDArray[np.int32] = np.zeros(0, np.int32)  # [N]: 0 for a built-in basis
+    offsets: NDArray[np.int32] = np.zeros(1, np.int32)  # [N + 1]: places in `numbers`
+    numbers: NDArray[np.float64] = np.zeros(0)
 
     @property
-    def native(self) -> kernels.Family: ...
-
-
-class CommandTable(NamedTuple):
-    """A drawing holds doubles and bytes. While a fit goes on, all are unrounded floats."""
-
-    bases: NDArray[np.int32]  # [N]: the built-in bases' numbers, and then those of `customs`
-    params: NDArray[Any]  # [N, MAX_PARAMS], padded with zeros
-    colors: NDArray[Any]  # [N, 3]
-    alphas: NDArray[Any]  # [N]
-    customs: tuple[Custom, ...] = ()
+    def native(self) -> tuple[Any, ...]:
+        return [basis.native for basis in self.bases], *self[1:]
 
     @property
-    def arrays(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
-        return self.bases, self.params, self.colors, self.alphas
+    def lengths(self) -> NDArray[np.int32]:
+        return self.offsets[1:] - self.offsets[:-1]
 
-    @property
-    def native(
-        self,
-    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], list[kernels.Family]]:
-        return *self.arrays, [custom.native for custom in self.customs]
+    def names(self) -> list[str]:
+        names = [basis.name for basis in self.bases]
+        return [names[index] for index in self.indices.tolist()]
 
-    @property
-    def marks(self) -> tuple[Marks, ...]:
-        """The customs of a finished drawing."""
-        return cast(tuple[Marks, ...], self.customs)
+    def used(self) -> list[Descriptor]:
+        return [self.bases[index] for index in np.bincount(self.indices).nonzero()[0]]
 
-    def take(self, rows: slice | NDArray[Any]) -> "CommandTable":
-        return CommandTable(
-            self.bases[rows], self.params[rows], self.colors[rows], self.alphas[rows], self.customs
+    def take(self, rows: Rows) -> "Geometry":
+        starts = self.offsets[:-1][rows]
+        lengths = self.offsets[1:][rows] - starts
+        offsets = offsets_of(lengths)
+        places = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+        return Geometry(
+            self.bases, self.indices[rows], self.variants[rows], offsets, self.numbers[places]
         )
 
     @staticmethod
-    def joined(tables: Sequence["CommandTable"]) -> "CommandTable":
-        """Of tables that have the same customs."""
-        bases, params, colors, alphas = map(
-            np.concatenate, zip(*(t.arrays for t in tables), strict=True)
+    def joined(parts: Sequence["Geometry"]) -> "Geometry":
+        bases = tuple(dict.fromkeys(basis for part in parts for basis in part.bases))
+        indices = [np.array(list(map(bases.index, p.bases)), np.int32)[p.indices] for p in parts]
+        return Geometry(
+            bases,
+            np.concatenate(indices),
+            np.concatenate([part.variants for part in parts]),
+            offsets_of(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.numbers for part in parts]),
         )
-        return CommandTable(bases, params, colors, alphas, tables[0].customs)
 
-    def by_basis(self) -> Iterator[tuple[Basis, NDArray[np.intp], NDArray[Any]]]:
-        """Each basis that is used, the rows of its commands, and their parameters."""
-        known = _known_bases(self.marks)
-        for number in np.flatnonzero(np.bincount(self.bases)):
-            rows = np.flatnonzero(self.bases == number)
-            yield known[number], rows, self.params[rows, : len(known[number].kinds)]
+    def by_basis(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.float64]]]:
+        """The rows of the commands of each basis and length, and their `params`."""
+        for basis, rows, places in self._groups():
+            params = self.numbers[places]
+            yield basis, rows, np.c_[params, self.variants[rows]] if basis.is_own else params
 
-    def moved(self, offset: NDArray[np.float64]) -> "CommandTable":
-        kinds = bases.kinds_of(self.bases)
+    def kinds(self) -> NDArray[np.uint8]:
+        """The code of each number's unit. A command that is longer than its basis's `kinds` repeats them."""
+        kinds = np.empty(len(self.numbers), np.uint8)
+        for basis, _, places in self._groups():
+            length = places.shape[1]
+            kinds[places] = np.frombuffer((basis.kinds * length)[:length].encode(), np.uint8)
+        return kinds
+
+    def moved(self, x: float, y: float) -> "Geometry":
+        kinds = self.kinds()
         return self._replace(
-            params=self.params + offset[0] * (kinds == "x") + offset[1] * (kinds == "y")
+            numbers=self.numbers + x * (kinds == ord("x")) + y * (kinds == ord("y"))
         )
 
-    def equals(self, other: "CommandTable") -> bool:
-        return self.customs == other.customs and all(map(np.array_equal, self.arrays, other.arrays))
-
-    def commands(self) -> Iterator[Command]:
-        known = _known_bases(self.marks)
-        for number, params, color, alpha in zip(*(a.tolist() for a in self.arrays), strict=True):
-            basis = known[number]
-            yield Command(basis.name, tuple(params[: len(basis.kinds)]), tuple(color), alpha)
+    def _groups(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.intp]]]:
+        keys = self.lengths * len(self.bases) + self.indices
+        for key in np.bincount(keys).nonzero()[0].tolist():
+            (length, index), (rows,) = divmod(key, len(self.bases)), (keys == key).nonzero()
+            yield self.bases[index], rows, self.offsets[rows, None] + np.arange(length)
 
 
-def _known_bases(marks: Sequence[Marks]) -> list[bases.Basis]:
-    first = len(bases.BY_NUMBER)
-    return bases.BY_NUMBER + [bases.Basis(m.name, first + i, KINDS) for i, m in enumerate(marks)]
-
-
-def check_commands(
-    commands: Iterable[Command], blend: str, marks: tuple[Marks, ...]
-) -> CommandTable:
-    """The table of commands that may come from anywhere."""
-    known = {basis.name: basis for basis in _known_bases(marks)}
-    if len(known) < len(bases.BY_NUMBER) + len(marks):
-        raise DrawingError("two bases have the same name")
-    rows: list[Any] = list(itertools.islice(commands, MAX_COMMANDS + 1))
-    if len(rows) > MAX_COMMANDS:
-        raise DrawingError(TOO_MANY)
-    names, params, colors, alphas = ([row[field] for row in rows] for field in range(4))
-    if not (set(map(type, names)) <= {str} and known.keys() >= set(names)):
-        _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
-    numbers = np.array([known[name].number for name in names], np.int32)
-    kinds = bases.kinds_of(numbers)
-    used = kinds != " "
-
-    table = np.zeros(used.shape)
-    lows = np.where((kinds == "r") | (kinds == "w"), 0, -MAX_NUMBER)
-    table[used] = _numbers("params", params, used.sum(axis=1), lows[used], MAX_NUMBER)
-    for number, each in enumerate(marks, len(bases.BY_NUMBER)):
-        variants = np.where(numbers == number, table[:, 4], 0)
-        _numbers("variant", variants[:, None].tolist(), 1, 0, len(each.figures) - 1, whole=True)
-    low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
-    return CommandTable(
-        numbers,
-        table,
-        _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8).reshape(-1, 3),
-        _numbers("alpha", list(zip(alphas)), 1, low, high),
-        marks,
-    )
-
-
-def _numbers(
-    field: str, rows: list[Any], counts: Any, lows: Any, high: float, whole: bool = False
-) -> NDArray[np.float64]:
-    """The rows' numbers, end to end. Only where they look wrong are they checked one by one."""
-    counts = np.broadcast_to(counts, len(rows))
-    if set(map(type, rows)) <= {list, tuple} and list(map(len, rows)) == counts.tolist():
-        flat = list(itertools.chain.from_iterable(rows))
-        if set(map(type, flat)) <= {int, float}:
-            with contextlib.suppress(OverflowError):
-                values = np.array(flat, np.float64)
-                if ((values >= lows) & (values <= high)).all() and not (
-                    whole and (values % 1).any()
-                ):
-                    return values
-
-    each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())
-    in_range: Any = checks.whole if whole else checks.real
-
-    def check(index: int, row: Any) -> None:
-        if not isinstance(row, list | tuple | np.ndarray) or len(row) != counts[index]:
-            raise ValueError(f"must be {counts[index]} numbers, not {reprlib.repr(row)}")
-        for value in row:
-            in_range(value, next(each_low), high)
-
-    _name_fault(field, rows, check)
-    return np.array([value for row in rows for value in row], np.float64)
-
-
-def _name_fault(field: str, rows: list[Any], check: Callable[[int, Any], object]) -> None:
-    for index, row in enumerate(rows):
-        checks.named(DrawingError, f"commands[{index}]: {field}", check, index, row)
+def offsets_of(lengths: NDArray[Any]) -> NDArray[np.int32]:
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    lengths.cumsum(out=offsets[1:])
+    return offsets

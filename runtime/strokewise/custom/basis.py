@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.bases.variants import Figure
+from strokewise.bases.variants import Variant
 from strokewise.custom import sources
 from strokewise.custom.parameters import Ranges
-from strokewise.custom.user_function import BlackBox, checked_values
+from strokewise.custom.user_function import UserFunction, checked_values
 from strokewise.support.errors import BasisError, reason
 from strokewise.support.files import FilePath, read_bytes
 
@@ -19,7 +19,7 @@ CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".woff")
 
 
-class Basis(BlackBox):
+class Basis(UserFunction):
     """A mark that fits place, scale and turn, drawn by `function(params, width, height)`.
 
     The function gets a dict of the parameters that `params` names, and returns coverage: an array
@@ -50,31 +50,34 @@ class Basis(BlackBox):
         try:
             data = read_bytes(path)
             if suffix in FONT_SUFFIXES:
-                figures = sources.font_figures(data, characters)
+                variants = sources.font_variants(data, characters)
             else:
-                figures = [(sources.svg_figure if suffix == ".svg" else sources.stamp_figure)(data)]
+                variants = [
+                    (sources.svg_variant if suffix == ".svg" else sources.stamp_variant)(data)
+                ]
         except ImportError:
             raise
         except Exception as error:  # Each parser has its own exceptions.
             raise BasisError(
                 f"cannot make a basis of {os.fspath(path)!r}: {reason(error)}"
             ) from error
-        return cls.from_figures(Path(path).stem, figures, rotate)
+        return cls.from_variants(Path(path).stem, variants, rotate)
 
     @classmethod
-    def from_figures(cls, name: str, figures: Sequence[Figure], rotate: bool = True) -> "Basis":
-        basis = cls(None, {"figure": range(len(figures))}, name=name, rotate=rotate)
-        basis.variants.steps.sort(axis=0)
-        basis._cache.update(enumerate(figures))
+    def from_variants(cls, name: str, variants: Sequence[Variant], rotate: bool = True) -> "Basis":
+        basis = cls(None, {"variant": range(len(variants))}, name=name, rotate=rotate)
+        basis.grid.steps.sort(axis=0)
+        basis._cache.update(enumerate(variants))
         return basis
 
-    def figure(self, index: int) -> Figure:
+    def variant(self, index: int) -> Variant:
         """One variant, as a drawing keeps it. The function is called once for it, at most."""
-        params, outline = self.variants[index], self.outline
+        params, outline = self.grid[index], self.outline
         if outline is None:
-            return self.once(index, lambda: Figure.from_mask(self.draw(index), params))
+            return self.once(index, lambda: Variant.from_mask(self.draw(index), params))
         return self.once(
-            index, lambda: self.guarded(index, lambda: sources.path_figure(outline(params), params))
+            index,
+            lambda: self.guarded(index, lambda: sources.path_variant(outline(params), params)),
         )
 
     def draw(self, index: int) -> NDArray[np.uint8]:

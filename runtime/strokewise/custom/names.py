@@ -10,30 +10,37 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from strokewise.bases import descriptor as bases
-from strokewise.bases.variants import KINDS, Marks
+from strokewise.bases.descriptor import BUILT_IN, Descriptor
 from strokewise.custom.basis import Basis
-from strokewise.custom.user_function import BlackBox
+from strokewise.custom.user_function import UserFunction
 from strokewise.networks.bundle import DESCRIPTION, SHIPPED, Bundle, revision
 from strokewise.networks.controller import Controller
 from strokewise.support.errors import BasisError, OptionError, reason
 
-B = TypeVar("B", bound=BlackBox)
+B = TypeVar("B", bound=UserFunction)
 
-SHIPPED_FIGURES = ("hatch", "blob", "glyph")
-BUILT_IN = (*bases.BY_NAME, *SHIPPED_FIGURES)
+SHIPPED_OWN = ("hatch", "blob", "glyph")
+NAMES = (*BUILT_IN, *SHIPPED_OWN)
 _CODE = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)(?:=(.+))?")
 
 
 class Choice(NamedTuple):
-    basis: bases.Basis | Basis
+    basis: Descriptor | Basis
     controller: Controller | None
 
 
+def is_shipped(name: str) -> bool:
+    """A name that came after format 1 may already be a user's bundle or file, which then wins."""
+    if name in BUILT_IN and BUILT_IN[name].version > 1:
+        return not (os.path.isfile(name) or os.path.isfile(os.path.join(name, DESCRIPTION)))
+    return name in NAMES
+
+
 def choose(given: str | Basis) -> Choice:
-    if isinstance(given, str) and (given in BUILT_IN or os.path.isdir(given)):
-        folder = SHIPPED / given if given in BUILT_IN else Path(given).absolute()
-        basis, controller = _load_bundle(folder, () if given in BUILT_IN else revision(folder))
+    if isinstance(given, str) and is_shipped(given):
+        return Choice._make(_load_bundle(SHIPPED / given, ()))
+    if isinstance(given, str) and os.path.isdir(given):
+        basis, controller = _load_bundle(folder := Path(given).absolute(), revision(folder))
         if basis is None:
             raise controller.bundle.damaged(
                 "it is for a function, and holds no code; give the function too, as "
@@ -45,7 +52,7 @@ def choose(given: str | Basis) -> Choice:
         return Choice(own, None)
     folder = Path(own.bundle).absolute()
     _, controller = _load_bundle(folder, revision(folder))
-    if controller.bundle.description.get("function") != own.variants.describe():
+    if controller.bundle.description.get("function") != own.grid.describe():
         raise controller.bundle.damaged(f"it was not trained for the parameters of {own.name!r}")
     return Choice(own, controller)
 
@@ -57,7 +64,7 @@ def find_basis(name: str) -> Basis:
         return _load_file(os.path.abspath(name), (stat.st_mtime_ns, stat.st_size))
     if (found := find_code(name, Basis)) is None:
         raise OptionError(
-            f"unknown basis {name!r}; use one of {', '.join(BUILT_IN)}, a bundle's folder, "
+            f"unknown basis {name!r}; use one of {', '.join(NAMES)}, a bundle's folder, "
             "an image, an SVG, a font or module:function"
         )
     return found
@@ -73,7 +80,7 @@ def find_code(name: str, kind: type[B]) -> B | None:
     except Exception as error:  # It is the user's code.
         raise BasisError(f"cannot import {module}:{attribute}: {reason(error)}") from error
     if callable(found):
-        found = (Basis if kind is BlackBox else cast(Any, kind))(found)
+        found = (Basis if kind is UserFunction else cast(Any, kind))(found)
     if not isinstance(found, kind):
         raise BasisError(f"{name!r} is neither a function nor a {kind.__name__}")
     if bundle:
@@ -94,22 +101,19 @@ def _load_file(path: str, _revision: Hashable) -> Basis:
 
 
 @functools.lru_cache(maxsize=64)
-def _load_bundle(
-    folder: Path, _revision: Hashable
-) -> tuple[bases.Basis | Basis | None, Controller]:
+def _load_bundle(folder: Path, _revision: Hashable) -> tuple[Descriptor | Basis | None, Controller]:
     bundle = Bundle(folder)
     description = bundle.description
     name = description.get("basis")
-    if "figures" in description and isinstance(name, str):
+    if "figures" in description and isinstance(name, str):  # Its own wins over a built-in name.
         try:
-            figures = Marks.from_json(name, description["figures"]).figures
+            own = Descriptor.from_json(name, description["figures"])
         except ValueError as error:
             raise bundle.damaged(f"{DESCRIPTION}: {reason(error)}") from error
-        return Basis.from_figures(name, figures, bool(description.get("rotate"))), Controller(
-            bundle, KINDS
-        )
+        basis = Basis.from_variants(name, own.variants, bool(description.get("rotate")))
+        return basis, Controller(bundle, own.width)
     if "function" in description:
-        return None, Controller(bundle, KINDS)
-    if not isinstance(name, str) or name not in bases.BY_NAME:
+        return None, Controller(bundle, Descriptor("").width)
+    if not isinstance(name, str) or name not in BUILT_IN:
         raise bundle.damaged(f"its basis, {name!r}, is not a shape that this release knows")
-    return bases.BY_NAME[name], Controller(bundle, bases.BY_NAME[name].kinds)
+    return BUILT_IN[name], Controller(bundle, BUILT_IN[name].width)

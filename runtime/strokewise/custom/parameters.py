@@ -19,7 +19,7 @@ VARIANTS, STEPS = 256, 16
 NEIGHBOURS = 12
 
 
-class Variants:
+class ParameterGrid:
     """Every combination of the parameters where there are few, and a seeded sample otherwise."""
 
     def __init__(self, ranges: Ranges, most: int = VARIANTS) -> None:

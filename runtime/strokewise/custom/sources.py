@@ -1,4 +1,4 @@
-"""Reads figures from a user's files: a stamp, an SVG or a font. Only geometry is taken."""
+"""Reads variants from a user's files: a stamp, an SVG or a font. Only geometry is taken."""
 
 import io
 import itertools
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from strokewise.bases.variants import Figure
-from strokewise.images.reading import read_target, scaled
+from strokewise.bases.variants import Variant
+from strokewise.images.reading import read_target
 from strokewise.support.files import check_file_size
 from strokewise.support.limits import MAX_CROSSINGS, MAX_SEGMENTS, MAX_SVG_BYTES
 from strokewise.support.numbers import plain
+from strokewise.support.sizes import scaled
 
 # A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
 STAMP_SIDE = 256
@@ -23,7 +24,7 @@ WORKING_SIDE = 1000
 PAPER_LEVELS = 12
 
 
-def stamp_figure(data: bytes) -> Figure:
+def stamp_variant(data: bytes) -> Variant:
     """From its alpha, or from its darkness where it is opaque."""
     target = read_target(data, matte=None)
     if target.transparent:
@@ -35,10 +36,10 @@ def stamp_figure(data: bytes) -> Figure:
         raise ValueError("it has no mark: it is all transparent, or all white")
     mask = mask.crop(box)
     mask = mask.resize(scaled(mask.size, min(1, STAMP_SIDE / max(mask.size))), Image.Resampling.BOX)
-    return Figure.from_mask(np.asarray(mask))
+    return Variant.from_mask(np.asarray(mask))
 
 
-def svg_figure(data: bytes) -> Figure:
+def svg_variant(data: bytes) -> Variant:
     """The union of all that the SVG fills or strokes."""
     import pathops
     import svgelements
@@ -132,37 +133,37 @@ def _to_path(parsed: Any) -> Any:
     return path
 
 
-def path_figure(path_data: str, label: Any) -> Figure:
-    """From SVG path data in the unit square, which is kept as the figure's frame."""
+def path_variant(path_data: str, label: Any) -> Variant:
+    """From SVG path data in the unit square, which is kept as the variant's frame."""
     import svgelements
 
     path = _to_path(abs(svgelements.Path(path_data) * svgelements.Matrix.scale(WORKING_SIDE)))
-    return _figure(path, WORKING_SIDE / 2, WORKING_SIDE / 2, WORKING_SIDE, label)
+    return _variant(path, WORKING_SIDE / 2, WORKING_SIDE / 2, WORKING_SIDE, label)
 
 
-def font_figures(data: bytes, characters: str) -> list[Figure]:
+def font_variants(data: bytes, characters: str) -> list[Variant]:
     import pathops
     from fontTools.ttLib import TTFont
 
     font = TTFont(io.BytesIO(data), fontNumber=0)
-    glyphs, names, figures = font.getGlyphSet(), font.getBestCmap() or {}, []
+    glyphs, names, variants = font.getGlyphSet(), font.getBestCmap() or {}, []
     for character in dict.fromkeys("".join(characters.split())):
         if ord(character) not in names:
             raise ValueError(f"it has no glyph for {character!r}")
         path = pathops.Path()
         glyphs[names[ord(character)]].draw(path.getPen(glyphSet=glyphs))
-        figures.append(_centred(path.transform(scaleY=-1), character))
-    if not figures:
+        variants.append(_centred(path.transform(scaleY=-1), character))
+    if not variants:
         raise ValueError("no characters were given")
-    return figures
+    return variants
 
 
-def _centred(path: Any, label: Any = None) -> Figure:
+def _centred(path: Any, label: Any = None) -> Variant:
     x0, y0, x1, y1 = path.bounds
-    return _figure(path, (x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0), label)
+    return _variant(path, (x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0), label)
 
 
-def _figure(path: Any, x: float, y: float, side: float, label: Any) -> Figure:
+def _variant(path: Any, x: float, y: float, side: float, label: Any) -> Variant:
     import pathops
 
     path.simplify(fix_winding=True)
@@ -186,7 +187,7 @@ def _figure(path: Any, x: float, y: float, side: float, label: Any) -> Figure:
         )
         for verb, points in path
     )
-    return Figure.from_json({"outline": outline, "label": json.loads(json.dumps(label))})
+    return Variant.from_json({"outline": outline, "label": json.loads(json.dumps(label))})
 
 
 def _number(value: float) -> str:

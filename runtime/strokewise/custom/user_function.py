@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from strokewise.custom import compiled
-from strokewise.custom.parameters import VARIANTS, Ranges, Variants
+from strokewise.custom.parameters import VARIANTS, ParameterGrid, Ranges
 from strokewise.support import checks
 from strokewise.support.errors import BasisError, reason
 from strokewise.support.files import FilePath
@@ -17,7 +17,7 @@ from strokewise.support.limits import MAX_MASK_SIDE, MAX_VARIANTS
 T = TypeVar("T")
 
 
-class BlackBox:
+class UserFunction:
     def __init__(
         self,
         function: Callable[..., Any] | None,
@@ -33,7 +33,7 @@ class BlackBox:
             self.resolution = checks.named(
                 ValueError, "resolution", checks.whole, resolution, 8, MAX_MASK_SIDE
             )
-            self.variants = Variants(params or {}, VARIANTS if function else MAX_VARIANTS)
+            self.grid = ParameterGrid(params or {}, VARIANTS if function else MAX_VARIANTS)
         except ValueError as error:
             raise BasisError(f"basis {self.name!r}: {error}") from None
         # The function may drive a device or a program, so it is never called twice at once.
@@ -41,7 +41,7 @@ class BlackBox:
         self._cache: dict[Any, Any] = {}
 
     def __len__(self) -> int:
-        return len(self.variants)
+        return len(self.grid)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}: {len(self)} variants>"
@@ -56,7 +56,7 @@ class BlackBox:
 
     def call(self, index: int, size: tuple[int, ...], check: Callable[[Any], T]) -> T:
         """The function's checked result for one variant."""
-        function, params = self.function, self.variants[index]
+        function, params = self.function, self.grid[index]
         assert function is not None
         given: Any = params
         if self.is_compiled:
@@ -69,7 +69,7 @@ class BlackBox:
                 return call()
         except Exception as error:  # It is the user's code.
             kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
-            params = json.dumps(self.variants[index], ensure_ascii=False)
+            params = json.dumps(self.grid[index], ensure_ascii=False)
             raise BasisError(
                 f"basis {self.name!r} failed for {params}: {kind}{reason(error)}"
             ) from error

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from strokewise.bases.waves import PAPER_WAVES, Sampled
 from strokewise.custom.parameters import Ranges
-from strokewise.custom.user_function import BlackBox, checked_values
-from strokewise.signals.decomposition import PAPER_WAVES, Sampled
+from strokewise.custom.user_function import UserFunction, checked_values
 from strokewise.support.files import FilePath
 
 
-class Wave(BlackBox):
+class Wave(UserFunction):
     """A shape that fits stretch, shift and scale, given by `function(params, length)`.
 
     The function returns `length` samples at u = 0, 1 / length, ...: one period, or with
@@ -40,6 +40,6 @@ class Wave(BlackBox):
                 f"{self.name}#{index}" if len(self) > 1 or self.name in PAPER_WAVES else self.name
             )
             samples = tuple((values / abs(values).max()).round(6).tolist())
-            return Sampled(name, samples, self.periodic, json.dumps(self.variants[index]))
+            return Sampled(name, samples, self.periodic, json.dumps(self.grid[index]))
 
         return self.once(index, draw)

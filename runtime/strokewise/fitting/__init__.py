@@ -1,1 +1,1 @@
-"""From an image to its commands. `stages.py` is the place to start reading."""
+"""From an image to its commands. `pipeline.py` is the place to start reading."""

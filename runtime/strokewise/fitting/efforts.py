@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Effort:
+    name: str
     passes: int
     windows_per_command: float
     placing_trials: int = 0
@@ -25,9 +26,10 @@ class Effort:
 
 
 EFFORTS = {
-    "oneshot": Effort(passes=8, windows_per_command=1.0),
-    "fast": Effort(passes=6, windows_per_command=0.6, placing_trials=9),
+    "oneshot": Effort("oneshot", passes=8, windows_per_command=1.0),
+    "fast": Effort("fast", passes=6, windows_per_command=0.6, placing_trials=9),
     "normal": Effort(
+        "normal",
         passes=10,
         windows_per_command=1.0,
         placing_trials=10,
@@ -38,6 +40,7 @@ EFFORTS = {
         exchanges=2,
     ),
     "best": Effort(
+        "best",
         passes=16,
         windows_per_command=2.0,
         placing_trials=10,
@@ -51,12 +54,24 @@ EFFORTS = {
     ),
 }
 
+RAW = replace(EFFORTS["oneshot"], name="raw")
+
 # A budget of bytes leaves few commands, so there is time to search for longer for each.
 BUDGET_EFFORTS = {
-    "normal": replace(EFFORTS["best"], exchanges=30, placing_pixels=200, work_pixels=450),
+    "normal": replace(
+        EFFORTS["best"], name="normal", exchanges=30, placing_pixels=200, work_pixels=450
+    ),
     "best": replace(EFFORTS["best"], exchanges=200, placing_pixels=300),
 }
-BUDGET_COMMANDS = 150
+BUDGET_COMMANDS = 150  # Past this many, those efforts would take seconds.
+
+
+def effort_for(name: str, passes: int | None, most_commands: int) -> Effort:
+    """`most_commands` is what a budget of bytes allows."""
+    effort = RAW if name == "raw" else EFFORTS[name]
+    if most_commands <= BUDGET_COMMANDS:
+        effort = BUDGET_EFFORTS.get(name, effort)
+    return effort if passes is None else replace(effort, passes=passes)
 
 
 def for_transparency(effort: Effort) -> Effort:

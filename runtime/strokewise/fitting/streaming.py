@@ -1,13 +1,16 @@
-"""Cuts a stream of images into batches, and gives each batch to a thread."""
+"""Many images: cuts them into batches, gives each batch to a thread, and keeps each one's failure."""
 
-from collections.abc import Iterable, Iterator, Sized
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from strokewise.backends.choice import Device
-from strokewise.drawing import Drawing
-from strokewise.fitting.stages import FitJob
+from strokewise.commands.display_list import DisplayList
+from strokewise.fitting.pipeline import fit_targets, read
+from strokewise.fitting.settings import Context
 from strokewise.images.reading import ImageSource, gpu_of
-from strokewise.support.errors import ImageError, StrokewiseError
+from strokewise.images.target import Target
+from strokewise.support.errors import ImageError, OptionError, StrokewiseError, TimedOut
+from strokewise.support.monitor import Monitor
 
 T = TypeVar("T")
 
@@ -19,20 +22,57 @@ class _Run(NamedTuple, Generic[T]):
     failure: Exception | None = None
 
 
-def batch_size(job: FitJob) -> int:
-    backend = job.backend
-    return min(max(backend.batch_commands // job.count, 1), backend.batch_images)
+def batch_size(context: Context) -> int:
+    settings, backend, _ = context
+    return min(max(backend.batch_commands // settings.likely_count, 1), backend.batch_images)
+
+
+def fit_each(
+    images: Iterable[ImageSource | StrokewiseError], context: Context
+) -> list[DisplayList | StrokewiseError]:
+    """A drawing for each image, or what was wrong with that image."""
+    results: list[Any] = list(images)
+    waiting, settings, held = dict[int, Target](), context.settings, 0
+
+    def flush(monitor: Monitor) -> None:
+        try:
+            found: Sequence[Any] = fit_targets(
+                list(waiting.values()), context._replace(monitor=monitor)
+            )
+        except (TimedOut, OptionError) as error:
+            found = [error] * len(waiting)
+        for place, drawing in zip(waiting, found, strict=True):
+            results[place] = drawing
+        waiting.clear()
+
+    for place, image in enumerate(results):
+        monitor = context.monitor.limited(settings.timeout)
+        if isinstance(image, StrokewiseError):
+            continue
+        try:
+            waiting[place] = read(image, context)
+        except (ImageError, OptionError) as error:
+            results[place] = error
+            continue
+        held += waiting[place].reference.pixels.nbytes
+        # The first two are limits for one image.
+        if settings.timeout or settings.max_bytes or held > context.backend.batch_bytes:
+            flush(monitor)
+            held = 0
+    if waiting:
+        flush(context.monitor)
+    return results
 
 
 def fit_stream(
-    job: FitJob, device: Device, images: Iterable[ImageSource], raising: bool
-) -> Iterator[Drawing | StrokewiseError]:
-    def fit(placed: tuple[FitJob, _Run[ImageSource]]) -> _Run[Drawing]:
-        its_job, batch = placed
-        return _Run(its_job.fit_each(batch.items), batch.failure)
+    images: Iterable[ImageSource], context: Context, device: Device, raising: bool
+) -> Iterator[DisplayList | StrokewiseError]:
+    def fit(placed: tuple[Context, _Run[ImageSource]]) -> _Run[DisplayList]:
+        its_context, batch = placed
+        return _Run(fit_each(batch.items, its_context), batch.failure)
 
     try:
-        for results, failure in job.backend.pool.map(fit, _batches(job, device, images)):
+        for results, failure in context.backend.pool.map(fit, _batches(images, context, device)):
             for result in results:
                 if raising and isinstance(result, StrokewiseError):
                     raise result
@@ -40,42 +80,42 @@ def fit_stream(
             if failure:
                 raise failure
     finally:
-        job.monitor.stop()  # Other threads may still be at work.
+        context.monitor.stop()  # Other threads may still be at work.
 
 
 def _batches(
-    job: FitJob, device: Device, images: Iterable[ImageSource]
-) -> Iterator[tuple[FitJob, _Run[ImageSource]]]:
-    """The images of a batch are all in one place, and go to the job for that place."""
-    jobs: dict[int | None, FitJob] = {None: job}
+    images: Iterable[ImageSource], context: Context, device: Device
+) -> Iterator[tuple[Context, _Run[ImageSource]]]:
+    """The images of a batch are all in one place, and get the backend for that place."""
+    contexts: dict[int | None, Context] = {None: context}
     batch: list[ImageSource | StrokewiseError] = []
-    held = 0
+    held, lacking = 0, context.settings.beyond_gpu()
     try:
         for image in images:
             try:
-                if (place := gpu_of(image)) not in jobs:
-                    jobs[place] = device.placed(job, image)
-                if batch and jobs[place].backend.name != job.backend.name:
-                    yield job, _Run(batch)
+                if (place := gpu_of(image)) not in contexts:
+                    contexts[place] = context._replace(backend=device.backend(lacking, image))
+                if batch and contexts[place].backend.name != context.backend.name:
+                    yield context, _Run(batch)
                     batch, held = [], 0
-                job = jobs[place]
-                copy, nbytes = job.backend.snapshot(image, job.options["max_pixels"])
+                context = contexts[place]
+                copy, nbytes = context.backend.snapshot(image, context.settings.max_pixels)
                 batch.append(copy)
                 held += nbytes
             except ImageError as error:
                 batch.append(error)
-            if len(batch) >= _fair_size(job, images) or held > job.backend.batch_bytes:
-                yield job, _Run(batch)
+            if len(batch) >= _fair_size(context, images) or held > context.backend.batch_bytes:
+                yield context, _Run(batch)
                 batch, held = [], 0
     except Exception as error:  # The caller's iterator may raise anything.
-        yield job, _Run(batch, error)
+        yield context, _Run(batch, error)
     else:
-        yield job, _Run(batch)
+        yield context, _Run(batch)
 
 
-def _fair_size(job: FitJob, images: Iterable[ImageSource]) -> int:
+def _fair_size(context: Context, images: Iterable[ImageSource]) -> int:
     """Smaller where there are few images, so that no thread is idle."""
     if not isinstance(images, Sized):
-        return batch_size(job)
-    share = len(images) // job.backend.pool.threads
-    return min(batch_size(job), max(share, job.backend.least_batch))
+        return batch_size(context)
+    share = len(images) // context.backend.pool.threads
+    return min(batch_size(context), max(share, context.backend.least_batch))

@@ -2,19 +2,17 @@
 
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from strokewise.commands.render import checked_size
+from strokewise.backends.render import checked_size, picture
+from strokewise.commands.display_list import DisplayList
 from strokewise.formats.raster import MARK, on_white
-from strokewise.images.reading import WHITE
+from strokewise.support.colors import WHITE
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_FRAME_PIXELS
-
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
 
 ANIMATION_FORMATS = ("gif", "webp")
 FRAMES = 60
@@ -34,8 +32,8 @@ def frame_counts(total: int, frames: int) -> list[int]:
     return counts
 
 
-def to_animation(drawing: "Drawing", file_format: str, scale: float | None = None) -> bytes:
-    size = drawing.width, drawing.height
+def to_animation(drawing: DisplayList, file_format: str, scale: float | None = None) -> bytes:
+    size = drawing.size
     scale = min(1, LONG_SIDE / max(size)) if scale is None else scale
     width, height = checked_size(size, scale)
     if width * height > MAX_FRAME_PIXELS or max(width, height) > 16383:
@@ -44,11 +42,14 @@ def to_animation(drawing: "Drawing", file_format: str, scale: float | None = Non
         )
     counts = frame_counts(len(drawing), FRAMES)
     durations = [max(FRAME_MS, FIRST_MS - 20 * index) for index in range(len(counts) - 1)]
-    frames: Iterator[Image.Image] = (drawing[:count].render(scale) for count in counts)
+    frames: Iterator[Image.Image] = (picture(drawing.take(slice(count)), scale) for count in counts)
     settings: dict[str, Any] = {"quality": 85, "method": 2}
     if file_format == "gif":
         # One palette, from early and late frames, so that what has been drawn does not flicker.
-        stages = [on_white(drawing[:n].render(min(scale, 256 / max(size)))) for n in counts[::-12]]
+        stages = [
+            on_white(picture(drawing.take(slice(n)), min(scale, 256 / max(size))))
+            for n in counts[::-12]
+        ]
         palette = Image.fromarray(
             np.vstack([np.asarray(s) for s in stages[:1] * 2 + stages])
         ).quantize(255)
@@ -67,14 +68,14 @@ def to_animation(drawing: "Drawing", file_format: str, scale: float | None = Non
     return data.getvalue()
 
 
-def to_stages(drawing: "Drawing", original: Image.Image | None = None) -> Image.Image:
+def to_stages(drawing: DisplayList, original: Image.Image | None = None) -> Image.Image:
     """Six panels: the original if given, the first ten commands, and on to all of them."""
-    scale = STAGE_SIDE / max(drawing.width, drawing.height)
+    scale = STAGE_SIDE / max(drawing.size)
     first = min(10, max(len(drawing) // STAGES, 1))
     counts = np.geomspace(first, max(len(drawing), 1), STAGES - (original is not None))
     panels = [
-        (f"{len(part):,} command{'s' * (len(part) != 1)}", on_white(part.render(scale)))
-        for part in (drawing[:n] for n in sorted({round(count) for count in counts}))
+        (f"{len(part):,} command{'s' * (len(part) != 1)}", on_white(picture(part, scale)))
+        for part in (drawing.take(slice(n)) for n in sorted({round(count) for count in counts}))
     ]
     width, height = panels[0][1].size
     if original is not None:

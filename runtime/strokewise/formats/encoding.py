@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from strokewise.backends.render import picture
+from strokewise.commands.display_list import DisplayList
 from strokewise.formats.animation import to_animation
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
@@ -14,9 +16,6 @@ from strokewise.formats.table import to_table
 from strokewise.images.reading import ImageSource
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath
-
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
 
 
 class Extras(NamedTuple):
@@ -29,7 +28,7 @@ class Extras(NamedTuple):
     title: str = "Drawing"
 
 
-_TEXT_FORMATS: dict[str, Callable[["Drawing", Extras], str]] = {
+_TEXT_FORMATS: dict[str, Callable[[DisplayList, Extras], str]] = {
     "svg": lambda drawing, extras: to_svg(drawing, extras.blur),
     "json": lambda drawing, _: to_json(drawing),
     "html": lambda d, extras: to_html(d, extras.image, extras.include_original, extras.title),
@@ -48,9 +47,9 @@ def format_of(path: FilePath, formats: Collection[str] = FORMATS) -> str:
     return suffix
 
 
-def encode(drawing: "Drawing", file_format: str, extras: Extras) -> bytes:
+def encode(drawing: DisplayList, file_format: str, extras: Extras) -> bytes:
     if file_format in _TEXT_FORMATS:
         return _TEXT_FORMATS[file_format](drawing, extras).encode()
     if file_format == "gif":
         return to_animation(drawing, file_format, extras.scale)
-    return to_raster(drawing.render(1 if extras.scale is None else extras.scale), file_format)
+    return to_raster(picture(drawing, 1 if extras.scale is None else extras.scale), file_format)

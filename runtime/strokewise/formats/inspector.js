@@ -20,7 +20,7 @@ async function loadImage(src) {
 
 // Shapes
 
-async function loadFigure({ outline, mask }) {
+async function loadVariant({ outline, mask }) {
   if (outline) return { path: new Path2D(outline) };
   const image = await loadImage(`data:image/png;base64,${mask}`);
   const stamp = newContext(image.width, image.height);
@@ -34,40 +34,42 @@ async function loadFigure({ outline, mask }) {
   return { path, stamp, box: [-w / 2, -h / 2, w, h] };
 }
 
-const figures = new Map();
-for (const [name, { variants }] of Object.entries(drawing.bases ?? {})) {
-  figures.set(name, await Promise.all(variants.map(loadFigure)));
+const variants = new Map();
+for (const [name, basis] of Object.entries(drawing.bases ?? {})) {
+  variants.set(name, await Promise.all(basis.variants.map(loadVariant)));
 }
 
-function shapeOf({ basis, params: p }) {
+function shapeOf({ basis, params }, index) {
+  const p = details.numbers[index] ?? params;
   const path = new Path2D();
-  const placed = (degrees) => new DOMMatrix().translate(p[0], p[1]).rotate(degrees);
-  if (figures.has(basis)) {
-    const figure = figures.get(basis)[p[4]];
-    const matrix = placed(p[3]).scale(p[2]);
-    path.addPath(figure.path, matrix);
-    return { ...figure, path, matrix };
+  if (variants.has(basis)) {
+    const variant = variants.get(basis)[p[4]];
+    const matrix = new DOMMatrix().translate(p[0], p[1]).rotate(p[3]).scale(p[2]);
+    path.addPath(variant.path, matrix);
+    return { ...variant, path, matrix };
   }
-  if (basis === "stroke" || basis === "crayon") {
-    path.moveTo(p[0], p[1]);
-    path.quadraticCurveTo(p[2], p[3], p[4] + 1e-3, p[5]); // A canvas skips one of no length.
-    return { path, pen: Math.max(p[6], 1e-6) };
-  }
-  const [x, y, rx, ry] = [p[2] + p[0], p[3] + p[1], p[2] - p[0], p[3] - p[1]].map((n) => n / 2);
-  const turn = 2 * Math.PI;
-  if (basis === "rectangle") path.rect(p[0], p[1], 2 * rx, 2 * ry);
-  else if (basis === "ellipse") path.ellipse(x, y, Math.abs(rx), Math.abs(ry), 0, 0, turn);
-  else if (basis === "circle") path.arc(p[0], p[1], p[2], 0, turn);
-  else if (basis === "rotated-ellipse") path.ellipse(...p.slice(0, 4), (p[4] * turn) / 360, 0, turn);
-  else if (basis === "rotated-rectangle") {
-    const upright = new Path2D();
-    upright.rect(-p[2], -p[3], 2 * p[2], 2 * p[3]);
-    path.addPath(upright, placed(p[4]));
-  } else {
-    for (let i = 0; i < p.length; i += 2) path.lineTo(p[i], p[i + 1]);
-    path.closePath();
-  }
-  return { path };
+  let x, y, pen, matrix;
+  // Each takes as many numbers as it has arguments.
+  const verbs = {
+    M: (toX, toY) => path.moveTo((x = toX), (y = toY)),
+    L: (toX, toY) => path.lineTo((x = toX), (y = toY)),
+    H: (toX) => verbs.L(toX, y),
+    V: (toY) => verbs.L(x, toY),
+    Q: (a, b, toX, toY) => path.quadraticCurveTo(a, b, (x = toX), (y = toY)),
+    C: (a, b, c, d, toX, toY) => path.bezierCurveTo(a, b, c, d, (x = toX), (y = toY)),
+    O: (cx, cy, r) => verbs.E(cx, cy, r, r),
+    E: (cx, cy, rx, ry) => path.ellipse(cx, cy, rx, ry, 0, 0, 2 * Math.PI),
+    B: (cx, cy, rx, ry) => path.rect(cx - rx, cy - ry, 2 * rx, 2 * ry),
+    R: (turn) => (matrix = new DOMMatrix().translate(p[0], p[1]).rotate(turn).translate(-p[0], -p[1])),
+    W: (penWidth) => (pen = Math.max(penWidth, 1e-6)),
+  };
+  const rest = [...p];
+  for (const verb of details.verbs[basis]) verbs[verb](...rest.splice(0, verbs[verb].length));
+  if (pen) path.lineTo(x + 1e-3, y); // A canvas skips a stroke of no length.
+  else path.closePath();
+  const placed = new Path2D();
+  placed.addPath(path, matrix);
+  return { path: placed, pen };
 }
 
 const shapes = commands.map(shapeOf);

@@ -5,38 +5,41 @@ import html
 import json
 import string
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 from PIL import Image
 
-from strokewise.commands import render
+from strokewise.backends import render
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.table import Geometry
 from strokewise.formats.json_format import to_json
 from strokewise.formats.raster import to_raster
-from strokewise.images.reading import ImageSource, Target, read_original, scaled
+from strokewise.images.reading import ImageSource
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support.errors import OptionError
-
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
+from strokewise.support.sizes import scaled
 
 # The page draws at this size, and errors are measured at it at most.
 LONG_SIDE = 1024
 
 
 def to_html(
-    drawing: "Drawing",
+    drawing: DisplayList,
     image: ImageSource | None = None,
     include_original: bool = False,
     title: str = "Drawing",
 ) -> str:
     if include_original and image is None:
         raise OptionError("the inspector cannot include the original without the image")
-    size = drawing.width, drawing.height
-    source = drawing.render(min(1, LONG_SIDE / max(size))) if image is None else image
-    target = read_original(source, size, drawing.background, LONG_SIDE)
+    size = drawing.size
+    source = render.picture(drawing, min(1, LONG_SIDE / max(size))) if image is None else image
+    target = render.original(drawing, source, LONG_SIDE)
     details: dict[str, Any] = {
         "size": scaled(size, LONG_SIDE / max(size)),
-        "boxes": kernels.bounds(drawing.table.native).astype(float).round(1).tolist(),
+        "boxes": kernels.bounds(drawing.geometry.native).astype(float).round(1).tolist(),
+        **_paths(drawing.geometry),
         "errors": render.running_errors(drawing, target).round(5).tolist(),
         "againstOriginal": image is not None,
         "original": _data_uri(target) if include_original else None,
@@ -52,6 +55,16 @@ def to_html(
         data=data.replace("<", "\\u003c"),
         script=script,
     )
+
+
+def _paths(geometry: Geometry) -> dict[str, Any]:
+    """Each basis's verbs, and the numbers of the commands for which they are not the `params`."""
+    verbs, numbers = {}, dict[int, list[float]]()
+    for basis, rows, params in geometry.by_basis():
+        verbs[basis.name] = basis.verbs
+        if not np.array_equal(path := basis.path(params), params):
+            numbers |= zip(rows.tolist(), path.round(6).tolist(), strict=True)
+    return {"verbs": verbs, "numbers": numbers}
 
 
 def _data_uri(target: Target) -> str:

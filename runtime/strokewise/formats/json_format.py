@@ -1,23 +1,22 @@
 """The drawing format: JSON, with one command on each line."""
 
 import json
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from strokewise.bases.descriptor import BUILT_IN
+from strokewise.commands.display_list import DisplayList
 from strokewise.support.numbers import PLAIN, filled, in_order
 
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
-
 FORMAT = "strokewise.drawing"
-VERSION = 1
+# A file has the first version that has all its bases, so that older programs can replay most.
+VERSION = max(basis.version for basis in BUILT_IN.values())
 
 
-def to_json(drawing: "Drawing") -> str:
+def to_json(drawing: DisplayList) -> str:
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": max((basis.version for basis in drawing.geometry.used()), default=1),
         "width": drawing.width,
         "height": drawing.height,
         "blend": drawing.blend,
@@ -26,16 +25,16 @@ def to_json(drawing: "Drawing") -> str:
         "error_size": drawing.error_size,
         "work_size": drawing.work_size,
     }
-    table, groups = drawing.table, []
-    for basis, rows, params in table.by_basis():
+    groups = []
+    for basis, rows, params in drawing.geometry.by_basis():
         template = (
             f'\n  {{"basis": {json.dumps(basis.name).replace("%", "%%")}, '
-            f'"params": [{", ".join(["%s"] * len(basis.kinds))}], '
+            f'"params": [{", ".join(["%s"] * params.shape[1])}], '
             '"color": [%s, %s, %s], "alpha": %s}'
         )
-        numbers = np.column_stack([params, table.colors[rows], table.alphas[rows]])
+        numbers = np.column_stack([params, *drawing.paints.take(rows)])
         groups.append((rows, filled(template, PLAIN.columns(numbers))))
     commands = ",".join(in_order(len(drawing), groups))
-    own = {marks.name: marks.to_json() for marks in drawing.bases}
+    own = {basis.name: basis.to_json() for basis in drawing.bases}
     bases = f'\n "bases": {json.dumps(own)},' if own else ""
     return f'{json.dumps(header)[:-1]},{bases}\n "commands": [{commands}]}}\n'

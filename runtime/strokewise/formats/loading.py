@@ -1,4 +1,4 @@
-"""Reads saved drawings and decompositions."""
+"""Reads saved JSON, and drawings from it."""
 
 import contextlib
 import dataclasses
@@ -8,27 +8,20 @@ import json
 import operator
 import os
 import reprlib
-import sys
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar
 
-import numpy as np
-
-from strokewise.bases.variants import Marks
-from strokewise.commands.table import TOO_MANY, Command
-from strokewise.drawing import Drawing
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.checking import TOO_MANY, checked_drawing
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.table import Command
 from strokewise.formats import json_format
-from strokewise.signals import decomposition
-from strokewise.signals.decomposition import WAVES, Decomposition, Sampled, Term
-from strokewise.signals.times import MAX_TIME, to_times
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError, reason
 from strokewise.support.files import PIECE_BYTES, FilePath, check_file_size, read_bytes
 from strokewise.support.limits import (
     MAX_COMMANDS,
     MAX_FILE_BYTES,
-    MAX_NUMBER,
-    MAX_SAMPLES,
     MAX_SIDE,
     MAX_VARIANTS,
 )
@@ -38,15 +31,9 @@ T = TypeVar("T")
 SHORTEST_COMMAND_BYTES = 50
 
 
-def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
-    """Reads a drawing's JSON from a path, bytes or a binary file."""
+def load_drawing(source: FilePath | bytes | IO[bytes]) -> DisplayList:
     with _collector_paused():
-        return _load(source, json_format.FORMAT, json_format.VERSION, _drawing)
-
-
-def load_function(source: FilePath | bytes | IO[bytes]) -> Decomposition:
-    """Reads a decomposition's JSON from a path, bytes or a binary file."""
-    return _load(source, decomposition.FORMAT, decomposition.VERSION, _decomposition)
+        return load_json(source, json_format.FORMAT, json_format.VERSION, _drawing)
 
 
 @contextlib.contextmanager
@@ -61,7 +48,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _load(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
+def load_json(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
     name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the JSON"
     try:
         document = _document(source)
@@ -105,16 +92,16 @@ def _check_count(file: IO[bytes], size: int) -> None:
             raise ValueError(TOO_MANY)
 
 
-def _drawing(document: Any) -> Drawing:
+def _drawing(document: Any) -> DisplayList:
     if not isinstance(table := document.get("bases", {}), dict):
         raise ValueError("bases must map names to variants")
-    drawing = Drawing.from_commands(
-        _entries(document, "commands", Command),
+    drawing = checked_drawing(
+        entries(document, "commands", Command),
         document["width"],
         document["height"],
         document["background"],
         document["blend"],
-        [Marks.from_json(name, entry) for name, entry in table.items()],
+        [Descriptor.from_json(name, entry) for name, entry in table.items()],
     )
     error, work_size = document.get("error"), _size(document, "work_size")
     if error is not None:
@@ -132,63 +119,7 @@ def _size(document: Any, name: str) -> tuple[int, int] | None:
     return width, height
 
 
-def _decomposition(document: Any) -> Decomposition:
-    def number(name: str, value: Any, low: float = -sys.float_info.max) -> float:
-        return checks.named(ValueError, name, checks.real, value, low, sys.float_info.max)
-
-    try:
-        own = tuple(
-            Sampled(
-                name,
-                tuple(
-                    checks.named(ValueError, "a sample", checks.real, v, -MAX_NUMBER, MAX_NUMBER)
-                    for v in entry["samples"]
-                ),
-                entry["periodic"] is True,
-                json.dumps(entry.get("label")),
-            )
-            for name, entry in document.get("bases", {}).items()
-        )
-    except (AttributeError, TypeError):
-        raise ValueError("bases must map names to samples") from None
-    names = WAVES + [wave.name for wave in own]
-    # A file's own definition wins over a built-in basis of that name.
-    numbers = {name: number for number, name in enumerate(names)}
-    if len({wave.name for wave in own}) < len(own) or not all(wave.samples for wave in own):
-        raise ValueError("each basis needs samples, and a name of its own")
-    table = [
-        (
-            numbers[checks.named(ValueError, f"terms[{i}]: basis", checks.one_of, basis, numbers)],
-            number(f"terms[{i}]: scale", scale, 1 / MAX_TIME),
-            number(f"terms[{i}]: shift", shift),
-            number(f"terms[{i}]: amplitude", amplitude),
-        )
-        for i, (basis, scale, shift, amplitude) in enumerate(_entries(document, "terms", Term))
-    ]
-    error, origin = document.get("error"), document.get("origin")
-    length = checks.named(ValueError, "length", checks.whole, document["length"], 1, MAX_SAMPLES)
-    times = document.get("times")
-    if isinstance(times, dict):
-        first, step = (number(f"times: {name}", times[name]) for name in ("first", "step"))
-        times = first + min(max(step, -MAX_TIME), MAX_TIME) * np.arange(length)
-    if times is not None:
-        times, dated = to_times(times)
-        if dated or times.shape != (length,):
-            raise ValueError("times must have a number for each sample")
-    if origin is not None and (origin := to_times([str(origin)]).origin) and times is None:
-        raise ValueError("it has an origin and no times")
-    return Decomposition(
-        length,
-        number("offset", document["offset"]),
-        np.array(table, np.float64).reshape(-1, 4),
-        None if error is None else number("error", error, 0),
-        own,
-        times,
-        origin,
-    )
-
-
-def _entries(document: Any, name: str, kind: type[Command | Term]) -> Iterator[Any]:
+def entries(document: Any, name: str, kind: Any) -> Iterator[Any]:
     if not isinstance(document[name], list):
         raise ValueError(f"{name} must be a list")
     fields = operator.itemgetter(*kind._fields)

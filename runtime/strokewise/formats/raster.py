@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, PngImagePlugin
 
-from strokewise.images.reading import WHITE
+from strokewise.support.colors import WHITE
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_SIDE
 

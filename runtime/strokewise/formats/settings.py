@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from strokewise.commands.render import checked_size
-from strokewise.drawing import Drawing
+from strokewise.backends.render import checked_size
+from strokewise.commands.display_list import DisplayList
 from strokewise.formats.encoding import SVG_FORMATS, Extras, encode
 from strokewise.formats.svg import require_svg_blend
 from strokewise.formats.svg_frame import blur_pixels
@@ -23,6 +23,6 @@ def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
         checked_size((1, 1), extras.scale)
 
 
-def longest_output(extras: Extras, formats: Collection[str]) -> Callable[[Drawing], bytes]:
+def longest_output(extras: Extras, formats: Collection[str]) -> Callable[[DisplayList], bytes]:
     """What `max_bytes` must hold for: a data URI is longer than its SVG."""
     return partial(encode, file_format="uri" if "uri" in formats else "svg", extras=extras)

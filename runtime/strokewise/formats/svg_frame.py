@@ -5,10 +5,10 @@ import string
 import zlib
 from typing import NamedTuple
 
-from strokewise.images.reading import Size
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_SIDE
+from strokewise.support.sizes import Size
 
 Blur = float | str
 """A Gaussian's standard deviation: in the drawing's pixels, or as "2%" of its long side."""

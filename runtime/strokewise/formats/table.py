@@ -1,25 +1,22 @@
 """The commands as a table of text."""
 
-from typing import TYPE_CHECKING
-
+from strokewise.backends.render import contributions
+from strokewise.commands.display_list import DisplayList
+from strokewise.images.reading import ImageSource
 from strokewise.support.numbers import plain
 
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
-    from strokewise.images.reading import ImageSource
 
-
-def to_table(drawing: "Drawing", image: "ImageSource | None" = None) -> str:
+def to_table(drawing: DisplayList, image: ImageSource | None = None) -> str:
     commands = list(drawing)
     columns = {
         "#": [str(number) for number in range(1, len(drawing) + 1)],
         "basis": [c.basis if c.basis.isprintable() else repr(c.basis) for c in commands],
         "params": [" ".join(map(plain, command.params)) for command in commands],
-        "color": [f"#{bytes(color).hex()}" for color in drawing.table.colors],
-        "alpha": [plain(alpha) for alpha in drawing.table.alphas.tolist()],
+        "color": [f"#{bytes(color).hex()}" for color in drawing.paints.colors],
+        "alpha": [plain(alpha) for alpha in drawing.paints.alphas.tolist()],
     }
     if image is not None:
-        columns["error removed"] = [f"{amount:.3f}" for amount in drawing.contributions(image)]
+        columns["error removed"] = [f"{amount:.3f}" for amount in contributions(drawing, image)]
     aligned = []
     for name, cells in columns.items():
         pad = str.rjust if name in ("#", "error removed") else str.ljust

@@ -7,7 +7,8 @@ from typing import IO
 from PIL import Image, UnidentifiedImageError
 
 from strokewise.images import heif, png, tiff
-from strokewise.images.stored import Size, Stored, check_size, orientation_of
+from strokewise.images.stored import Stored, check_size, orientation_of
+from strokewise.support.sizes import Size
 
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "HEIC")
 SUFFIXES = (

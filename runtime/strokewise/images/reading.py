@@ -4,113 +4,34 @@ import contextlib
 import io
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.images.color import Color as Color
-from strokewise.images.color import Pixels as Pixels
 from strokewise.images.color import array_pixels, image_pixels
 from strokewise.images.formats import check_array_shape, decode
 from strokewise.images.quiet import quietly
-from strokewise.images.stored import Size as Size
 from strokewise.images.stored import Stored, check_size
-from strokewise.kernels import kernels
+from strokewise.images.target import Target, measured_size, require_same_shape
+from strokewise.support.colors import WHITE, Color
 from strokewise.support.errors import ImageError, StrokewiseError, reason
 from strokewise.support.files import FilePath, check_file_size, read_bytes
 from strokewise.support.limits import MAX_IMAGE_BYTES, MAX_INPUT_PIXELS
+from strokewise.support.sizes import Size, scaled
 
 ImageSource = FilePath | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any]
 WorkSize = Callable[[Size], Size]
 
-WHITE = (255, 255, 255)
 # A JPEG is decoded with at least this many pixels a side for each work pixel.
 DRAFT_MARGIN = 4
-# A larger input is halved before a drawing is measured against it, which bounds that time.
-MOST_MEASURED_PIXELS = 2_500_000
-# A resized copy may differ in shape by this many of its pixels, from rounding.
-ASPECT_SLACK = 1.5
-
-
-@dataclass(frozen=True)
-class Target:
-    """An image that is ready to fit."""
-
-    pixels: Pixels
-    """[height, width, 3 to 5] at the work size: RGB, the alpha that premultiplies it, a weight."""
-    size: Size
-    """Of the input, as a viewer shows it."""
-    transparent: bool = False
-    finer: Pixels | None = None
-    """What errors are measured against, where that is not `pixels`."""
-
-    @property
-    def reference(self) -> "Target":
-        return self if self.finer is None else Target(self.finer, self.size, self.transparent)
-
-    @property
-    def work_size(self) -> Size:
-        return self.pixels.shape[1], self.pixels.shape[0]
-
-    @property
-    def area(self) -> int:
-        return int(self.pixels.shape[0] * self.pixels.shape[1])
-
-    @property
-    def weighted(self) -> bool:
-        return bool(self.pixels.shape[2] == 5)
-
-    def resized(self, size: Size) -> "Target":
-        if size == self.work_size:
-            return self
-        on_host = isinstance(self.pixels, np.ndarray)
-        shrink: Any = kernels.shrink if on_host else type(self.pixels).shrink  # type: ignore[attr-defined]
-        return Target(shrink(self.pixels, *size), self.size, self.transparent)
-
-    def for_fitting(self, size: Size) -> "Target":
-        """At that work size, keeping what its drawing's error is measured against."""
-        measured = measured_size(self.size)
-        if size[0] * size[1] >= measured[0] * measured[1]:
-            return self.resized(size)
-        return replace(self.resized(size), finer=self.resized(measured).pixels)
-
-    def halved(self) -> "Target":
-        return self.resized(_halved(self.work_size))
-
-
-def _halved(size: Size) -> Size:
-    return (size[0] + 1) // 2, (size[1] + 1) // 2
-
-
-def measured_size(size: Size) -> Size:
-    while size[0] * size[1] > MOST_MEASURED_PIXELS:
-        size = _halved(size)
-    return size
-
-
-def scaled(size: Size, scale: float) -> Size:
-    return max(1, int(size[0] * scale + 0.5)), max(1, int(size[1] * scale + 0.5))
-
-
-def require_same_shape(name: str, size: Size, image: Size) -> None:
-    if abs(image[0] * size[1] - image[1] * size[0]) > ASPECT_SLACK * max(*size, *image):
-        raise ImageError(
-            f"the {name} is {size[0]} by {size[1]}, and the image, {image[0]} by {image[1]}, "
-            "has another shape"
-        )
 
 
 def gpu_of(source: Any) -> int | None:
     """The number of the CUDA device that holds it, if one does."""
     kind, number = source.__dlpack_device__() if hasattr(source, "__dlpack_device__") else (0, 0)
     return int(number) if kind == 2 else None
-
-
-def is_on_gpu(source: Any) -> bool:
-    return gpu_of(source) is not None
 
 
 @contextlib.contextmanager
@@ -211,7 +132,7 @@ def snapshot(source: ImageSource, most_pixels: int = MAX_INPUT_PIXELS) -> tuple[
 
 
 def _checked_array(source: Any, most_pixels: int) -> NDArray[Any]:
-    if is_on_gpu(source):
+    if gpu_of(source) is not None:
         raise ValueError("it is on a GPU, and this work runs on the CPU; move it to the host")
     array = source if isinstance(source, np.ndarray) else np.from_dlpack(source)
     check_array_shape(array.shape, most_pixels)

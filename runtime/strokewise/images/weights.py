@@ -1,21 +1,15 @@
 """A grey image that says where error matters."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from strokewise.images.reading import (
-    Pixels,
-    Size,
-    Target,
-    deep_grey,
-    read_target,
-    require_same_shape,
-    snapshot,
-)
+from strokewise.images.color import Pixels
+from strokewise.images.reading import deep_grey, read_target, snapshot
+from strokewise.images.target import Target, require_same_shape
 from strokewise.support.errors import OptionError
+from strokewise.support.sizes import Size
 
 
 class Weights:
@@ -45,9 +39,4 @@ class Weights:
 
     def apply(self, target: Target) -> Target:
         require_same_shape("image of weights", self.image.size, target.size)
-        plane, given = self.plane(target.work_size), target.pixels
-        if not isinstance(given, np.ndarray):
-            return replace(target, pixels=given.with_weights(plane))
-        pixels = np.full((*plane.shape, 5), 255, np.uint8)
-        pixels[..., : given.shape[2]], pixels[..., 4] = given, plane
-        return replace(target, pixels=pixels)
+        return target.with_weights(self.plane(target.work_size))

@@ -30,14 +30,21 @@ def onnxruntime() -> Any:
 class Network:
     """An ONNX model with one input. It runs on the calling thread, and many may call at once."""
 
-    def __init__(self, session: Any) -> None:
-        self._session = session
-        (self._input,) = (node.name for node in session.get_inputs())
-        self._outputs = [node.name for node in session.get_outputs()]
+    def __init__(self, bundle: "Bundle", name: str) -> None:
+        self.bundle, self._name = bundle, name
+        self._session = bundle.session(name, ["CPUExecutionProvider"])
+        if len(inputs := self._session.get_inputs()) != 1:
+            raise bundle.damaged(f"{name} must have one input")
+        self._input, self._outputs = inputs[0].name, [n.name for n in self._session.get_outputs()]
 
     def __call__(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        outputs: list[NDArray[np.float32]] = self._session.run(self._outputs, {self._input: batch})
-        return outputs
+        try:
+            return list(self._session.run(self._outputs, {self._input: batch}))
+        except Exception as error:  # ONNX Runtime's exceptions share no other base.
+            raise self.failed(reason(error)) from error
+
+    def failed(self, cause: str) -> BundleError:
+        return self.bundle.damaged(f"{self._name} failed: {cause}")
 
 
 class Bundle:
@@ -60,12 +67,6 @@ class Bundle:
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise self.damaged(f"{DESCRIPTION} is damaged ({reason(error)})") from error
 
-    def network(self, name: str) -> Network:
-        session = self.session(name, ["CPUExecutionProvider"])
-        if len(session.get_inputs()) != 1:
-            raise self.damaged(f"{name} must have one input")
-        return Network(session)
-
     def session(self, name: str, providers: list[Any]) -> Any:
         settings = onnxruntime().SessionOptions()
         settings.intra_op_num_threads = 1
@@ -77,6 +78,10 @@ class Bundle:
             )
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             raise self.damaged(f"{name} is not a usable model ({reason(error)})") from error
+
+    def require_input(self, *layouts: dict[str, Any]) -> None:
+        if self.description.get("input") not in layouts:
+            raise self.damaged("its controller takes an input that this release cannot make")
 
     def damaged(self, cause: str) -> BundleError:
         return BundleError(f"cannot use the bundle {str(self.folder)!r}: {cause}")

@@ -6,10 +6,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.waves import RAMP, WAVES
 from strokewise.kernels import kernels
-from strokewise.networks.bundle import CONTROLLER, SHIPPED, Bundle
-from strokewise.signals.decomposition import RAMP, WAVES
-from strokewise.support.errors import reason
+from strokewise.networks.bundle import CONTROLLER, SHIPPED, Bundle, Network
 
 BUNDLE, RAMP_BUNDLE = "functions", "ramp"
 # What each anchor proposes. A sawtooth's spectrum leaves its sign open, so it gets two tries.
@@ -42,19 +41,12 @@ def find_anchors(batch: kernels.SignalBatch, length: int) -> NDArray[np.float32]
     return batch.anchors(np.fft.rfft(batch.centred_residuals(size), norm="forward"))
 
 
-class SignalController:
-    def __init__(self, bundle: Bundle) -> None:
-        if bundle.description.get("input") not in (ANCHOR_LAYOUT, RAMP_LAYOUT, OWN_LAYOUT):
-            raise bundle.damaged("its controller takes an input that this release cannot make")
-        self.bundle = bundle
-        self._network = bundle.network(CONTROLLER)
+class SignalController(Network):
+    """Anchors to scales and shifts, [N, proposals, 2], and alphas, [N, proposals]."""
 
-    def __call__(self, anchors: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        """Scales and shifts, [N, proposals, 2], and alphas, [N, proposals]."""
-        try:
-            return self._network(anchors)
-        except Exception as error:  # ONNX Runtime's exceptions share no other base.
-            raise self.bundle.damaged(f"{CONTROLLER} failed: {reason(error)}") from error
+    def __init__(self, bundle: Bundle) -> None:
+        bundle.require_input(ANCHOR_LAYOUT, RAMP_LAYOUT, OWN_LAYOUT)
+        super().__init__(bundle, CONTROLLER)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.waves import PERIODIC, RAMP, WAVES, natives
 from strokewise.custom.names import find_code
 from strokewise.custom.parameters import nearest
 from strokewise.custom.scoring import affordable, generate
@@ -19,7 +20,7 @@ from strokewise.networks.signal_controller import (
     SignalController,
     shipped_controller,
 )
-from strokewise.signals.decomposition import PERIODIC, RAMP, WAVES, Decomposition, natives
+from strokewise.signals.decomposition import Decomposition
 from strokewise.support.errors import OptionError
 
 Anchors = NDArray[np.float32]
@@ -79,7 +80,7 @@ class Choices:
         if wave.bundle is not None:
             bundle = Bundle(Path(wave.bundle))
             trained_for = bundle.description.get("function"), bundle.description.get("periodic")
-            if trained_for != (wave.variants.describe(), wave.periodic):
+            if trained_for != (wave.grid.describe(), wave.periodic):
                 raise bundle.damaged(f"it was not trained for the parameters of {wave.name!r}")
         if bundle is not None and not wave.is_compiled:
             tables = generate(wave, bundle, 1)

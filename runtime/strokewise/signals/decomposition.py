@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from strokewise.bases.waves import PERIODIC, RAMP, WAVES, Sampled, natives
 from strokewise.formats.encoding import format_of
 from strokewise.kernels import kernels
 from strokewise.signals.times import Times, date_text, to_times
@@ -19,10 +20,6 @@ from strokewise.support.files import FilePath, write_atomically
 FORMAT = "strokewise.function"
 # Version 2 added times and the ramp. A file that needs neither is still saved as version 1.
 VERSION = 2
-WAVES = [name for name, _ in kernels.waves()]
-PERIODIC = [flag for _, flag in kernels.waves()]
-SINE, BUMP, PULSE, RAMP = map(WAVES.index, ("sine", "bump", "pulse", "ramp"))
-PAPER_WAVES = WAVES[:RAMP]
 
 
 class Term(NamedTuple):
@@ -30,20 +27,6 @@ class Term(NamedTuple):
     scale: float
     shift: float
     amplitude: float
-
-
-class Sampled(NamedTuple):
-    """A user's basis, as evenly spaced samples from u = 0, with straight lines between."""
-
-    name: str
-    samples: tuple[float, ...]
-    periodic: bool
-    label: str = "null"
-    """JSON for the parameters that it was made from."""
-
-
-def natives(waves: Sequence[Sampled]) -> list[tuple[NDArray[np.float32], bool]]:
-    return [(np.array(wave.samples, np.float32), wave.periodic) for wave in waves]
 
 
 @dataclass(frozen=True, eq=False, slots=True)

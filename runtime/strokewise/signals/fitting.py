@@ -2,18 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.custom.wave import Wave
+from strokewise.bases.waves import PAPER_WAVES, natives
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import shipped_controller
-from strokewise.options import FunctionOptions
 from strokewise.signals.choices import Choices
-from strokewise.signals.decomposition import PAPER_WAVES, Decomposition, natives
-from strokewise.signals.passes import EFFORTS, raw_passes, run_passes
+from strokewise.signals.decomposition import Decomposition
+from strokewise.signals.passes import EFFORTS, SignalSettings, raw_passes, run_passes
 from strokewise.signals.signals import Normalised, as_rows, check_size, normalise, with_gaps
 from strokewise.signals.timed.fitting import refit_series
 from strokewise.support.errors import OptionError, SignalError
@@ -23,12 +22,12 @@ from strokewise.support.threads import Pool
 BATCH_SAMPLES = 24_000
 
 
-def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[Decomposition]:
+def fit_functions(signals: Any, settings: SignalSettings, pool: Pool) -> list[Decomposition]:
     rows = as_rows(signals)
-    count, passes = min(options["count"], rows.shape[1]), options["passes"]
+    count, passes = min(settings.count, rows.shape[1]), settings.passes
     check_size(count, rows.shape[1])
-    given = cast(Sequence[str | Wave], options["bases"] or PAPER_WAVES)
-    raw, sparsity = options["effort"] == "raw", options["sparsity"]
+    given = settings.bases or PAPER_WAVES
+    raw, sparsity = settings.effort == "raw", settings.sparsity
     if raw and set(given) != set(PAPER_WAVES):
         raise OptionError("effort 'raw' is the paper's task, which has its five bases")
     choices = Choices(given, count)
@@ -42,8 +41,8 @@ def fit_functions(signals: Any, options: FunctionOptions, pool: Pool) -> list[De
             for index, table in enumerate(terms):
                 batch.add(index, table[table[:, 3] != 0])
         else:
-            effort = EFFORTS[options["effort"]]
-            batch = run_passes(normalised.values, choices, effort, count, passes, options["seed"])
+            effort = EFFORTS[settings.effort]
+            batch = run_passes(normalised.values, choices, effort, count, passes, settings.seed)
         batch.tidy()
         if choices.variants:  # They were perhaps scored on a generator, so the real ones are drawn.
             return _refitted(

@@ -1,13 +1,14 @@
 """Step 3 for signals: the residual passes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.custom.wave import Wave
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import PROPOSED, find_anchors
 from strokewise.signals.choices import Choices
@@ -56,6 +57,18 @@ EFFORTS = {
         exchanges=6,
     ),
 }
+
+
+@dataclass(frozen=True)
+class SignalSettings:
+    """The options of those names."""
+
+    count: int
+    bases: Sequence[str | Wave] | None
+    effort: str
+    passes: int | None
+    sparsity: float
+    seed: int
 
 
 def run_passes(

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from strokewise.signals.decomposition import PERIODIC, WAVES
+from strokewise.bases.waves import PERIODIC, WAVES
 from strokewise_trainer.functions.signals import LENGTH
 
 # A jump becomes a ramp one knot wide. Fewer knots blur it, and more leave few samples on the ramp

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from strokewise import Wave
+from strokewise.bases.waves import WAVES, natives
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import OWN_LAYOUT, find_anchors
-from strokewise.signals.decomposition import WAVES, natives
 from strokewise_trainer.functions.controller import adjusted, changes, head
 from strokewise_trainer.functions.signals import LENGTH, PERIODS, PULSE_WIDTHS, random_signals
 from strokewise_trainer.functions.task import comparison, errors
@@ -55,7 +55,7 @@ class WaveTask:
         self.wave = wave
         self._real = natives([wave.sampled(index) for index in range(len(wave))])
         self._samples = torch.from_numpy(np.array([samples for samples, _ in self._real]))
-        self._features = torch.from_numpy(wave.variants.features())
+        self._features = torch.from_numpy(wave.grid.features())
         # The variants are shuffled, so these are a fair sample. Sweeps reach the others from them.
         self._offered = [i % len(wave) for i in range(len(STARTS))] * kernels.PEAK_ANCHORS
         self.generator = nn.Sequential(
@@ -70,7 +70,7 @@ class WaveTask:
     def describe(self) -> dict[str, Any]:
         return {
             "basis": self.wave.name,
-            "function": self.wave.variants.describe(),
+            "function": self.wave.grid.describe(),
             "periodic": self.wave.periodic,
             "input": OWN_LAYOUT,
             "proposals": self._offered,

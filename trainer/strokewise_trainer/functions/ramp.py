@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from strokewise.bases.waves import RAMP, WAVES
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import RAMP_LAYOUT, RAMPS_PER_STRETCH, find_anchors
-from strokewise.signals.decomposition import RAMP, WAVES
 from strokewise_trainer.functions.controller import STEP, changes, head
 from strokewise_trainer.functions.generator import Generators
 from strokewise_trainer.functions.signals import LENGTH, random_signals

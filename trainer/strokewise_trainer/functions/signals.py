@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.waves import PAPER_WAVES
 from strokewise.kernels import kernels
-from strokewise.signals.decomposition import PAPER_WAVES
 
 LENGTH = 500
 FEWEST_TERMS, MOST_TERMS = 3, 8

@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from strokewise.bases.waves import PAPER_WAVES
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import ANCHOR_LAYOUT, BUNDLE, PROPOSED, find_anchors
-from strokewise.signals.decomposition import PAPER_WAVES
 from strokewise.signals.passes import NORM_PRIOR, PLACING_STEP
 from strokewise_trainer.functions import signals
 from strokewise_trainer.functions.controller import STEP, Controller

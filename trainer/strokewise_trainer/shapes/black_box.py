@@ -1,14 +1,14 @@
 """A basis as the trainer meets it: parameters go in, and a picture comes out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from strokewise.bases.descriptor import Basis
+from strokewise.bases.descriptor import Descriptor
 from strokewise.kernels import kernels
 
 CELLS = kernels.WINDOW_CELLS
@@ -40,8 +40,7 @@ def join_patch(window: Tensor, surroundings: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class BlackBox:
-    basis: Basis
-    families: Sequence[kernels.Family] = ()
+    basis: Descriptor
 
     @property
     def limits(self) -> tuple[Tensor, Tensor]:
@@ -55,7 +54,7 @@ class BlackBox:
     def sample(self, count: int, rng: np.random.Generator) -> Tensor:
         """Quantised parameters: plausible shapes, some shaken so that no range is left unseen."""
         sampler = kernels.Sampler(spread=1.0, smallest=0.08, largest=1.4, thinnest=0.05)
-        params = sampler.sample(self.basis.number, count, int(rng.integers(2**63)))
+        params = sampler.sample(cast(int, self.basis.number), count, int(rng.integers(2**63)))
         kinds = np.array(list(self.basis.kinds))
         shake = rng.random((count, 1)) ** 6 * rng.standard_normal(params.shape)
         params += 0.6 * shake * (kinds != "a")
@@ -65,11 +64,9 @@ class BlackBox:
 
     def draw(self, params: Tensor) -> Tensor:
         """Coverage, [N, PATCH_SIZE], for [N, parameters] in window units."""
-        kinds = np.array(list(self.basis.kinds))
-        pixels = params.detach().cpu().numpy() * np.where(np.isin(kinds, ["a", "d"]), 1, CELLS / 2)
+        kinds = np.array(list(self.basis.kinds.ljust(self.basis.width)))
+        pixels = params.detach().cpu().numpy() * np.where(np.isin(kinds, ["a", " "]), 1, CELLS / 2)
         pixels += CELLS * np.isin(kinds, ["x", "y"])
-        wide = torch.from_numpy(
-            kernels.coverage(self.basis.number, pixels, 2 * CELLS, 2 * CELLS, self.families)
-        )
+        wide = torch.from_numpy(kernels.coverage(self.basis.native, pixels, 2 * CELLS, 2 * CELLS))
         middle = slice(CELLS // 2, 3 * CELLS // 2)
         return join_patch(wide[:, None, middle, middle], wide[:, None])[:, 0].to(params.device)

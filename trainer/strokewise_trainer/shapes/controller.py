@@ -61,10 +61,10 @@ class Trunk(nn.Module):
         patches = self.stem(windows)
         patches = (patches + self.context(patches)).flatten(2).transpose(1, 2) + self.position
         raw = self.head(patches.reshape(-1, WIDTH)).reshape(-1, ANCHORS_ACROSS**2, sum(self.sizes))
-        shift, form, weight = raw.split(self.sizes, -1)
+        shift, free, weight = raw.split(self.sizes, -1)
         return (
             self.anchors + REACH * shift.tanh(),
-            form,
+            free,
             to_alphas(weight.flatten(1), self.training),
         )
 
@@ -79,10 +79,9 @@ class Controller(nn.Module):
 
     def __init__(self, black_box: BlackBox) -> None:
         super().__init__()
-        self.kinds = black_box.basis.kinds
+        self.kinds, self.form = black_box.basis.kinds, black_box.basis.form
         self.points = self.kinds.count("x")
-        self.is_polygon = len(self.kinds) == 2 * self.points
-        self.trunk = Trunk(len(self.kinds) - (0 if self.is_polygon else 2))
+        self.trunk = Trunk(len(self.kinds) - (0 if self.form == "corners" else 2))
         turns = (torch.arange(self.points) / self.points + 5 / 8) * 2 * math.pi
         # Repeated for each anchor, since ONNX Runtime is slow to broadcast a short last axis.
         low, high, steps = (
@@ -98,31 +97,33 @@ class Controller(nn.Module):
         self.register_buffer("steps", steps)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        centres, form, alphas = self.trunk(windows)
-        params = self._params(centres, form).flatten(1).clamp(self.low, self.high)
+        centres, free, alphas = self.trunk(windows)
+        params = self._params(centres, free).flatten(1).clamp(self.low, self.high)
         params = quantise(params, self.steps, self.training)
         return params.unflatten(1, (ANCHORS_ACROSS**2, len(self.kinds))), alphas
 
-    def _params(self, centres: Tensor, form: Tensor) -> Tensor:
-        if self.is_polygon:
+    def _params(self, centres: Tensor, free: Tensor) -> Tensor:
+        if self.form == "corners":
             # The corners are offsets from their own mean, which is put at the centre.
-            repeat = torch.eye(2, device=form.device).repeat(1, self.points)
+            repeat = torch.eye(2, device=free.device).repeat(1, self.points)
             recentre = (
-                torch.eye(2 * self.points, device=form.device) - repeat.T @ repeat / self.points
+                torch.eye(2 * self.points, device=free.device) - repeat.T @ repeat / self.points
             )
-            return form @ recentre + centres @ repeat + self.start
-        if self.kinds == "xyr":
-            return torch.cat([centres, START_RADIUS * form.exp()], -1)
+            return free @ recentre + centres @ repeat + self.start
+        if self.form == "disc":
+            return torch.cat([centres, START_RADIUS * free.exp()], -1)
         # One vector gives the elongation and twice the angle, so a half turn is not a jump.
-        size, across, down = form[..., :3].split(1, -1)
+        size, across, down = free[..., :3].split(1, -1)
         elongation = (across * across + down * down + 1e-4).sqrt()
         longer, shorter = (START_RADIUS * (size + e).exp() for e in (elongation, -elongation))
         radians = (down / (elongation + across)).atan()
-        if self.points == 1:
+        if self.form == "turned":
             return torch.cat([centres, longer, shorter, radians * (180 / math.pi)], -1)
-        # A stroke. Its middle is at the centre, and it bends towards its control point.
+        # A spine. Its middle is at the centre, and it bends towards any third point.
         reach = longer * torch.cat([radians.cos(), radians.sin()], -1)
-        bend = LARGEST_BEND * longer * form[..., 3:].tanh()
+        if self.points == 2:
+            return torch.cat([centres - reach, centres + reach, shorter], -1)
+        bend = LARGEST_BEND * longer * free[..., 3:].tanh()
         return torch.cat(
             [centres - bend - reach, centres + bend, centres - bend + reach, shorter], -1
         )

@@ -10,8 +10,10 @@ from PIL import Image, ImageFilter
 
 from strokewise import Command, Drawing
 from strokewise.images.formats import SUFFIXES
-from strokewise.images.reading import Size, Target, read_target, scaled
+from strokewise.images.reading import read_target
+from strokewise.images.target import Target
 from strokewise.support.errors import ImageError
+from strokewise.support.sizes import Size, scaled
 
 # Windows are small, so neither more nor larger images would teach more.
 MOST_IMAGES, LONGEST_SIDE = 2000, 640

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from strokewise.bases.descriptor import Basis
-from strokewise.commands.table import Custom
+from strokewise.bases.descriptor import Descriptor
 from strokewise.networks.controller import WINDOW_LAYOUT
 from strokewise_trainer.losses import controller_loss
 from strokewise_trainer.shapes import losses
@@ -26,10 +25,8 @@ class WindowTask(ABC):
     generator: nn.Module
     controller: nn.Module
 
-    def __init__(
-        self, basis: Basis, images: Path | None, seed: int, customs: tuple[Custom, ...] = ()
-    ) -> None:
-        self._basis, self._customs = basis, customs
+    def __init__(self, basis: Descriptor, images: Path | None, seed: int) -> None:
+        self._basis = basis
         self._training, self._validation = read_pictures(images, seed)
 
     @abstractmethod
@@ -53,7 +50,7 @@ class WindowTask(ABC):
     ) -> Examples:
         pictures = self._validation if validation else self._training
         controller = self.controller if trained else None
-        return collect_windows(self._basis, controller, pictures, count, rng, self._customs)
+        return collect_windows(self._basis, controller, pictures, count, rng)
 
     def controller_loss(self, residuals: Examples, parsimony: float) -> Tensor:
         features, moments = residuals
@@ -91,7 +88,7 @@ class WindowTask(ABC):
 class ShapeTask(WindowTask):
     generator_steps, controller_steps = 5000, 14000
 
-    def __init__(self, basis: Basis, images: Path | None, seed: int) -> None:
+    def __init__(self, basis: Descriptor, images: Path | None, seed: int) -> None:
         super().__init__(basis, images, seed)
         self.black_box = BlackBox(basis)
         self.generator = Generator(basis.kinds)

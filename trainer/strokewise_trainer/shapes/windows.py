@@ -7,12 +7,15 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from strokewise.bases.descriptor import Basis
-from strokewise.commands.table import Custom
+from strokewise.backends.cpu import ONE_THREAD, on_cpu
+from strokewise.backends.protocol import Batch, Propose
+from strokewise.bases.descriptor import Descriptor
 from strokewise.fitting.efforts import EFFORTS
-from strokewise.fitting.passes import Plan, run_passes
-from strokewise.networks.controller import RandomProposer, Windows
+from strokewise.fitting.passes import fit_whole
+from strokewise.fitting.proposers import RandomProposer
+from strokewise.fitting.settings import Context, Settings
 from strokewise.support.errors import ImageError
+from strokewise.support.monitor import Monitor
 from strokewise_trainer.shapes.black_box import join_patch
 from strokewise_trainer.shapes.pictures import random_view
 
@@ -32,31 +35,31 @@ UNPOLISHED_SHARE = 0.35
 class _Recorder:
     """Proposes with the controller as it is now, or at random before it has learned anything."""
 
-    def __init__(self, basis: Basis, controller: nn.Module | None) -> None:
+    def __init__(self, basis: Descriptor, controller: nn.Module | None) -> None:
         self.basis, self.controller = basis, controller
         self.features: list[Tensor] = []
         self.moments: list[Tensor] = []
 
-    def propose(self, windows: Windows) -> None:
-        features = torch.from_numpy(windows.features())
-        views = (torch.from_numpy(windows.batch.moments(wide)) for wide in (False, True))
+    def propose(self, batch: Batch, run_controller: Propose) -> None:
+        native = on_cpu(batch)
+        features = torch.from_numpy(native.features())
+        views = (torch.from_numpy(native.moments(wide)) for wide in (False, True))
         self.features.append(features)
         self.moments.append(join_patch(*views))
         if self.controller is None:
-            RandomProposer(self.basis).propose(windows)
+            RandomProposer(self.basis).propose(batch, run_controller)
         else:
             params, _ = self.controller(features.to(next(self.controller.parameters()).device))
-            windows.batch.propose(self.basis.number, params.cpu().numpy())
+            native.propose(self.basis.native, params.cpu().numpy())
 
 
 @torch.no_grad()
 def collect_windows(
-    basis: Basis,
+    basis: Descriptor,
     controller: nn.Module | None,
     pictures: list[Image.Image],
     count: int,
     rng: np.random.Generator,
-    customs: tuple[Custom, ...] = (),
 ) -> tuple[Tensor, Tensor]:
     """At least `count` windows: their features, and their moments for the losses."""
     recorder = _Recorder(basis, controller)
@@ -66,10 +69,8 @@ def collect_windows(
         effort = EFFORTS["oneshot" if rng.random() < UNPOLISHED_SHARE else "fast"]
         effort = dataclasses.replace(effort, placing_pixels=pixels, sweeps=0)
         targets = [random_view(pictures, commands * pixels, rng) for _ in range(IMAGES_AT_ONCE)]
-        run_passes(
-            targets,
-            Plan([recorder], effort, commands, blend, None, int(rng.integers(2**63)), customs),
-        )
+        settings = Settings((recorder,), effort, commands, blend, int(rng.integers(2**63)))
+        fit_whole(targets, Context(settings, ONE_THREAD, Monitor()))
         fruitless = fruitless + 1 if sum(map(len, recorder.features)) == before else 0
         if fruitless == 20:
             raise ImageError("the images are of one colour, so there is nothing to learn from them")

@@ -6,8 +6,6 @@ import os
 import threading
 from typing import Any
 
-from strokewise.fitting.stages import FitJob
-
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
 # Options that only the processor's kernels have.
 CPU_OPTIONS = ("palette", "max_bytes", "target_error")
@@ -39,12 +37,3 @@ def _survey() -> tuple[int, str, int]:
         return 0, "this build has no CUDA kernels; install it again where nvcc 12 or later is", 0
     except native().Failure as error:
         return 0, f"there is no usable NVIDIA driver and GPU ({error})", 0
-
-
-def lacking(job: FitJob) -> str | None:
-    """What the job needs that the GPU does not have."""
-    if job.scorings or (job.start is not None and job.start.bases):
-        return OWN_BASES
-    if job.raw:
-        return "effort 'raw'"
-    return next((name for name in CPU_OPTIONS if job.options.get(name) is not None), None)

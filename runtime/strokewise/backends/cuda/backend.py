@@ -4,36 +4,33 @@ import contextlib
 import functools
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
-from strokewise.backends.cpu import Backend, Paints, RefitGoal, RefitPart
 from strokewise.backends.cuda import native, starting
 from strokewise.backends.cuda.controller import RUN_WINDOWS, GpuController
-from strokewise.bases import descriptor as bases
-from strokewise.commands import render
-from strokewise.commands.table import Custom
-from strokewise.drawing import Drawing
+from strokewise.backends.protocol import Batch, Propose, R, RefitGoal, RefitPart, Refitted, T, Work
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.display_list import DisplayList
+from strokewise.images.color import Pixels
 from strokewise.images.formats import check_array_shape
 from strokewise.images.reading import (
-    Color,
     ImageSource,
-    Pixels,
-    Size,
-    Target,
     WorkSize,
-    is_on_gpu,
+    gpu_of,
+    read_for_fitting,
     reading,
+    snapshot,
 )
-from strokewise.kernels import kernels
-from strokewise.networks.controller import Controller, Windows
+from strokewise.images.target import Target
+from strokewise.networks.controller import Controller
+from strokewise.support.colors import Color
 from strokewise.support.errors import DeviceError
+from strokewise.support.sizes import Size
 from strokewise.support.threads import Pool
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # A fit's canvas and table, and what about thirty layers of boxes hide, for each pixel.
 BYTES_A_PIXEL = 600
@@ -80,14 +77,25 @@ class _Crowd:
 _crowd = _Crowd()
 
 
-class GpuBackend(Backend):
-    batch_images, batch_commands, batch_bytes = 512, 51_200, 256 << 20
-    least_batch = 128  # About one image for each multiprocessor.
+class GpuTarget(Target):
+    """Its pixels are on the GPU."""
+
+    pixels: Any
+
+    def shrunk_pixels(self, size: Size) -> Any:
+        return self.pixels.shrink(*size)
+
+    def with_weights(self, plane: Pixels) -> Self:
+        return replace(self, pixels=self.pixels.with_weights(plane))
+
+
+class GpuBackend:
+    # About four images for each multiprocessor, and one at least.
+    batch_images, batch_commands, batch_bytes, least_batch = 512, 51_200, 256 << 20, 128
     largest_tile = 256  # Smaller than the processor's, so that there are more blocks at once.
 
     def __init__(self, pool: Pool, device: int) -> None:
-        super().__init__(pool)
-        self.name, self.stream = f"cuda:{device}", stream_of(device)
+        self.pool, self.name, self.stream = pool, f"cuda:{device}", stream_of(device)
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -97,8 +105,8 @@ class GpuBackend(Backend):
             raise DeviceError(f"{self.name}: {error}") from error
 
     def snapshot(self, source: Any, most_pixels: int) -> tuple[ImageSource, int]:
-        if not is_on_gpu(source):
-            return super().snapshot(source, most_pixels)
+        if gpu_of(source) is None:
+            return snapshot(source, most_pixels)
         with reading(source), self.guarded(), native().Current(self.stream):
             check_array_shape(tuple(source.shape), most_pixels)
             # Given our stream, the tensor's owner makes it wait for what is still being written.
@@ -106,26 +114,30 @@ class GpuBackend(Backend):
         return image, image.nbytes
 
     def read(self, source: Any, size: WorkSize, matte: Color | None, most_pixels: int) -> Target:
-        image: Any = self.snapshot(source, most_pixels)[0] if is_on_gpu(source) else source
+        image: Any = self.snapshot(source, most_pixels)[0] if gpu_of(source) is not None else source
         if not isinstance(image, native().Image):
-            return super().read(source, size, matte, most_pixels)
+            return read_for_fitting(source, size, matte, most_pixels)
         with self.guarded():
             image = image if matte is None else image.flattened(matte)
             height, width, planes = image.shape
-            return Target(image, (width, height), planes == 4).for_fitting(size((width, height)))
+            return GpuTarget(image, (width, height), planes == 4).for_fitting(size((width, height)))
 
-    def on_device(self, pixels: Pixels) -> Any:
-        return self.stream.upload(pixels) if isinstance(pixels, np.ndarray) else pixels
+    def new_batch(self) -> Batch:
+        batch: Batch = native().Batch(self.stream)
+        return batch
 
-    def new_batch(self, customs: Sequence[Custom], adds: bool, alpha: float) -> kernels.Batch:
-        return cast(kernels.Batch, _Batch(self, native().Batch(self.stream, adds, alpha)))
+    def proposing(self, batch: Any) -> Propose:
+        features = batch.features(RUN_WINDOWS)
 
-    def windows(self, batch: kernels.Batch) -> Windows:
-        return _Windows(batch, self.stream.device)
+        def propose(basis: Descriptor, controller: Controller) -> None:
+            proposals = controller_on(self.stream.device, controller)(
+                features, batch.window_count()
+            )
+            batch.propose(basis.native, proposals, controller.proposal_shape[0])
 
-    def together(
-        self, work: Callable[[Sequence[T]], list[R]], images: Sequence[T], pixels: int
-    ) -> list[R]:
+        return propose
+
+    def together(self, work: Work[T, R], images: Sequence[T], pixels: int) -> list[R]:
         size = max(1, self.stream.free_bytes() // (2 * BYTES_A_PIXEL * pixels))
         results: list[R] = []
         while part := images[len(results) :][:size]:
@@ -139,46 +151,15 @@ class GpuBackend(Backend):
                 size = (len(part) + 1) // 2
         return results
 
-    def map_tiles(self, work: Callable[[Sequence[T]], list[R]], tiles: Sequence[T]) -> Iterator[R]:
+    def map_tiles(self, work: Work[T, R], tiles: Sequence[T]) -> Iterator[R]:
         return iter(self.together(work, tiles, 2 * self.largest_tile**2))
 
-    def render(self, drawing: Drawing, size: Size) -> Pixels:
-        return np.asarray(self.stream.render(*render.native(drawing), *size))
+    def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Refitted]:
+        return list(self.stream.refit([(part.drawing.native, *part[1:]) for part in parts], *goal))
 
-    def error(self, drawing: Drawing, target: Target, weighted: bool = False) -> float:
-        picture = self.stream.render(*render.native(drawing), *target.work_size)
-        return math.sqrt(
-            picture.squared_error(self.on_device(target.pixels), weighted) / (3 * target.area)
-        )
+    def render(self, drawing: DisplayList, size: Size) -> Pixels:
+        return np.asarray(self.stream.render(drawing.native, *size))
 
-    def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Paints]:
-        uploaded = [part._replace(pixels=self.on_device(part.pixels)).native for part in parts]
-        paints: list[Paints] = self.stream.refit(uploaded, *goal)
-        return paints
-
-
-class _Batch:
-    """The GPU's batch, with the two methods in which the processor's differs."""
-
-    def __init__(self, backend: GpuBackend, batch: Any) -> None:
-        self._backend, self._batch = backend, batch
-
-    def add(self, target: Pixels, width: float, height: float, palette: Any, **others: Any) -> None:
-        self._batch.add(self._backend.on_device(target), width, height, **others)
-
-    def clear(self) -> None:
-        self._batch = None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._batch, name)
-
-
-class _Windows(Windows):
-    def __init__(self, batch: Any, device: int) -> None:
-        self._batch, self._device = batch, device
-        self._on_gpu = batch.features(RUN_WINDOWS)
-
-    def propose(self, basis: bases.Basis, controller: Controller) -> None:
-        on_gpu = controller_on(self._device, controller)
-        proposals = on_gpu(self._on_gpu, self._batch.window_count())
-        self._batch.propose(basis.number, proposals, on_gpu.per_window)
+    def error(self, drawing: DisplayList, target: Target, weighted: bool = False) -> float:
+        picture = self.stream.render(drawing.native, *target.work_size)
+        return math.sqrt(picture.squared_error(target.pixels, weighted) / (3 * target.area))

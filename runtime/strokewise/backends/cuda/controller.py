@@ -77,7 +77,3 @@ class GpuController:
                 raise native().OutOfMemory(reason(error)) from error
             raise DeviceError(f"the controller failed on the GPU: {reason(error)}") from error
         return proposals
-
-    @property
-    def per_window(self) -> int:
-        return int(self._proposal_shape[0])

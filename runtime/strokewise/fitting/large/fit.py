@@ -1,54 +1,54 @@
 """Fits a large image: its top level whole, and then each finer level a tile at a time."""
 
-import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.backends.cpu import Backend
-from strokewise.commands.table import CommandTable
-from strokewise.drawing import Drawing
+from strokewise.backends.cpu import CpuBackend
+from strokewise.backends.protocol import Backend, FitStart, results
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.quantisation import FINE
 from strokewise.fitting.large.tiles import Tile, phases, pyramid
-from strokewise.fitting.passes import Plan, Quota, pixel_budget, run_passes, run_plan
-from strokewise.images.reading import Color, Target
+from strokewise.fitting.passes import Quota, fit_whole, run_passes
+from strokewise.fitting.settings import Context, is_large, pixel_budget
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
-from strokewise.support.monitor import Monitor
 
-# Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
-WHOLE_PIXELS, WHOLE_COMMANDS = 500_000, 5_000
 # Smaller tiles give threads more to share.
 SMALLEST_SIDE, TILES_WANTED = 320, 16
-TILE_COMMANDS = 3_000
+TILE_COMMANDS = 3_000  # With more, a step of one tile would hold up Ctrl-C.
 # In spacings of the commands. Few shapes reach further than this from their centres.
 MARGIN_SPACINGS = 2.5
 # The earliest commands are few, large and mostly hidden. Tiles paint them once and leave them.
 SETTLED_SHARE = 1 / 32
 
 
-class _Sheet(NamedTuple):
-    """All the commands so far, in the order of painting."""
+class _Placed(NamedTuple):
+    """Commands of any tiles, in the order of painting."""
 
-    table: CommandTable
+    drawing: DisplayList
     orders: NDArray[np.float64]  # About each command's place in the finished drawing.
     boxes: NDArray[np.float32]
+
+    @staticmethod
+    def of(drawing: DisplayList, orders: NDArray[np.float64]) -> "_Placed":
+        return _Placed(drawing, orders, kernels.bounds(drawing.geometry.native))
 
 
 class _Change(NamedTuple):
     removed: NDArray[np.intp]
-    added: _Sheet
-
-
-def is_large(pixels: int, count: int) -> bool:
-    return pixels > WHOLE_PIXELS or count > WHOLE_COMMANDS
+    added: _Placed
 
 
 def tile_phases(
-    level: Target, commands: int, largest: int = Backend.largest_tile
+    level: Target, commands: int, largest: int = CpuBackend.largest_tile
 ) -> list[list[Tile]]:
     spacing = math.sqrt(level.area / commands)
     side = min(max(math.sqrt(level.area / TILES_WANTED), SMALLEST_SIDE), largest)
@@ -56,127 +56,116 @@ def tile_phases(
     return phases(level, side, int(np.clip(MARGIN_SPACINGS * spacing, 12, max(side / 4, 12))))
 
 
-def fit_large(
-    target: Target, plan: Plan, monitor: Monitor
-) -> tuple[CommandTable, Sequence[float] | None]:
-    """The new commands, unrounded, and the background."""
-    count = min(plan.count, 3 * target.area)  # More could not lower the error.
+def fit_large(target: Target, context: Context) -> DisplayList:
+    """The new commands, unrounded."""
+    # Tiles start between the points of a lattice, so rounding to it is left to the extraction.
+    context = context.changed(quantisation=FINE)
+    settings, backend, monitor = context
+    under, carried = settings.under, settings.carried
+    count = min(settings.count - under, 3 * target.area)  # More could not lower the error.
     # Every level has the same pixels for each command, until all the commands are placed.
-    density = min(target.area / (count + plan.under), plan.effort.placing_pixels)
+    density = min(target.area / (count + under), settings.effort.placing_pixels)
 
     def total(pixels: int) -> int:
-        return max(1, min(count, round(pixels / density) - plan.under))
+        return max(1, min(count, round(pixels / density) - under))
 
-    top, *finer = pyramid(target, lambda _, pixels: not is_large(pixels, total(pixels)))[::-1]
+    levels = pyramid(target, lambda _, pixels: not is_large(pixels, total(pixels)))[::-1]
     # Time goes by commands, and a level that adds none still sweeps.
-    work = [total(level.area) for level in (top, *finer)]
-    done = 0
+    work = [total(level.area) for level in levels]
+    if carried and len(levels) > 1:  # It stands for the levels whose commands it has.
+        last = max(sum(each <= len(carried) for each in work[:-1]) - 1, 0)
+        drawing, levels, work = carried, levels[last:], [len(carried), *work[last + 1 :]]
+    else:
+        top = context.changed(count=work[0] + under)._replace(
+            monitor=monitor.part(0, work[0] / sum(work))
+        )
+        ((drawing, _, palette),) = fit_whole(levels[:1], top)
+        context = context.changed(palette=palette)
+    drawing = drawing.after(settings.start)
+    placed, done = _Placed.of(drawing, np.arange(len(drawing), dtype=float) - under), 0
 
-    def report(share: float) -> None:
-        monitor.report((done + share) / sum(work))
-
-    # Tiles start between the points of a lattice, so rounding to it is left to the extraction.
-    plan = dataclasses.replace(plan, lattice=0)
-    batch = run_passes(
-        [top], dataclasses.replace(plan, count=work[0]), lambda x: report(x * work[0])
-    )
-    arrays, _, background = batch.commands(0)
-    palette = batch.palette(0) if plan.palette else ()
-    batch.clear()
-    table = CommandTable(*arrays, plan.customs)
-    if plan.start is not None:
-        table = CommandTable.joined([plan.start, table])
-    orders = np.arange(len(table.bases), dtype=float) - plan.under
-    sheet = _Sheet(table, orders, kernels.bounds(table.native))
-    plan = dataclasses.replace(plan, background=background, palette=palette)
-
-    for coarser, level, level_total, before in zip(
-        [top, *finer], finer, work[1:], work, strict=False
-    ):
+    for coarser, level, before, after in zip(levels, levels[1:], work, work[1:], strict=False):
         done += before
-        if level_total == before and level is not target:
+        if after == before and level is not target:
             continue
-        groups = tile_phases(level, level_total + plan.under, plan.backend.largest_tile)
+        groups = tile_phases(level, after + under, backend.largest_tile)
         tiles = [tile for group in groups for tile in group]
-        wanted = level_total + plan.under - len(sheet.orders)
-        shares = _quotas(tiles, _squared_errors(sheet, coarser, plan), wanted)
+        errors = _squared_errors(placed.drawing, coarser, backend)
+        shares = _quotas(tiles, errors, after + under - len(placed.orders))
         quotas = dict(zip((tile.core for tile in tiles), shares, strict=True))
-        step = _LevelFit(plan, quotas, before, level_total, monitor)
-        finished = 0
+        step, finished = _LevelFit(context, quotas, before, after), itertools.count(1)
         for group in groups:
             group.sort(key=lambda tile: -step.quotas[tile.core])  # So no long one comes last.
             changes = []
-            for change in plan.backend.map_tiles(functools.partial(step.fit, sheet), group):
-                changes.append(change)
-                finished += 1
-                report(level_total * finished / len(tiles))
-            sheet = _merged(sheet, changes)
-    return sheet.table.take(slice(plan.under, None)), background
+            for tile_changes in backend.map_tiles(functools.partial(step.fit, placed), group):
+                changes += tile_changes
+                monitor.report((done + after * next(finished) / len(tiles)) / sum(work))
+            placed = _merged(placed, changes)
+    return placed.drawing.take(slice(under, None))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class _LevelFit:
-    plan: Plan
+    context: Context
     quotas: dict[tuple[int, int, int, int], int]  # New commands, by core.
     before: int  # The drawing's commands before this level and after it.
     after: int
-    monitor: Monitor
 
-    def fit(self, sheet: _Sheet, tiles: Sequence[Tile]) -> list[_Change]:
-        nothing = _Sheet(sheet.table.take(slice(0)), sheet.orders[:0], sheet.boxes[:0])
-        changes = [_Change(np.zeros(0, np.intp), nothing)] * len(tiles)
-        batch, quotas, added = self.plan.new_batch(), [], []
+    def fit(self, placed: _Placed, tiles: Sequence[Tile]) -> list[list[_Change]]:
+        """A change for each tile that has any commands to fit."""
+        settings, backend, monitor = self.context
+        changes: list[list[_Change]] = [[] for _ in tiles]
+        batch, starts, quotas, added = backend.new_batch(), [], [], []
         for place, tile in enumerate(tiles):
-            rows = tile.touches(sheet.boxes)
-            own = tile.owns(sheet.boxes[rows]) & (sheet.orders[rows] >= SETTLED_SHARE * self.after)
+            rows = tile.touches(placed.boxes)
+            own = tile.owns(placed.boxes[rows]) & (
+                placed.orders[rows] >= SETTLED_SHARE * self.after
+            )
             if total := int(own.sum()) + self.quotas[tile.core]:
-                self._add(batch, tile, sheet, rows, ~own, total)
+                starts.append(self._start(tile, placed, rows, ~own, total))
+                batch.add(tile.pixels, starts[-1])
                 quotas.append(Quota(int(own.sum()), total))
                 added.append((place, rows[own]))
         if quotas:
-            run_plan(batch, self.plan, quotas, self.monitor.check, (self.before, self.after))
-        for index, (place, removed) in enumerate(added):
-            arrays, orders, _ = batch.commands(index)
-            table = CommandTable(*arrays, self.plan.customs).moved(tiles[place].origin)
-            changes[place] = _Change(removed, _Sheet(table, orders, kernels.bounds(table.native)))
-        batch.clear()
+            run_passes(batch, quotas, self.context, monitor.check, (self.before, self.after))
+        for (place, removed), (drawing, orders, _) in zip(
+            added, results(batch, starts, settings.bases), strict=True
+        ):
+            moved = replace(drawing, geometry=drawing.geometry.moved(*tiles[place].origin))
+            changes[place].append(_Change(removed, _Placed.of(moved, orders)))
         return changes
 
-    def _add(
+    def _start(
         self,
-        batch: kernels.Batch,
         tile: Tile,
-        sheet: _Sheet,
+        placed: _Placed,
         rows: NDArray[np.intp],
         frozen: NDArray[np.bool_],
         total: int,
-    ) -> None:
-        plan, origin, (width, height) = self.plan, tile.origin, tile.level.size
-        core, allowed = (
-            (tile.in_drawing(b, True) - np.tile(origin, 2)).tolist()
-            for b in (tile.core, tile.extent)
-        )
-        nearby = sheet.table.take(rows).moved(-origin)
-        detail = total + int((sheet.orders[rows] < 0).sum())
-        seed = np.random.SeedSequence([plan.seed, self.after, *tile.core]).generate_state(1)[0]
-        batch.add(
-            tile.pixels,
-            *tile.size,
-            background=plan.background,
-            fit_background=False,
+    ) -> FitStart:
+        settings, orders = self.context.settings, placed.orders[rows]
+        boxes = [
+            tile.in_drawing(b, True) - np.tile(tile.origin, 2) for b in (tile.core, tile.extent)
+        ]
+        detail = total + int((orders < 0).sum())
+        seed = np.random.SeedSequence([settings.seed, self.after, *tile.core]).generate_state(1)[0]
+        return FitStart(
+            tile.cropped(placed.drawing, rows),
+            orders,
+            frozen,
+            spacing=math.sqrt(math.prod(tile.level.size) / (self.after + settings.under)),
+            pixels=pixel_budget(detail, settings.effort.placing_pixels) / tile.core_share,
             seed=int(seed),
-            spacing=math.sqrt(width * height / (self.after + plan.under)),
-            pixels=pixel_budget(detail, plan.effort.placing_pixels) / tile.core_share,
-            surroundings=(nearby.native, sheet.orders[rows], frozen, (core, allowed)),
-            palette=plan.palette,
+            alpha=settings.alpha or 0,
+            palette=settings.palette,
+            boxes=[box.tolist() for box in boxes],
         )
 
 
-def _squared_errors(sheet: _Sheet, level: Target, plan: Plan) -> NDArray[Any]:
+def _squared_errors(drawing: DisplayList, level: Target, backend: Backend) -> NDArray[Any]:
     """At half the level's size. Finer detail and noise are beyond the next level's shapes too."""
     half = level.halved()
-    so_far = Drawing(*level.size, plan.blend, cast(Color | None, plan.background), sheet.table)
-    picture, wanted = plan.backend.render(so_far, half.work_size), np.asarray(half.pixels)
+    picture, wanted = backend.render(drawing, half.work_size), np.asarray(half.pixels)
     if half.transparent:
         picture = np.asarray(Image.fromarray(picture).convert("RGBa"))
     planes = min(wanted.shape[2], 4)
@@ -195,10 +184,12 @@ def _quotas(tiles: list[Tile], errors: NDArray[Any], commands: int) -> list[int]
     return [int(quota) for quota in np.diff(ends, prepend=0)]
 
 
-def _merged(sheet: _Sheet, changes: list[_Change]) -> _Sheet:
-    parts = [sheet, *(change.added for change in changes)]
+def _merged(placed: _Placed, changes: list[_Change]) -> _Placed:
+    parts = [placed, *(change.added for change in changes)]
     orders = np.concatenate([part.orders for part in parts])
-    rows = np.delete(np.arange(len(orders)), np.concatenate([change.removed for change in changes]))
+    rows = np.delete(
+        np.arange(len(orders)), [row for change in changes for row in change.removed.tolist()]
+    )
     rows = rows[np.argsort(orders[rows], kind="stable")]
-    table = CommandTable.joined([part.table for part in parts])
-    return _Sheet(table.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])
+    drawing = placed.drawing.with_commands_of(*(part.drawing for part in parts))
+    return _Placed(drawing.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])

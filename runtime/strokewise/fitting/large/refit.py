@@ -1,23 +1,29 @@
 """The refit of a large drawing with the `over` blend, in memory that is bounded by tiles."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.backends.cpu import Backend, Paints, RefitGoal, RefitPart
+from strokewise.backends.protocol import Backend, RefitGoal, RefitPart, Refitted
+from strokewise.commands.table import Paints
 from strokewise.fitting.large.tiles import Tile, phases, pyramid
-from strokewise.images.reading import Target
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 
 # Up to here a refit holds the whole image, in about 300 MB.
 WHOLE_PIXELS = 1_500_000
+# A tile is then well under that limit, and its margin holds all but the large commands.
 SIDE, MARGIN = 640, 96
 
 
-def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: Backend) -> Paints:
+def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: Backend) -> Refitted:
     """Each command is solved on the finest level at which one tile holds all of it."""
-    table = whole.table
-    table = table._replace(colors=table.colors.astype(np.float32), alphas=table.alphas.copy())
-    boxes = kernels.bounds(table.native).clip(0, np.tile(target.size, 2))
+    paints = Paints(
+        whole.drawing.paints.colors.astype(np.float32), whole.drawing.paints.alphas.copy()
+    )
+    drawing = replace(whole.drawing, paints=paints)
+    boxes = kernels.bounds(drawing.geometry.native).clip(0, np.tile(target.size, 2))
     kept, waiting = np.ones(len(boxes), bool), ~whole.frozen
 
     stages = []
@@ -38,14 +44,14 @@ def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: B
 
     def part(tile: Tile, rows: NDArray[np.intp], own: NDArray[np.bool_]) -> RefitPart:
         error = (whole.error_per_command or 0) * tile.level.area / target.area
-        return RefitPart(table.take(rows).moved(-tile.origin), ~own, tile.size, tile.pixels, error)
+        return RefitPart(tile.cropped(drawing, rows), ~own, tile.pixels, error)
 
     # Large commands first, since the small ones on top can then make up for their small errors.
     for stage in reversed(stages):
         solved = list(
             backend.map_tiles(lambda jobs: backend.refit([part(*job) for job in jobs], goal), stage)
         )
-        for (_, rows, own), (colors, alphas, still) in zip(stage, solved, strict=True):
-            table.colors[rows[own]], table.alphas[rows[own]] = colors[own], alphas[own]
+        for (_, rows, own), ((colors, alphas), still) in zip(stage, solved, strict=True):
+            paints.colors[rows[own]], paints.alphas[rows[own]] = colors[own], alphas[own]
             kept[rows[own]] = still[own]
-    return table.colors, table.alphas, kept
+    return paints, kept

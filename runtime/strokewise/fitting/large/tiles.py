@@ -3,13 +3,15 @@
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.images.reading import Pixels, Target
+from strokewise.commands.display_list import DisplayList
+from strokewise.images.color import Pixels
+from strokewise.images.target import Target
 
 Box = NDArray[np.float64]  # x0, y0, x1, y1
 
@@ -53,10 +55,11 @@ class Tile:
     def origin(self) -> NDArray[np.float64]:
         return self.in_drawing(self.extent)[:2]
 
-    @property
-    def size(self) -> tuple[float, float]:
-        x0, y0, x1, y1 = self.in_drawing(self.extent)
-        return max(x1 - x0, 1), max(y1 - y0, 1)
+    def cropped(self, drawing: DisplayList, rows: NDArray[np.intp]) -> DisplayList:
+        """Those commands, on a canvas that is this tile."""
+        (x0, y0, x1, y1), part = self.in_drawing(self.extent), drawing.take(rows)
+        geometry = part.geometry.moved(-x0, -y0)
+        return replace(part, width=max(x1 - x0, 1), height=max(y1 - y0, 1), geometry=geometry)
 
     def touches(self, boxes: NDArray[Any]) -> NDArray[np.intp]:
         """The places of the boxes, [N, 4], that reach into the tile."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from strokewise.bases.waves import BUMP, PULSE, RAMP, SINE
 from strokewise.signals.choices import Choices
-from strokewise.signals.decomposition import BUMP, PULSE, RAMP, SINE
 from strokewise.signals.passes import PLACING_STEP, Effort
 from strokewise.signals.timed.cycles import MOST_HARMONIC, are_apart, cycle_of
 from strokewise.signals.timed.grid import Grid

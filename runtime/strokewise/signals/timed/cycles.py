@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from strokewise.signals.decomposition import BUMP, RAMP, SINE
+from strokewise.bases.waves import BUMP, RAMP, SINE
 from strokewise.signals.timed.joint import JointFit, Part
 
 MOST_HARMONIC = 12

@@ -2,7 +2,7 @@
 
 import math
 
-from strokewise.signals.decomposition import RAMP
+from strokewise.bases.waves import RAMP
 from strokewise.signals.timed.cycles import cycle_of
 from strokewise.signals.timed.joint import Addition, Floats, JointFit, squared
 

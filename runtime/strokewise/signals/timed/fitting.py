@@ -1,19 +1,16 @@
 """Fits and refits signals that have times, and perhaps gaps."""
 
 import dataclasses
-import logging
 import math
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.custom.wave import Wave
-from strokewise.options import FunctionOptions
+from strokewise.bases.waves import PULSE, RAMP, SINE, WAVES, natives
 from strokewise.signals.choices import Choices
-from strokewise.signals.decomposition import PULSE, RAMP, SINE, WAVES, Decomposition, natives
-from strokewise.signals.passes import EFFORTS
+from strokewise.signals.decomposition import Decomposition
+from strokewise.signals.passes import EFFORTS, SignalSettings
 from strokewise.signals.signals import check_size, normalise, with_gaps
 from strokewise.signals.timed.grid import Grid
 from strokewise.signals.timed.joint import STEPS, JointFit, Part
@@ -21,31 +18,30 @@ from strokewise.signals.timed.passes import Passes
 from strokewise.signals.times import Times, to_times
 from strokewise.support.errors import OptionError, SignalError
 from strokewise.support.limits import MAX_TIMED_TERMS
+from strokewise.support.log import logger
 from strokewise.support.threads import Pool
 
 # Scales and shifts are rounded, but move no term by more than about this share of its scale.
 PRECISION = 1e-5
 
-logger = logging.getLogger("strokewise")
-
 
 def fit_series(
-    signals: Any, given: Any, options: FunctionOptions, pool: Pool
+    signals: Any, given: Any, settings: SignalSettings, pool: Pool
 ) -> list[Decomposition]:
     rows, times = with_gaps(signals), to_times(given)
     if times.values.shape not in (rows.shape, rows.shape[1:]):
         raise SignalError(
             f"times have the shape {times.values.shape}, and signals {rows.shape[1]:,} samples"
         )
-    if options["effort"] == "raw" or options["passes"] is not None:
+    if settings.effort == "raw" or settings.passes is not None:
         raise OptionError(
             "with times, terms are added one by one, so there is no raw and no passes"
         )
-    if options["count"] > MAX_TIMED_TERMS:
+    if settings.count > MAX_TIMED_TERMS:
         raise OptionError(f"with times, count can be at most {MAX_TIMED_TERMS}")
-    check_size(options["count"], rows.shape[1])
-    choices = Choices(cast(Sequence[str | Wave], options["bases"] or WAVES), options["count"])
-    effort = EFFORTS[options["effort"]]
+    check_size(settings.count, rows.shape[1])
+    choices = Choices(settings.bases or WAVES, settings.count)
+    effort = EFFORTS[settings.effort]
     times.values.flags.writeable = False
 
     def fit(index: int) -> Decomposition:
@@ -59,8 +55,8 @@ def fit_series(
                     "the times come in bursts, or one lies far from the rest, so no period under "
                     f"{2 * grid.coarseness:,.0f} of their usual steps can be found"
                 )
-            passes = Passes(grid, choices, effort, options["seed"], options["count"])
-            table = _table(passes.run(samples.scaled, options["sparsity"]), samples.times)
+            passes = Passes(grid, choices, effort, settings.seed, settings.count)
+            table = _table(passes.run(samples.scaled, settings.sparsity), samples.times)
             found = choices.with_real(dataclasses.replace(found, table=table))
         return samples.refitted(found, 0)
 

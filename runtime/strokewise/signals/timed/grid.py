@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.waves import PERIODIC
 from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import find_anchors
-from strokewise.signals.decomposition import PERIODIC
 from strokewise.support.limits import MAX_SAMPLES
 
 # Where samples come in bursts, the grid has at most this many steps for each of them.

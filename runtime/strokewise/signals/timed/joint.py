@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.signals.decomposition import BUMP, RAMP, SINE
+from strokewise.bases.waves import BUMP, RAMP, SINE
 from strokewise.signals.timed.grid import Grid
 
 Floats = NDArray[np.float32]

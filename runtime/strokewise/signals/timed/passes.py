@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from strokewise.bases.waves import BUMP, RAMP, SINE
 from strokewise.signals.choices import Choices
-from strokewise.signals.decomposition import BUMP, RAMP, SINE
 from strokewise.signals.passes import Effort
 from strokewise.signals.timed import cycles, evidence, trend
 from strokewise.signals.timed.candidates import Candidates

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from strokewise.signals.decomposition import BUMP, RAMP, SINE
+from strokewise.bases.waves import BUMP, RAMP, SINE
 from strokewise.signals.timed.grid import Grid
 from strokewise.signals.timed.joint import STEPS, JointFit, Part
 

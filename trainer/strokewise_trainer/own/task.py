@@ -9,14 +9,16 @@ import torch
 from torch import Tensor
 
 from strokewise import Basis
-from strokewise.bases import descriptor as bases
-from strokewise.bases.variants import KINDS, Marks
-from strokewise.custom.scoring import on_square, scoring_for
+from strokewise.backends.cpu import ONE_THREAD
+from strokewise.bases.descriptor import Descriptor
+from strokewise.custom.scoring import on_square, stand_in_for
 from strokewise.fitting.efforts import EFFORTS
-from strokewise.fitting.passes import Plan, run_passes
-from strokewise.networks.controller import RandomProposer
-from strokewise_trainer.figures.controller import SIZES, STEP, FigureController
-from strokewise_trainer.figures.generator import SIDE, MaskGenerator, blurred, place
+from strokewise.fitting.passes import fit_whole
+from strokewise.fitting.proposers import RandomProposer
+from strokewise.fitting.settings import Context, Settings
+from strokewise.support.monitor import Monitor
+from strokewise_trainer.own.controller import SIZES, STEP, PoseController
+from strokewise_trainer.own.generator import SIDE, MaskGenerator, blurred, place
 from strokewise_trainer.shapes import losses
 from strokewise_trainer.shapes.black_box import BlackBox
 from strokewise_trainer.shapes.generator import generator_loss
@@ -29,32 +31,30 @@ OFFERED = 8
 TRIAL_FITS = 24
 
 
-class FigureTask(WindowTask):
+class OwnTask(WindowTask):
     generator_steps, controller_steps = 1200, 9000
-    controller: FigureController
+    controller: PoseController
 
     def __init__(self, basis: Basis, images: Path | None, seed: int) -> None:
         self.basis = basis
-        scoring = scoring_for(basis, None, len(basis))
-        numbered = bases.Basis(basis.name, len(bases.BY_NUMBER), KINDS)
-        super().__init__(numbered, images, seed, (scoring,))
-        self._black_box = BlackBox(numbered, [scoring.native])
-        self._features = torch.from_numpy(basis.variants.features())
-        masks = [on_square(basis.figure(index).mask, SIDE) for index in range(len(basis))]
+        super().__init__(stand_in_for(basis, None, len(basis)), images, seed)
+        self._black_box = BlackBox(self._basis)
+        self._features = torch.from_numpy(basis.grid.features())
+        masks = [on_square(basis.variant(index).mask, SIDE) for index in range(len(basis))]
         self._masks = torch.from_numpy(np.stack(masks))
-        levels = np.concatenate([basis.figure(i).mask.ravel() for i in range(len(basis))]) / 255
+        levels = np.concatenate([basis.variant(i).mask.ravel() for i in range(len(basis))]) / 255
         self._hardness = float(levels @ levels / levels.sum())
         self.generator = MaskGenerator(self._features.shape[1])
-        self.controller = FigureController(self._most_used(seed), basis.rotate)
+        self.controller = PoseController(self._most_used(seed), basis.rotate)
 
     def describe(self) -> dict[str, Any]:
         basis, description = self.basis, super().describe()
         description |= {"rotate": basis.rotate, "sizes": SIZES, "step": STEP}
         if basis.function is not None:
-            description["function"] = basis.variants.describe()
+            description["function"] = basis.grid.describe()
         if basis.function is None or basis.outline is not None:  # Then it needs no code to be used.
-            figures = tuple(basis.figure(index) for index in range(len(basis)))
-            description["figures"] = Marks(basis.name, figures).to_json()
+            variants = tuple(basis.variant(index) for index in range(len(basis)))
+            description["figures"] = Descriptor(basis.name, variants=variants).to_json()
         return description
 
     def drawings(self, count: int, rng: np.random.Generator) -> Examples:
@@ -88,8 +88,8 @@ class FigureTask(WindowTask):
         """The variants that fits from random proposals end up with most often."""
         rng = np.random.default_rng(seed)
         targets = [random_view(self._training, 12_000, rng) for _ in range(TRIAL_FITS)]
-        plan = Plan([RandomProposer(self._basis)], EFFORTS["fast"], 100, customs=self._customs)
-        batch = run_passes(targets, plan)
-        used = np.concatenate([batch.commands(i)[0][1][:, 4] for i in range(len(targets))])
-        counts = np.bincount(used.astype(int), minlength=len(self.basis))
+        settings = Settings((RandomProposer(self._basis),), EFFORTS["fast"], 100)
+        fits = fit_whole(targets, Context(settings, ONE_THREAD, Monitor()))
+        used = np.concatenate([fit.drawing.geometry.variants for fit in fits])
+        counts = np.bincount(used, minlength=len(self.basis))
         return [int(index) for index in np.argsort(-counts, kind="stable")[:OFFERED]]

@@ -13,7 +13,7 @@ START_SIZE, SIZES = 0.9, (1 / 8, 3.0)
 STEP, DEGREE_STEP = 1 / 64, 0.5
 
 
-class FigureController(nn.Module):
+class PoseController(nn.Module):
     """Features to parameters, [N, 16, 5], and alphas, [N, 16]. `offered` are variants' numbers."""
 
     offered: Tensor

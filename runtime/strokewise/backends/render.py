@@ -1,22 +1,24 @@
 """Replays a drawing onto pixels, and measures it against an image."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from strokewise.images.reading import Pixels, Size, Target, scaled
+from strokewise.commands.display_list import DisplayList
+from strokewise.images.color import Pixels
+from strokewise.images.reading import ImageSource, read_original
+from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support import checks
+from strokewise.support.colors import Color
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_NUMBER, MAX_RENDER_PIXELS, MAX_SIDE
+from strokewise.support.sizes import Size, scaled
 from strokewise.support.threads import Pool, shared_pool
-
-if TYPE_CHECKING:
-    from strokewise.drawing import Drawing
 
 # Fewer are drawn in less time than a thread takes to start. More would hold up Ctrl-C.
 FEWEST_PIXELS_A_PART, MOST_PIXELS_A_PART = 250_000, 16_000_000
@@ -33,40 +35,41 @@ def checked_size(size: Size, scale: float) -> Size:
     return width, height
 
 
-def render(drawing: "Drawing", size: Size, pool: Pool | None = None) -> Pixels:
+def render(drawing: DisplayList, size: Size, pool: Pool | None = None) -> Pixels:
     """RGBA, [height, width, 4]."""
     (width, height), pool = size, pool or shared_pool()
     out = np.empty((height, width, 4), np.uint8)
     threads = min(pool.threads, 1 + width * height // FEWEST_PIXELS_A_PART)
     parts = threads * (1 + width * height // (threads * MOST_PIXELS_A_PART))
-    scene = native(drawing)
-    list(pool.map(lambda part: kernels.render(*scene, out, part, parts), range(parts)))
+    scene = drawing.native
+    list(pool.map(lambda part: kernels.render(scene, out, part, parts), range(parts)))
     return out
 
 
-def native(drawing: "Drawing") -> tuple[Any, Sequence[float] | None, bool, float, float]:
-    """A drawing as the kernels take it."""
-    adds = drawing.blend == "add"
-    return drawing.table.native, drawing.background, adds, drawing.width, drawing.height
-
-
 def error(
-    drawing: "Drawing", target: Target, pool: Pool | None = None, weighted: bool = False
+    drawing: DisplayList, target: Target, pool: Pool | None = None, weighted: bool = False
 ) -> float:
     picture = render(drawing, target.work_size, pool)
     return math.sqrt(kernels.squared_error(picture, target.pixels, weighted) / (3 * target.area))
 
 
-def running_errors(drawing: "Drawing", target: Target) -> NDArray[np.float64]:
+def running_errors(drawing: DisplayList, target: Target) -> NDArray[np.float64]:
     """The RMSE after none of the commands, after the first, and so on, before rounding to bytes."""
-    return np.sqrt(kernels.running_errors(*native(drawing), target.pixels) / (3 * target.area))
+    return np.sqrt(kernels.running_errors(drawing.native, target.pixels) / (3 * target.area))
 
 
-def picture(drawing: "Drawing", size: Size, pool: Pool | None = None) -> Image.Image:
-    pixels = render(drawing, size, pool)
+def contributions(drawing: DisplayList, image: ImageSource) -> NDArray[np.float64]:
+    return -np.diff(running_errors(drawing, original(drawing, image)))
+
+
+def original(drawing: DisplayList, image: ImageSource, longest: int = 0) -> Target:
+    """The image that the drawing is compared with, at most `longest` pixels long."""
+    return read_original(image, drawing.size, cast(Color | None, drawing.background), longest)
+
+
+def picture(drawing: DisplayList, scale: float = 1, pool: Pool | None = None) -> Image.Image:
+    pixels = render(drawing, size := checked_size(drawing.size, scale), pool)
     if drawing.background is None:
         return Image.fromarray(pixels)
-    import nanoarrow  # Late, since a fit does not need it.
-
-    # Arrow is the one way to hand Pillow RGB pixels without a copy, which would double the time.
-    return Image.fromarrow(nanoarrow.c_array(pixels.view(np.uint32).ravel()), "RGB", size)
+    capsules = kernels.arrow_capsules(pixels.view(np.uint32))
+    return Image.fromarrow(SimpleNamespace(__arrow_c_array__=lambda: capsules), "RGB", size)

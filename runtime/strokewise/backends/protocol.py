@@ -1,0 +1,127 @@
+"""All that a fit needs of the processor that runs it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.table import Geometry, Paints
+from strokewise.images.color import Pixels
+from strokewise.images.reading import ImageSource, WorkSize
+from strokewise.images.target import Target
+from strokewise.networks.controller import Controller
+from strokewise.support.colors import Color
+from strokewise.support.sizes import Size
+from strokewise.support.threads import Pool
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Work = Callable[[Sequence[T]], list[R]]
+Refitted = tuple[Sequence[NDArray[Any]], NDArray[np.bool_]]  # Paints, and which commands are kept.
+
+
+class FitStart(NamedTuple):
+    """What the fit of one image or tile starts from."""
+
+    drawing: DisplayList  # The canvas, and the commands that are there already.
+    orders: NDArray[Any]  # Their places among the commands of all tiles.
+    frozen: NDArray[np.bool_]
+    spacing: float  # The side of one command's share of the drawing.
+    pixels: float  # The most to place shapes on.
+    seed: int = 0
+    fit_background: bool = False
+    alpha: float = 0
+    palette: int | Sequence[Sequence[float]] = ()
+    boxes: Sequence[Sequence[float]] | None = None  # Where centres go, and where shapes stay.
+
+
+class RefitPart(NamedTuple):
+    """A whole drawing, or one tile of it."""
+
+    drawing: DisplayList
+    frozen: NDArray[np.bool_]
+    pixels: Pixels
+    error_per_command: float | None = None
+
+
+class RefitGoal(NamedTuple):
+    colors: bool
+    sparsity: float
+    alpha: float
+    check: Callable[[], object]
+
+
+class Batch(Protocol):
+    """Fits that take each step together. csrc/optimise/fitter.hpp explains the steps."""
+
+    def add(self, target: Pixels, start: FitStart, /) -> None: ...
+    def pick_windows(self, counts: list[int], per_command: float, least: int, /) -> int: ...
+    def place(self, counts: list[int], trials: int, step: float, /) -> None: ...
+    def sweep(self, trials: int, step: float, temperature: float, /) -> None: ...
+    def prune(self, counts: list[int], /) -> None: ...
+    def interleave(self, first: float, last: float, /) -> None: ...
+    def resize(self, pixels: float, /) -> None: ...
+    def count(self, image: int, /) -> int: ...
+    def result(self, image: int, bases: list[Any], /) -> tuple[Any, ...]: ...
+    def clear(self) -> None: ...
+
+
+Propose = Callable[[Descriptor, Controller], None]
+
+
+class Backend(Protocol):
+    name: str
+    pool: Pool
+    batch_images: int  # The most for one batch of images, as are the next two.
+    batch_commands: int
+    batch_bytes: int
+    least_batch: int
+    largest_tile: int
+
+    def guarded(self) -> AbstractContextManager[None]:
+        """Turns the failures of its kernels into our own exceptions."""
+
+    def snapshot(self, source: ImageSource, most_pixels: int, /) -> tuple[ImageSource, int]: ...
+    def read(
+        self, source: ImageSource, size: WorkSize, matte: Color | None, most: int, /
+    ) -> Target: ...
+    def new_batch(self) -> Batch: ...
+    def proposing(self, batch: Batch) -> Propose:
+        """Runs controllers on the batch's windows, whose features they share."""
+
+    def together(self, work: Work[T, R], images: Sequence[T], pixels: int) -> list[R]:
+        """Gives `work` as many images of that size at once as there is memory for."""
+
+    def map_tiles(self, work: Work[T, R], tiles: Sequence[T]) -> Iterator[R]:
+        """Gives `work` the tiles in the groups that keep this processor busy."""
+
+    def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Refitted]: ...
+    def render(self, drawing: DisplayList, size: Size) -> Pixels: ...
+    def error(self, drawing: DisplayList, target: Target, weighted: bool = False) -> float: ...
+
+
+class Fitted(NamedTuple):
+    drawing: DisplayList  # The commands that were not frozen, unrounded.
+    orders: NDArray[np.float64]
+    palette: list[list[float]]
+
+
+def results(
+    batch: Batch, starts: Sequence[FitStart], bases: tuple[Descriptor, ...]
+) -> list[Fitted]:
+    """Ends the batch."""
+    fitted = []
+    for image, (canvas, *_) in enumerate(starts):
+        geometry, paints, orders, background, palette = batch.result(
+            image, [b.native for b in bases]
+        )
+        commands = Geometry(bases, *geometry), Paints(*paints)
+        drawing = DisplayList(canvas.width, canvas.height, canvas.blend, background, *commands)
+        fitted.append(Fitted(drawing, orders, palette))
+    batch.clear()
+    return fitted

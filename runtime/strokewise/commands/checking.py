@@ -1,0 +1,111 @@
+"""Checks commands that may come from anywhere."""
+
+import contextlib
+import itertools
+import reprlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strokewise.bases.descriptor import BUILT_IN, Descriptor
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.quantisation import Quantisation
+from strokewise.commands.table import Command, Geometry, Paints, offsets_of
+from strokewise.support import checks
+from strokewise.support.errors import DrawingError
+from strokewise.support.limits import MAX_COMMANDS, MAX_NUMBER, MAX_SIDE
+
+TOO_MANY = f"a drawing can have at most {MAX_COMMANDS:,} commands"
+
+
+def checked_drawing(
+    commands: Iterable[Command],
+    width: Any,
+    height: Any,
+    background: Any,
+    blend: Any,
+    own: Iterable[Descriptor],
+) -> DisplayList:
+    width = checks.named(DrawingError, "width", checks.whole, width, 1, MAX_SIDE)
+    height = checks.named(DrawingError, "height", checks.whole, height, 1, MAX_SIDE)
+    blend = checks.named(DrawingError, "blend", checks.one_of, blend, ("over", "add"))
+    if background is not None or blend == "add":
+        background = checks.named(DrawingError, "background", checks.rgb, background)
+    rows: list[Any] = list(itertools.islice(commands, MAX_COMMANDS + 1))
+    if len(rows) > MAX_COMMANDS:
+        raise DrawingError(TOO_MANY)
+    names, params, colors, alphas = ([row[field] for row in rows] for field in range(4))
+    geometry = _geometry(names, params, list(own))
+    low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
+    paints = Paints(
+        _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8).reshape(-1, 3),
+        _numbers("alpha", list(zip(alphas)), 1, low, high),
+    )
+    quantisation = Quantisation.found_in(geometry, paints)
+    return DisplayList(width, height, blend, background, geometry, paints, quantisation)
+
+
+def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geometry:
+    defined = {basis.name: basis for basis in own}
+    if len(defined) < len(own):
+        raise DrawingError("two bases have the same name")
+    known = BUILT_IN | defined  # A drawing's own definition wins over a built-in name.
+    if not (set(map(type, names)) <= {str} and known.keys() >= set(names)):
+        _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
+    places = {name: place for place, name in enumerate(dict.fromkeys([*defined, *names]))}
+    bases, indices = (
+        tuple(map(known.__getitem__, places)),
+        np.array([places[n] for n in names], np.int32),
+    )
+
+    widths = np.array([basis.width for basis in bases], int)[indices]
+    letters = "".join(
+        np.array([basis.kinds.ljust(basis.width) for basis in bases], object)[indices]
+    )
+    kinds = np.frombuffer(letters.encode(), np.uint8)
+    lows = np.where((kinds == ord("r")) | (kinds == ord("w")), 0, -MAX_NUMBER)
+    numbers = _numbers("params", params, widths, lows, MAX_NUMBER)
+    variants, ends, is_own = np.zeros(len(names), np.int32), widths.cumsum() - 1, indices < len(own)
+    for index, basis in enumerate(own):
+        given = np.where(indices == index, numbers[ends], 0)[:, None].tolist()
+        variants += _numbers("variant", given, 1, 0, len(basis.variants) - 1, whole=True).astype(
+            np.int32
+        )
+    return Geometry(
+        bases, indices, variants, offsets_of(widths - is_own), np.delete(numbers, ends[is_own])
+    )
+
+
+def _numbers(
+    field: str, rows: list[Any], counts: Any, lows: Any, high: float, whole: bool = False
+) -> NDArray[np.float64]:
+    """The rows' numbers, end to end. Only where they look wrong are they checked one by one."""
+    counts = np.broadcast_to(counts, len(rows))
+    if set(map(type, rows)) <= {list, tuple} and list(map(len, rows)) == counts.tolist():
+        flat = list(itertools.chain.from_iterable(rows))
+        if set(map(type, flat)) <= {int, float}:
+            with contextlib.suppress(OverflowError):
+                values = np.array(flat, np.float64)
+                if ((values >= lows) & (values <= high)).all() and not (
+                    whole and (values % 1).any()
+                ):
+                    return values
+
+    each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())
+    in_range: Any = checks.whole if whole else checks.real
+
+    def check(index: int, row: Any) -> None:
+        if not isinstance(row, list | tuple | np.ndarray) or len(row) != counts[index]:
+            raise ValueError(f"must be {counts[index]} numbers, not {reprlib.repr(row)}")
+        for value in row:
+            in_range(value, next(each_low), high)
+
+    _name_fault(field, rows, check)
+    return np.array([value for row in rows for value in row], np.float64)
+
+
+def _name_fault(field: str, rows: list[Any], check: Callable[[int, Any], object]) -> None:
+    for index, row in enumerate(rows):
+        checks.named(DrawingError, f"commands[{index}]: {field}", check, index, row)

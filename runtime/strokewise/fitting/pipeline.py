@@ -1,0 +1,86 @@
+"""From images to measured drawings. Each step here is one file further down."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from strokewise.commands.display_list import DisplayList
+from strokewise.custom.scoring import naming_failures
+from strokewise.fitting import error_goal
+from strokewise.fitting.attempts import Attempts
+from strokewise.fitting.budget import Budget
+from strokewise.fitting.error_goal import is_missed
+from strokewise.fitting.measuring import measured
+from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, Settings, is_large
+from strokewise.fitting.stages import finish, place_commands
+from strokewise.images.reading import ImageSource
+from strokewise.images.target import Target, measured_size
+from strokewise.support.errors import ImageError, OptionError
+from strokewise.support.log import logger
+from strokewise.support.sizes import Size
+
+
+def read(image: ImageSource, context: Context) -> Target:
+    """At the work size, with its weights, and checked against the settings."""
+    settings, backend, _ = context
+    target = backend.read(
+        image, partial(_read_size, settings), settings.background, settings.max_pixels
+    )
+    if settings.transparent:
+        target = replace(target, transparent=True)
+    if target.transparent and settings.blend == "add":
+        raise ImageError(
+            "the image has transparency, which blend 'add' cannot keep; give a background"
+        )
+    if (start := settings.start) is not None and start.size != target.size:
+        raise ImageError(
+            f"start is {start.width} by {start.height}, and the image is "
+            f"{target.size[0]} by {target.size[1]}"
+        )
+    if settings.effort.name == "raw" and is_large(
+        math.prod(settings.work_size(target.size)), settings.count
+    ):
+        raise OptionError(
+            f"effort 'raw' works on whole images, with at most {WHOLE_COMMANDS:,} commands and "
+            f"{WHOLE_PIXELS:,} pixels"
+        )
+    with backend.guarded():
+        return settings.weights.apply(target) if settings.weights else target
+
+
+def _read_size(settings: Settings, size: Size) -> Size:
+    """A goal's attempts each have a work size of their own, and shrink this one to it."""
+    if settings.target_error is not None and settings.size == "auto":
+        return size
+    work = settings.work_size(size)
+    return max(work, measured_size(size), key=math.prod) if settings.has_goal else work
+
+
+def fit_targets(targets: Sequence[Target], context: Context) -> list[DisplayList]:
+    settings, backend, monitor = context
+    with backend.guarded(), naming_failures(settings.bases):
+        if settings.has_goal:
+            drawings = [_meet_goals(target, context) for target in targets]
+        else:
+            pairs = zip(place_commands(targets, context), targets, strict=True)
+            drawings = [
+                measured(finish(d, target, context), target, backend) for d, target in pairs
+            ]
+    monitor.report(1)
+    return drawings
+
+
+def _meet_goals(target: Target, context: Context) -> DisplayList:
+    attempts, goal = Attempts(target, context), context.settings.target_error
+    drawing = None if goal is None else error_goal.search(attempts)
+    budget = None if context.settings.max_bytes is None else Budget(attempts)
+    if budget and (drawing is None or is_missed(drawing.error, goal) or not budget.holds(drawing)):
+        drawing = measured(budget.search(), target, context.backend)
+        # A few commands may share less, and so take more bytes.
+        if goal is not None and budget.holds(cut := error_goal.cut(drawing, target, context)):
+            drawing = cut
+    assert drawing is not None
+    if goal is not None and is_missed(drawing.error, goal):
+        logger.warning(error_goal.missed(goal, len(drawing), drawing.error))
+    return drawing

@@ -1,0 +1,180 @@
+"""The options of a fit, resolved once. Nothing later asks what the user gave."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from strokewise.backends import cuda
+from strokewise.backends.protocol import Backend
+from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.display_list import DisplayList
+from strokewise.commands.quantisation import FINE, Quantisation
+from strokewise.fitting.efforts import Effort, effort_for
+from strokewise.fitting.proposers import Proposer, TrainedProposer, proposer_for
+from strokewise.formats.loading import load_drawing
+from strokewise.formats.svg import to_svg
+from strokewise.images.weights import Weights
+from strokewise.support.colors import Color
+from strokewise.support.errors import OptionError
+from strokewise.support.limits import MAX_COMMANDS, MAX_INPUT_PIXELS
+from strokewise.support.monitor import Monitor
+from strokewise.support.sizes import Size, scaled
+
+# With a goal, the count is only a guard against one that cannot be reached.
+USUAL_COUNT, GOAL_COUNT = 100, 100_000
+# However many commands there are, "auto" works at no more pixels than this, to bound the memory.
+MOST_AUTO_PIXELS = 50_000_000
+# Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
+WHOLE_PIXELS, WHOLE_COMMANDS = 500_000, 5_000
+# A few commands are still placed and refitted on an image that shows some detail.
+LEAST_COMMANDS = 40
+# No command of an SVG takes fewer bytes, unless it is compressed.
+LEAST_COMMAND_BYTES = 30
+# Why each of these makes no sense with the `add` blend.
+_NEEDS_OVER = {
+    "alpha": "its alphas are signed amounts, not opacities",
+    "palette": "its colours are differences from grey, and are summed",
+    "max_bytes": "SVG cannot express it",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The fields without a comment are the options of those names."""
+
+    proposers: tuple[Proposer, ...]
+    effort: Effort
+    count: int
+    blend: str = "over"
+    seed: int = 0
+    size: int | str = "auto"
+    passes: int | None = None
+    background: Color | None = None  # With None it is fitted, unless the target is transparent.
+    transparent: bool = False  # Whether even an opaque image gets no background.
+    alpha: float | None = None
+    palette: int | Sequence[Sequence[float]] = ()
+    sparsity: float = 0
+    weights: Weights | None = field(default=None, repr=False)
+    start: DisplayList | None = None
+    quantisation: Quantisation = FINE  # What a budget's attempts are fitted on.
+    carried: DisplayList | None = None  # A goal's last attempt, unrounded. It is fitted further.
+    target_error: float | None = None
+    max_bytes: int | None = None
+    sent_as: Callable[[DisplayList], str | bytes] = to_svg
+    timeout: float | None = None
+    max_pixels: int = MAX_INPUT_PIXELS
+
+    @property
+    def bases(self) -> tuple[Descriptor, ...]:
+        return tuple(proposer.basis for proposer in self.proposers)
+
+    @property
+    def under(self) -> int:
+        """The commands of the start."""
+        return len(self.start or ())
+
+    @property
+    def likely_count(self) -> int:
+        return min(self.count, most_commands(self.max_bytes))
+
+    @property
+    def has_goal(self) -> bool:
+        return self.target_error is not None or self.max_bytes is not None
+
+    def beyond_gpu(self) -> str | None:
+        """What it needs that the GPU does not have."""
+        if any(basis.is_own for basis in self.bases) or (
+            self.start is not None and self.start.bases
+        ):
+            return cuda.OWN_BASES
+        if self.effort.name == "raw":
+            return "effort 'raw'"
+        return next((n for n in cuda.CPU_OPTIONS if getattr(self, n) not in (None, ())), None)
+
+    def work_size(self, size: Size) -> Size:
+        if isinstance(self.size, int):
+            return scaled(size, min(self.size / max(size), 1))
+        pixels = min(pixel_budget(self.likely_count, self.effort.work_pixels), MOST_AUTO_PIXELS)
+        scale = max(math.sqrt(pixels / math.prod(size)), 1 / min(size))
+        return size if self.size == "full" else scaled(size, min(scale, 1))
+
+    def is_large(self, pixels: int) -> bool:
+        return is_large(pixels, self.count - self.under)
+
+
+class Context(NamedTuple):
+    """What every stage is given: what to do, where to do it, and whom to tell."""
+
+    settings: Settings
+    backend: Backend
+    monitor: Monitor
+
+    def changed(self, **settings: Any) -> "Context":
+        return self._replace(settings=replace(self.settings, **settings))
+
+
+def is_large(pixels: int, count: int) -> bool:
+    return pixels > WHOLE_PIXELS or count > WHOLE_COMMANDS
+
+
+def pixel_budget(count: int, pixels_per_command: int) -> int:
+    return max(count, LEAST_COMMANDS) * pixels_per_command
+
+
+def most_commands(max_bytes: int | None) -> int:
+    return MAX_COMMANDS if max_bytes is None else max_bytes // LEAST_COMMAND_BYTES + 1
+
+
+def resolve(options: Mapping[str, Any]) -> Settings:
+    """From all the options, each of which has passed its own check."""
+    raw, count, background = options["effort"] == "raw", options["count"], options["background"]
+    _check_blend(options)
+    if count is None:
+        has_goal = options["target_error"] is not None or options["max_bytes"] is not None
+        count = (WHOLE_COMMANDS if raw else GOAL_COUNT) if has_goal else USUAL_COUNT
+    weights = None if options["weights"] is None else Weights(options["weights"])
+    if (start := options["start"]) is not None:
+        start = _checked_start(start, options["blend"], background, count)
+        background = start.background or "none"
+    most = most_commands(options["max_bytes"])
+    proposers = tuple(proposer_for(basis, min(count, most)) for basis in options["bases"])
+    if raw and not all(isinstance(proposer, TrainedProposer) for proposer in proposers):
+        raise OptionError("effort 'raw' needs a trained bundle for every basis")
+    as_given = "blend seed size passes alpha sparsity target_error max_bytes timeout max_pixels"
+    return Settings(
+        proposers,
+        effort_for(options["effort"], options["passes"], most),
+        count,
+        background=None if isinstance(background, str) else background,
+        transparent=background == "none",
+        palette=options["palette"] or (),
+        weights=weights,
+        start=start,
+        sent_as=options["sent_as"] or to_svg,
+        **{name: options[name] for name in as_given.split()},
+    )
+
+
+def _check_blend(options: Mapping[str, Any]) -> None:
+    adds = options["blend"] == "add"
+    if options["effort"] == "raw" and not adds:
+        raise OptionError("effort 'raw' needs blend 'add': the controller's alphas weight a sum")
+    for name, why in _NEEDS_OVER.items():
+        if adds and options[name] is not None:
+            raise OptionError(f"{name} does not work with blend 'add': {why}")
+    if adds and options["background"] == "none":
+        raise OptionError("blend 'add' needs a background: it has no transparency")
+
+
+def _checked_start(source: Any, blend: str, background: Any, count: int) -> DisplayList:
+    start = source if isinstance(source, DisplayList) else load_drawing(source)
+    if start.blend != blend:
+        raise OptionError(f"start has blend {start.blend!r}, so blend must be that too")
+    if background not in ("auto", start.background or "none"):
+        raise OptionError("start has its own background, on which its commands were fitted")
+    if count <= len(start):
+        raise OptionError(
+            f"start has {len(start):,} commands, and count includes them; give a larger count"
+        )
+    return start
