@@ -12,7 +12,7 @@ from benchmarks import measure
 from strokewise.fitting.large.fit import tile_phases
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
-from strokewise.support.sizes import scaled
+from strokewise.support.pixels import scaled
 
 COUNT, FEW, CROP = 100_000, 1_000, 1024
 BORDER_PIXELS = 16

@@ -66,7 +66,6 @@ inline Grid make_grid(py::ssize_t width, py::ssize_t height, double drawing_widt
           static_cast<float>(width / drawing_width), static_cast<float>(height / drawing_height)};
 }
 
-void bind_arrow(py::module_& module);
 void bind_user_bases(py::module_& module);
 void bind_batch(py::module_& module);
 void bind_signals(py::module_& module);

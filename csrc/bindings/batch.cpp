@@ -21,9 +21,8 @@ Array<float> window_planes(Batch& batch, int planes, Read read) {
 
 Shape checked_basis(const Batch& batch, const BasisHandle& handle, const Array<float>& proposals) {
   const Shape basis = to_basis(handle);
-  require_shape(proposals,
-                {static_cast<py::ssize_t>(batch.window_count()), -1, proposal_width(basis)},
-                "proposals");
+  const py::ssize_t windows = batch.window_count();
+  require_shape(proposals, {windows, -1, proposal_width(basis)}, "proposals");
   return basis;
 }
 
@@ -102,8 +101,7 @@ void bind_batch(py::module_& module) {
   using KeepsBasis = py::keep_alive<1, 2>;  // Shapes point to a user's basis.
   module.def("coverage", coverage_masks);
   py::class_<Sampler>(module, "Sampler", py::module_local())
-      .def(py::init<float, float, float, float>(), "spread"_a, "smallest"_a, "largest"_a,
-           "thinnest"_a)
+      .def(py::init<float, float, float, float>())
       .def("sample", sample_params);
   bind_steps<Batch>(module)
       .def(py::init())

@@ -13,8 +13,7 @@ namespace strokewise {
 using Levels = std::array<float, kChannels>;  // A colour from 0 to 255.
 // A place in the registry, or a user's basis.
 using BasisHandle = std::variant<int, std::shared_ptr<UserBasis>>;
-// A set of bases. Each command's place in it, its variant, and where its numbers start. The
-// numbers.
+// A set of bases, and the columns of a Geometry: indices, variants, offsets and numbers.
 using GeometryArrays = std::tuple<std::vector<BasisHandle>, Array<int32_t>, Array<int32_t>,
                                   Array<int32_t>, Array<double>>;
 // With colours and alphas, the background, whether the blend is `add`, the width and the height.
@@ -64,10 +63,9 @@ inline DisplayList to_drawing(const DrawingArrays& arrays, py::ssize_t across, p
   const std::vector<Shape> shapes = to_shapes(geometry);
   require_shape(colors, {std::ssize(shapes), kChannels}, "colors");
   require_shape(alphas, {std::ssize(shapes)}, "alphas");
-  DisplayList drawing{{},
-                      background ? to_paint(background->data(), 1) : Paint{},
-                      adds ? Blend::kAdd : Blend::kOver,
-                      make_grid(across, down, width, height)};
+  const Paint under = background ? to_paint(background->data(), 1) : Paint{};
+  const Blend blend = adds ? Blend::kAdd : Blend::kOver;
+  DisplayList drawing{{}, under, blend, make_grid(across, down, width, height)};
   drawing.commands.reserve(shapes.size());
   for (size_t i = 0; i < shapes.size(); ++i) {
     const Paint paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], drawing.blend);
@@ -108,7 +106,6 @@ inline py::tuple geometry_arrays(std::span<const Command> commands,
     require(place != bases.end(), "a command's basis is not in the set");
     indices.push_back(place - bases.begin());
     variants.push_back(shape.variant);
-
     numbers.insert(numbers.end(), shape.params.values, shape.params.values + param_count(shape));
     offsets.push_back(numbers.size());
   }

@@ -129,7 +129,6 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("running_errors", errors_so_far);
   module.def("refit", refit_part);
   module.def("render", render_part, "drawing"_a, "out"_a.noconvert(), "part"_a, "part_count"_a);
-  bind_arrow(module);
   bind_user_bases(module);
   bind_signals(module);
   bind_series(module);

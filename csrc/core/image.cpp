@@ -6,7 +6,7 @@ namespace {
 float measure_soft_share(Pixels pixels, const Grid& grid) {
   // Antialiasing changes alpha faster from pixel to pixel, and leaves fewer smooth ones by chance.
   constexpr int kSmoothStep = 24;
-  constexpr float kLeastShare = 0.03f;
+  constexpr float kLeastShare = 0.03f;  // Fewer are what antialiasing leaves by chance.
   size_t shown = 0, soft = 0;
   const auto alpha_at = [&](int x, int y) -> int {
     const size_t row = std::clamp(y, 0, grid.height - 1);

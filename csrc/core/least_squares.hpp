@@ -49,8 +49,8 @@ class LeastSquares {
  private:
   // It stops when kPatience steps in a row remove less than this share of the squared error.
   static constexpr double kTolerance = System::kTolerance, kRoughTolerance = 1e-3;
-  static constexpr int kPatience = 4, kMostSteps = 2000;
-  static constexpr int kReweightings = 16;
+  static constexpr int kPatience = 4, kMostSteps = 2000;  // The last guards against stalls.
+  static constexpr int kReweightings = 16;  // Enough for a useless command to pass kVanished.
   // Reweighting only approaches zero. This share of a command's first strength counts as there.
   static constexpr double kVanished = 0.1;
 

@@ -7,7 +7,7 @@
 namespace strokewise {
 namespace {
 
-constexpr int kSamples = 768, kRounds = 5;
+constexpr int kSamples = 768, kRounds = 5;  // A rough start will do: every sweep moves it.
 // Translucent paint has to be stronger than the colour that it makes.
 constexpr float kStretch = 1.25f;
 // Overlapping commands of one colour all vote for the same change, so a whole step overshoots.

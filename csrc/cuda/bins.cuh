@@ -7,7 +7,7 @@
 
 namespace strokewise::gpu {
 
-constexpr int kBinSide = 32;
+constexpr int kBinSide = 32;  // Eight pixels for each thread of a block.
 
 struct Binned {
   Grid grid;

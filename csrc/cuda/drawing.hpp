@@ -13,25 +13,6 @@ Image render(const SharedStream& stream, const DisplayList& drawing);
 // The sum of pixel_error(), each pixel counted by its weight in 255ths, or else 255 times.
 double squared_error(const Image& picture, const Image& target, bool weighted);
 
-struct Product {
-  double color[kChannels], norm;
-};
-
-// Each command's inner products, for least squares with `add`.
-class Products {
- public:
-  Products(const DisplayList& drawing, const Image& target);
-
-  // With the target less the background, whose product with itself is `energy`.
-  std::vector<Product> with_target(double& energy) const;
-  // With the sum of all the commands, each times its `x`. The norms are not filled in.
-  std::vector<Product> with_sum(std::span<const Channels<float>> x) const;
-
- private:
-  struct State;
-  std::shared_ptr<State> state_;
-};
-
 // A whole drawing, or one tile of it.
 struct RefitPart {
   DisplayList drawing;

@@ -45,12 +45,7 @@ struct Sums {
 };
 
 // The host holds this between launches. What it points to stays on the GPU.
-struct FitState {
-  Grid grid;
-  Rules rules;
-  Background background;
-  Box core, allowed;
-  float spacing;
+struct FitState : FitSetup {
   Random random{0};
   Pixels target;
   Cell* canvas;

@@ -127,6 +127,12 @@ class Buffer {
     stream_->copy(values.data(), data(), values.size_bytes(), cudaMemcpyDeviceToHost);
   }
 
+  std::vector<T> to_vector() const {
+    std::vector<T> values(size_);
+    read(values);
+    return values;
+  }
+
   void clear() const {
     const Stream::Current current(*stream_);
     if (size_ > 0) check(cudaMemsetAsync(data(), 0, size_ * sizeof(T), stream_->handle));

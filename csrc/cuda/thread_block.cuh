@@ -28,7 +28,7 @@ struct Best {
 
 class ThreadBlock {
  public:
-  static constexpr int kMostSums = 9;
+  static constexpr int kMostSums = 9;  // The moments and the area.
   using Scratch = double[kMostSums][kBlockSize];
 
   __device__ ThreadBlock(int rank, size_t number, Scratch& scratch)
@@ -116,7 +116,7 @@ void launch(const Stream& stream, size_t blocks, Body body) {
                          stream.handle));
 }
 
-constexpr int kItemsPerBlock = 1024;
+constexpr int kItemsPerBlock = 1024;  // Eight for each thread, to spread the cost of a sum.
 
 template <class Body>
 struct EachItem {
@@ -145,12 +145,10 @@ void for_each_item(const Stream& stream, size_t count, Body body, double* sums =
 // The same, and waits for the sum of what it returns.
 template <class Body>
 double sum_over_items(const SharedStream& stream, size_t count, Body body) {
-  std::vector<double> sums((count + kItemsPerBlock - 1) / kItemsPerBlock);
-  const Buffer<double> buffer(stream, sums.size());
-  for_each_item(*stream, count, body, buffer.data());
-  buffer.read(sums);
+  const Buffer<double> sums(stream, (count + kItemsPerBlock - 1) / kItemsPerBlock);
+  for_each_item(*stream, count, body, sums.data());
   double total = 0;
-  for (const double each : sums) total += each;
+  for (const double each : sums.to_vector()) total += each;
   return total;
 }
 

@@ -106,10 +106,7 @@ void Fitter::score_proposals(int per_window, int keep, Next next) {
       kept.pop_back();
       to_beat = kept.front().priority;
     }
-    for (const Candidate& candidate : kept) {
-      candidates_.push_back(candidate);
-      std::push_heap(candidates_.begin(), candidates_.end());
-    }
+    for (const Candidate& candidate : kept) candidates_.push(candidate);
   }
 }
 
@@ -138,29 +135,23 @@ float Fitter::tolerated_overshoot() const {
 void Fitter::place(size_t count, const Polish& polish) {
   const float tolerated = tolerated_overshoot();
   while (painting_->count() < count && !candidates_.empty()) {
-    std::pop_heap(candidates_.begin(), candidates_.end());
-    Candidate& top = candidates_.back();
+    Candidate top = candidates_.top();
+    candidates_.pop();
     if (top.scored_at != revision_) {
       // Gains mostly fall as the canvas fills, so only the top one needs scoring again.
-      top.priority = painting_->score(top.shape).gain;
-      top.scored_at = revision_;
-    } else {
-      if (polish.trials > 0 && top.shape.own) {
-        polish_variant(painting_->scorer(top.shape), top.shape, polish, start_.allowed, random_);
-      } else if (polish.trials > 0 && painting_->is_plain()) {
-        polish_shape(painting_->view(), top.shape, polish, start_.allowed, random_);
-      } else if (polish.trials > 0) {
-        polish_shape(painting_->weighted_table(), top.shape, polish, start_.allowed, random_);
-      }
-      if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
-      if (painting_->add(top.shape, tolerated)) note_new_layer();
-      top.priority = 0;
+      const float gain = painting_->score(top.shape).gain;
+      if (gain > 0) candidates_.push({gain, revision_, top.shape});
+      continue;
     }
-    if (top.priority > 0) {
-      std::push_heap(candidates_.begin(), candidates_.end());
-    } else {
-      candidates_.pop_back();
+    if (polish.trials > 0 && top.shape.own) {
+      polish_variant(painting_->scorer(top.shape), top.shape, polish, start_.allowed, random_);
+    } else if (polish.trials > 0 && painting_->is_plain()) {
+      polish_shape(painting_->view(), top.shape, polish, start_.allowed, random_);
+    } else if (polish.trials > 0) {
+      polish_shape(painting_->weighted_table(), top.shape, polish, start_.allowed, random_);
     }
+    if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
+    if (painting_->add(top.shape, tolerated)) note_new_layer();
   }
 }
 
@@ -222,7 +213,7 @@ void Fitter::prune(size_t count) {
   }
   ++revision_;
   picker_.reset();
-  candidates_.clear();
+  candidates_ = {};
 }
 
 }  // namespace strokewise

@@ -1,6 +1,8 @@
 // One image's fit, as the steps that the runtime's passes are made of.
 #pragma once
 
+#include <queue>
+
 #include "optimise/sweep.hpp"
 #include "propose/proposals.hpp"
 #include "propose/windows.hpp"
@@ -64,7 +66,7 @@ class Fitter {
   std::optional<WindowPicker> picker_;
   Sweeper sweeper_;
   std::vector<Window> windows_;
-  std::vector<Candidate> candidates_;  // They stay from pass to pass.
+  std::priority_queue<Candidate> candidates_;  // They stay from pass to pass.
   int revision_ = 0;
 };
 

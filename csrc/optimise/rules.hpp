@@ -6,10 +6,19 @@
 
 namespace strokewise {
 
-struct FitStart {
+struct FitSetup {
+  Grid grid;
+  Rules rules;  // Without the palette.
+  Background background;
+  Box core{};         // Where the centres of new shapes go.
+  Box allowed{};      // Where the whole of every shape stays.
+  float spacing = 1;  // The side of one command's share of the drawing.
+};
+
+struct FitStart : FitSetup {
   // The drawing's commands are there from the start.
   explicit FitStart(const DisplayList& drawing)
-      : grid(drawing.grid), rules{drawing.blend}, background{drawing.background} {
+      : FitSetup{drawing.grid, {drawing.blend}, {drawing.background}} {
     for (const Command& command : drawing.commands) entries.push_back({command});
     // Shapes may reach past the image, but not drift without end where no pixel holds them back.
     const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
@@ -17,14 +26,8 @@ struct FitStart {
     core = allowed = {-beyond, -beyond, width + beyond, height + beyond};
   }
 
-  Grid grid;
-  Rules rules;  // Without the palette.
-  Background background;
   std::vector<Entry> entries;
-  Box core;     // Where the centres of new shapes go.
-  Box allowed;  // Where the whole of every shape stays.
   uint64_t seed = 0;
-  float spacing = 1;         // The side of one command's share of the drawing.
   double pixels = INFINITY;  // It starts on a copy of the target that has at most so many.
   std::vector<Color> palette;
   int colors_to_pick = 0;

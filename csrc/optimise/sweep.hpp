@@ -15,12 +15,75 @@ class Sweeper {
   // it also polishes every shape. The temperature is relative to the error left for each command.
   // `adapted` is the rules' palette, where the fit may change it.
   void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
-             Palette* adapted);
+             Palette* adapted) {
+    if (polish.temperature > 0 && painting.count() > 0) {
+      polish.temperature *= static_cast<float>(painting.squared_error()) / painting.layers.size();
+    }
+    std::optional<PaletteVotes> votes;
+    if (adapted) votes.emplace(*adapted);
+    front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
+      const Moments moments = improve(painting, layer, scene_at, polish, allowed, random);
+      if (votes) votes->add(moments, layer.command.paint);
+    });
+    std::erase_if(painting.layers, [](const Layer& layer) { return layer.gain == 0; });
+
+    std::vector<Paint*> of_palette;
+    if (painting.background.fitted) {
+      const Moments moments = front_to_back_.background_moments(painting);
+      painting.solve_background(moments);
+      if (votes && painting.background_is_of_palette()) {
+        votes->add(moments, painting.background.paint);
+        of_palette.push_back(&painting.background.paint);
+      }
+    }
+    if (votes) {
+      for (Layer& layer : painting.layers) {
+        if (!layer.frozen) of_palette.push_back(&layer.command.paint);
+      }
+      const Palette moved = votes->moved();
+      for (Paint* paint : of_palette) {
+        std::ranges::copy(color_of(moved, nearest_entry(*adapted, paint->color)).channel,
+                          paint->color);
+      }
+      *adapted = moved;
+    }
+    painting.repaint();
+  }
 
  private:
+  // Finds the best shape and paint for a layer that has been lifted off the canvas. Returns its
+  // sums.
   template <class SceneAt>
   Moments improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-                  const Box& allowed, Random& random);
+                  const Box& allowed, Random& random) {
+    Moments moments = painting.moments(layer.coverage, scene_at);
+    Solution best = solve(moments, painting.rules);
+    Shape shape = layer.command.shape;
+    if (polish.trials > 0 && shape.own) {
+      polish_variant(VariantScorer(shape, painting.grid, painting.rules, scene_at), shape, polish,
+                     allowed, random);
+    } else if (polish.trials > 0) {
+      table_.build_around(layer.coverage, painting.grid, painting.rules, scene_at);
+      polish_shape(table_, shape, polish, allowed, random);
+    }
+    if (shape.variant != layer.command.shape.variant ||
+        std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
+      // The table's gain is an estimate, so the exact coverage has the last word.
+      painting.rasterizer.cover(shape, painting.grid, moved_);
+      const Moments after = painting.moments(moved_, scene_at);
+      const Solution moved = solve(after, painting.rules);
+      if (moved.gain > max(best.gain - kWorstLoss * polish.temperature, 0)) {
+        best = moved;
+        moments = after;
+        layer.command.shape = shape;
+        std::swap(layer.coverage, moved_);
+      }
+    }
+    if (!(best.gain > 0)) best = {};
+    layer.gain = best.gain;
+    layer.command.paint = best.paint;
+    return moments;
+  }
 
   FrontToBack front_to_back_;
   Table<true> table_;

@@ -6,7 +6,7 @@
 
 namespace strokewise {
 
-constexpr int kWindowCells = 16;
+constexpr int kWindowCells = 16;  // Bundles are trained for this.
 
 struct Window {
   int x, y;  // Its corner in pixels. It may reach past the image.

@@ -42,7 +42,7 @@ SW_HD inline T chord_shift(const T& first, const T& middle, const T& last) {
 
 // For a row of a curve that strays from its chord by this many square pixels.
 SW_HD inline int pieces_for(float stray) {
-  constexpr float kFlatness = 0.09f;
+  constexpr float kFlatness = 0.09f;  // It strays a quarter as far with twice the pieces.
   return stray < kFlatness ? 1 : stray < 4 * kFlatness ? 2 : 4;
 }
 

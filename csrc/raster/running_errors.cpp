@@ -8,7 +8,7 @@ namespace strokewise {
 std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
   const Grid& grid = drawing.grid;
   const bool opaque = drawing.background.alpha > 0;
-  constexpr int kBandRows = 32;
+  constexpr int kBandRows = 32;  // A band of floats stays in the cache.
   const int across = grid.blocks_across();
   std::vector<double> changes(drawing.commands.size() + 1);
   Rasterizer rasterizer;

@@ -6,13 +6,13 @@
 namespace strokewise {
 namespace {
 
-constexpr int kBandRows = 64;
+constexpr int kBandRows = 64;  // Fewer rows would trace tall shapes more often.
 
 // Along a row, coverage changes only at a shape's edges. The system keeps those changes alone, in
 // reading order, so memory and time follow the shapes' perimeters and not their areas.
 class ShapeSystem : public SumSystem {
  public:
-  static constexpr double kRidge = 1e-9;
+  static constexpr double kRidge = 1e-9;  // Its products are sums of doubles.
 
   ShapeSystem(const DisplayList& drawing, Pixels target, const RefitGoal& goal)
       : SumSystem(drawing.commands, goal), poll_(goal.poll) {
@@ -99,7 +99,7 @@ class ShapeSystem : public SumSystem {
     row.clear();
     row_ends_.push_back(changes_.size());
 
-    const Rgb base = to_rgb(background) + Rgb{Rgb::Lanes{kHalf, kHalf, kHalf, 0}};
+    const Rgb base = to_rgb(background) + Rgb{kHalf, kHalf, kHalf};
     Rgb integral, squares;
     int x = 0;
     const auto advance = [&](int end) {
@@ -108,10 +108,10 @@ class ShapeSystem : public SumSystem {
         const uint8_t* rgb = target.at(x);
         // In whole 256ths, so that their sum is exact as a float.
         const double weight = target.bytes > kWeightByte ? rgb[kWeightByte] / 256. : 1;
-        const Rgb level{Rgb::Lanes{1. * rgb[0], 1. * rgb[1], 1. * rgb[2], 0}};
+        const Rgb level{1. * rgb[0], 1. * rgb[1], 1. * rgb[2]};
         const Rgb wanted = level * (1. / 255) - base;
         integral = integral + wanted * weight;
-        squares.lanes += wanted.lanes * wanted.lanes * weight;
+        squares = squares + wanted * wanted * weight;
         passed += weight;
       }
       return static_cast<float>(passed);
@@ -122,7 +122,7 @@ class ShapeSystem : public SumSystem {
       correlations[change.command] = correlations[change.command] - integral * change.amount;
     }
     advance(width);
-    energy += dot(squares, Rgb{Rgb::Lanes{1, 1, 1, 0}});
+    energy += dot(squares, Rgb{1, 1, 1});
   }
 
   const std::function<void()>& poll_;

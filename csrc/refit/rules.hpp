@@ -47,7 +47,7 @@ SW_HD void run_refit(RefitStep step, double error, float sparsity, double error_
                      size_t count, Sweep sweep) {
   // It stops when a sweep removes less than this share of the squared error.
   constexpr double kTolerance = 3e-4;
-  constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;
+  constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;  // These bound the time of a slow one.
   const auto converge = [&] {
     for (int i = 0; i < kMostSweeps; ++i) {
       const double before = error;

@@ -9,25 +9,27 @@
 namespace strokewise {
 
 // Red, green, blue and a spare lane. The sums along a row cancel too much for floats.
-struct Rgb {
-  using Lanes = double __attribute__((vector_size(32)));
-  alignas(32) Lanes lanes{};
+struct [[gnu::may_alias]] alignas(32) Rgb {
+  double lanes[4]{};
 };
-inline Rgb operator+(const Rgb& a, const Rgb& b) { return {a.lanes + b.lanes}; }
-inline Rgb operator-(const Rgb& a, const Rgb& b) { return {a.lanes - b.lanes}; }
-inline Rgb operator*(const Rgb& a, double b) { return {a.lanes * b}; }
+// Only arithmetic sees an Rgb as one vector: nvcc refuses containers of a type that holds one.
+using RgbLanes = double __attribute__((vector_size(32), may_alias));
+inline const RgbLanes& lanes_of(const Rgb& a) { return reinterpret_cast<const RgbLanes&>(a); }
+inline Rgb to_rgb(const RgbLanes& lanes) { return reinterpret_cast<const Rgb&>(lanes); }
+inline Rgb operator+(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) + lanes_of(b)); }
+inline Rgb operator-(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) - lanes_of(b)); }
+inline Rgb operator*(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) * lanes_of(b)); }
+inline Rgb operator*(const Rgb& a, double b) { return to_rgb(lanes_of(a) * b); }
 inline double dot(const Rgb& a, const Rgb& b) {
-  const Rgb::Lanes product = a.lanes * b.lanes;
-  return product[0] + product[1] + product[2];
+  const Rgb product = a * b;
+  return product.lanes[0] + product.lanes[1] + product.lanes[2];
 }
-inline Rgb to_rgb(const Paint& paint) {
-  return {Rgb::Lanes{paint.color[0], paint.color[1], paint.color[2], 0}};
-}
+inline Rgb to_rgb(const Paint& paint) { return {paint.color[0], paint.color[1], paint.color[2]}; }
 
 class SumSystem {
  public:
   using Value = Rgb;
-  static constexpr double kTolerance = 1e-4;
+  static constexpr double kTolerance = 1e-4;  // Well within a thousandth of the least error.
 
   SumSystem(std::span<const Command> commands, const RefitGoal& goal)
       : correlations(commands.size()), norms(commands.size()) {

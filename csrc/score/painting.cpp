@@ -95,7 +95,7 @@ bool Painting::add(const Shape& shape, float tolerated) {
 
 Solution Painting::held_back(Solution best, const Moments& sums, const Coverage& coverage,
                              float tolerated) const {
-  constexpr float kStep = 0.7f;
+  constexpr float kStep = 0.7f;  // Coarse, since each try reads the shape again.
   for (Rules fainter = rules;;) {
     F8 excess = 0.f;
     coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {

@@ -183,7 +183,7 @@ class Table {
     }
 
    private:
-    static constexpr int kCapacity = 256;
+    static constexpr int kCapacity = 256;  // Crossings. They stay in the first-level cache.
 
     void read(int count) {
       if (count == 0) return;

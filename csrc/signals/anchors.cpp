@@ -13,7 +13,7 @@ using Complex = std::complex<float>;
 constexpr int kHarmonics = 5;
 // A stretch is shown in the middle third of this many cells.
 constexpr int kCells = kAnchorFeatures - 2;
-constexpr float kWidthRatio = 1.5f;
+constexpr float kWidthRatio = 1.5f;  // Polishing finds the widths between.
 // A stretch that overlaps a stronger one by more than this share of their union is the same one.
 constexpr float kMostOverlap = 0.4f;
 

@@ -9,7 +9,7 @@
 
 namespace strokewise {
 
-constexpr int kPeakAnchors = 4, kStretchAnchors = 4;
+constexpr int kPeakAnchors = 4, kStretchAnchors = 4;  // Bundles are trained for these.
 constexpr int kAnchorFeatures = 32, kAnchorRow = 2 + kAnchorFeatures;
 
 class AnchorFinder {

@@ -1,6 +1,7 @@
 #include "signals/fitter.hpp"
 
 #include <algorithm>
+#include <queue>
 
 #include "core/least_squares.hpp"
 #include "signals/pulse_edges.hpp"
@@ -106,7 +107,7 @@ double rounded(double value, double per_unit) { return std::round(value * per_un
 
 struct TermSystem {
   using Value = double;
-  static constexpr double kRidge = 1e-6, kTolerance = 1e-7;
+  static constexpr double kRidge = 1e-6, kTolerance = 1e-7;  // It sums floats, and may be exact.
 
   TermSystem(const std::vector<SignalFitter::Atom>& atoms, const std::vector<float>& target)
       : atoms(atoms), energy(inner(target, target)), total(target.size()) {
@@ -223,24 +224,19 @@ void SignalFitter::place(std::span<const Term> proposals, size_t count, int riva
     bool operator<(const Candidate& other) const { return gain < other.gain; }
   };
   if (atoms_.size() >= count) return;
-  std::vector<Candidate> heap, finalists;
-  heap.reserve(proposals.size());
-  for (const Term& term : proposals) heap.push_back({gain(term), atoms_.size(), term});
-  std::make_heap(heap.begin(), heap.end());
-  const auto put_back = [&](const Candidate& candidate) {
-    heap.push_back(candidate);
-    std::push_heap(heap.begin(), heap.end());
-  };
+  std::vector<Candidate> scored, finalists;
+  scored.reserve(proposals.size());
+  for (const Term& term : proposals) scored.push_back({gain(term), atoms_.size(), term});
+  std::priority_queue<Candidate> heap({}, std::move(scored));
 
   while (atoms_.size() < count) {
     finalists.clear();
     while (static_cast<int>(finalists.size()) < rivals && !heap.empty() &&
-           heap[0].gain > least_gain_) {
-      std::pop_heap(heap.begin(), heap.end());
-      Candidate top = heap.back();
-      heap.pop_back();
+           heap.top().gain > least_gain_) {
+      Candidate top = heap.top();
+      heap.pop();
       if (top.scored_at != atoms_.size()) {
-        put_back({gain(top.term), atoms_.size(), top.term});
+        heap.push({gain(top.term), atoms_.size(), top.term});
         continue;
       }
       if (polish.trials > 0) top.gain = polish_term(top.term, polish);
@@ -250,7 +246,7 @@ void SignalFitter::place(std::span<const Term> proposals, size_t count, int riva
     std::iter_swap(finalists.begin(), std::max_element(finalists.begin(), finalists.end()));
     add(finalists[0].term, 0);
     solve_amplitude(atoms_.back());
-    std::for_each(finalists.begin() + 1, finalists.end(), put_back);
+    for (size_t i = 1; i < finalists.size(); ++i) heap.push(finalists[i]);
   }
 }
 

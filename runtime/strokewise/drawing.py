@@ -25,8 +25,8 @@ from strokewise.formats.svg import to_data_uri, to_svg
 from strokewise.formats.svg_frame import Blur
 from strokewise.formats.table import to_table
 from strokewise.images.reading import ImageSource, read_original
-from strokewise.support.colors import WHITE, Color
 from strokewise.support.files import FilePath, write_atomically
+from strokewise.support.pixels import WHITE, Color
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Drawing(DisplayList, Sequence[Command]):
         bases: Iterable[Descriptor] = (),
     ) -> Self:
         """A drawing of commands that you have written or changed."""
-        return cls.of(checked_drawing(commands, width, height, background, blend, bases))
+        return cls.of(checked_drawing(commands, bases, width, height, background, blend))
 
     @overload
     def __getitem__(self, index: int) -> Command: ...
@@ -90,29 +90,11 @@ class Drawing(DisplayList, Sequence[Command]):
     def _canvas(self) -> tuple[object, ...]:
         return self.width, self.height, self.blend, self.background
 
-    def to_svg(self, blur: Blur = 0) -> str:
-        """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side."""
-        return to_svg(self, blur)
-
-    def to_data_uri(self, blur: Blur = 0) -> str:
-        """The SVG as a URI, for use between double quotes in HTML or CSS."""
-        return to_data_uri(self, blur)
-
-    def to_json(self) -> str:
-        return to_json(self)
-
-    def to_table(self, image: ImageSource | None = None) -> str:
-        """The commands as aligned text, with their contributions if `image` is given."""
-        return to_table(self, image)
-
-    def to_html(
-        self,
-        image: ImageSource | None = None,
-        include_original: bool = False,
-        title: str = "Drawing",
-    ) -> str:
-        """The inspector. `image` gives the errors, and is in the page only if that is asked for."""
-        return to_html(self, image, include_original, title)
+    to_svg = to_svg
+    to_data_uri = to_data_uri
+    to_json = to_json
+    to_table = to_table
+    to_html = to_html
 
     def render(self, scale: float = 1) -> Image.Image:
         """The picture at `scale` times the drawing's size: RGB, or RGBA with no background."""

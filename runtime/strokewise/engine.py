@@ -97,10 +97,7 @@ class Engine:
 
     @documenting(FUNCTION_OPTIONS)
     def fit_functions(
-        self,
-        signals: ArrayLike,
-        times: ArrayLike | None = None,
-        **options: Unpack[FunctionOptions],
+        self, signals: ArrayLike, times: ArrayLike | None = None, **options: Unpack[FunctionOptions]
     ) -> list[Decomposition]:
         """Fits each row of an (N, length) array with a sum of terms.
 

@@ -4,49 +4,33 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, get_type_hints
 
 from strokewise.commands.display_list import DisplayList
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
 from strokewise.fitting.efforts import EFFORTS
-from strokewise.fitting.settings import GOAL_COUNT, USUAL_COUNT, Settings, resolve
+from strokewise.fitting.settings import Settings, resolve
 from strokewise.images.reading import ImageSource
 from strokewise.kernels import kernels
 from strokewise.signals.passes import SignalSettings
-from strokewise.support import checks
-from strokewise.support.colors import Color, css_color, opaque_color
+from strokewise.support import checks, limits
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath
-from strokewise.support.limits import (
-    MAX_COMMANDS,
-    MAX_FILE_BYTES,
-    MAX_INPUT_PIXELS,
-    MAX_NUMBER,
-    MAX_PASSES,
-    MAX_SIDE,
-    MAX_TERMS,
-)
 from strokewise.support.monitor import ProgressCallback
+from strokewise.support.pixels import Color
 
 F = TypeVar("F")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     default: Any
     check: Callable[[Any], Any]
-    help: str
-    from_text: Callable[[str], Any] | None = str
-    """None where the command has no such flag."""
+    from_text: Callable[[str], Any] | None = str  # None where the command has no such flag.
     short_flag: str | None = None
-
-    @property
-    def text(self) -> str:
-        return self.help + ("" if self.default is None else f" (default: {self.default})")
+    help: str = ""
 
 
 def _bases(value: Any, kind: Any = Basis) -> tuple[Any, ...]:
@@ -67,13 +51,13 @@ def _size(value: Any) -> int | str:
         if value not in ("auto", "full"):
             raise ValueError(f"must be auto, full or a number of pixels, not {value!r}")
         return value
-    return checks.whole(value, 1, MAX_SIDE)
+    return checks.whole(value, 1, limits.MAX_SIDE)
 
 
 def _background(value: Any) -> str | Color:
-    if isinstance(value, str) and (value == "auto" or css_color(value)[3] == 0):
+    if isinstance(value, str) and (value == "auto" or checks.css_color(value)[3] == 0):
         return value if value == "auto" else "none"
-    return opaque_color(value)
+    return checks.opaque_color(value)
 
 
 def _palette(value: Any) -> int | tuple[Color, ...]:
@@ -81,20 +65,23 @@ def _palette(value: Any) -> int | tuple[Color, ...]:
         value = re.findall(r"[^,(]+(?:\([^)]*\))?", value)
     if not isinstance(value, Iterable):
         return checks.whole(value, 1, kernels.MOST_COLORS)
-    colors = tuple(dict.fromkeys(map(opaque_color, value)))
+    colors = tuple(dict.fromkeys(map(checks.opaque_color, value)))
     if not 1 <= len(colors) <= kernels.MOST_COLORS:
         raise ValueError(f"must have 1 to {kernels.MOST_COLORS} colours, not {len(colors)}")
     return colors
 
 
-def _optional(check: Callable[..., Any], *bounds: float) -> Callable[[Any], Any]:
-    return lambda value: None if value is None else check(value, *bounds)
+def _whole(low: int, high: int) -> Callable[[Any], int]:
+    return lambda value: checks.whole(value, low, high)
+
+
+def _real(low: float, high: float) -> Callable[[Any], float]:
+    return lambda value: checks.real(value, low, high)
 
 
 def _max_pixels(value: Any) -> int:
-    return (
-        MAX_INPUT_PIXELS if value is None else min(checks.whole(value, 1, 2**63), MAX_INPUT_PIXELS)
-    )
+    most = limits.MAX_INPUT_PIXELS
+    return most if value is None else min(checks.whole(value, 1, 2**63), most)
 
 
 def _function(value: Any) -> Any:
@@ -119,210 +106,105 @@ def _number_or_word(text: str) -> int | str:
         return text
 
 
-_EFFORTS = ("raw", *EFFORTS)
-
-
 class _SharedOptions(TypedDict, total=False):
+    """
+    effort: raw, oneshot, fast, normal or best. Each takes longer, and leaves less error.
+    passes: How many residual passes to run. Otherwise the effort sets that.
+    sparsity: Drops commands that remove less than this many times the squared error that is left
+        for each. 1 drops about a quarter.
+    seed: The same seed gives the same commands.
+    """
+
     effort: Annotated[
         Literal["raw", "oneshot", "fast", "normal", "best"],
-        Option(
-            "normal",
-            partial(checks.one_of, choices=_EFFORTS),
-            "from quickest to closest: " + ", ".join(_EFFORTS),
-        ),
+        Option("normal", partial(checks.one_of, choices=("raw", *EFFORTS))),
     ]
-    passes: Annotated[
-        int | None,
-        Option(
-            None,
-            _optional(checks.whole, 1, MAX_PASSES),
-            "residual passes; the effort sets them otherwise",
-            _number_or_word,
-        ),
-    ]
-    sparsity: Annotated[
-        float,
-        Option(
-            0,
-            partial(checks.real, low=0, high=MAX_NUMBER),
-            "drops commands of little use; 1 drops about a quarter",
-            float,
-        ),
-    ]
-    seed: Annotated[
-        int,
-        Option(
-            0,
-            partial(checks.whole, low=0, high=2**64 - 1),
-            "the same seed gives the same commands",
-            _number_or_word,
-        ),
-    ]
+    passes: Annotated[int | None, Option(None, _whole(1, limits.MAX_PASSES), _number_or_word)]
+    sparsity: Annotated[float, Option(0, _real(0, limits.MAX_NUMBER), float)]
+    seed: Annotated[int, Option(0, _whole(0, 2**64 - 1), _number_or_word)]
 
 
 class FunctionOptions(_SharedOptions, total=False):
-    count: Annotated[
-        int,
-        Option(
-            20,
-            partial(checks.whole, low=1, high=MAX_TERMS),
-            "the most terms to use",
-            _number_or_word,
-            "-n",
-        ),
-    ]
+    """
+    count: The most terms to use.
+    bases: Names or module:function. By default all that are built in, with ramp only for times.
+    """
+
+    count: Annotated[int, Option(20, _whole(1, limits.MAX_TERMS), _number_or_word, "-n")]
     bases: Annotated[
-        str | Wave | Sequence[str | Wave],
-        Option(
-            None,
-            _optional(partial(_bases, kind=Wave)),
-            "the terms to choose among: names or module:function (default: all; ramp only with times)",
-            _split,
-            "-b",
-        ),
+        str | Wave | Sequence[str | Wave], Option(None, partial(_bases, kind=Wave), _split, "-b")
     ]
 
 
 class FitOptions(_SharedOptions, total=False):
-    count: Annotated[
-        int,
-        Option(
-            None,
-            _optional(checks.whole, 1, MAX_COMMANDS),
-            f"the most commands to use (default: {USUAL_COUNT}, or {GOAL_COUNT:,} with a goal)",
-            _number_or_word,
-            "-n",
-        ),
-    ]
+    """
+    count: The most commands to use: 100, or 100,000 with target_error or max_bytes.
+    bases: The shapes to choose among: names, bundles, images, SVGs, fonts or module:function.
+    blend: over, as in SVG, or add, a signed sum, which has no SVG and no transparency.
+    size: The long side to work at, in pixels, or full. auto grows with the count and the effort.
+    background: none or a CSS colour. auto is fitted, or is none for a transparent image.
+    alpha: One opacity for every command, from 0.01 to 1. Otherwise each is fitted.
+    palette: The only colours to use, or how many to pick, up to 256.
+    weights: A grey image of the same shape, which is bright where error matters.
+    start: A drawing to continue. Its commands stay as they are, and the count includes them.
+    target_error: Uses the fewest commands that reach this RMSE, in 0-255 levels.
+    max_bytes: Gives the best drawing whose SVG or data URI, with its blur, has at most so many.
+    sent_as: A function from a drawing to the text or bytes that max_bytes counts.
+    timeout: The most seconds for each image.
+    max_pixels: Refuses a larger image before it is decoded.
+    progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
+    """
+
+    count: Annotated[int, Option(None, _whole(1, limits.MAX_COMMANDS), _number_or_word, "-n")]
     bases: Annotated[
-        FilePath | Basis | Sequence[FilePath | Basis],
-        Option(
-            "triangle",
-            _bases,
-            "the shapes to choose among: names, bundles, images, SVGs, fonts or module:function",
-            _split,
-            "-b",
-        ),
+        FilePath | Basis | Sequence[FilePath | Basis], Option("triangle", _bases, _split, "-b")
     ]
     blend: Annotated[
-        Literal["over", "add"],
-        Option(
-            "over",
-            partial(checks.one_of, choices=("over", "add")),
-            "over, as in SVG, or add, a signed sum",
-        ),
+        Literal["over", "add"], Option("over", partial(checks.one_of, choices=("over", "add")))
     ]
-    size: Annotated[
-        int | Literal["auto", "full"],
-        Option("auto", _size, "the long side to work at: auto, full or pixels", _number_or_word),
-    ]
-    background: Annotated[
-        str | tuple[int, int, int],
-        Option(
-            "auto",
-            _background,
-            "auto (fitted, or none for a transparent image), none or a CSS colour",
-        ),
-    ]
-    alpha: Annotated[
-        float | None,
-        Option(
-            None,
-            _optional(checks.real, 0.01, 1),
-            "one opacity for every command, from 0.01 to 1; otherwise each is fitted",
-            float,
-        ),
-    ]
+    size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
+    background: Annotated[str | tuple[int, int, int], Option("auto", _background)]
+    alpha: Annotated[float | None, Option(None, _real(0.01, 1), float)]
     palette: Annotated[
-        int | str | Sequence[str | Sequence[int]] | None,
-        Option(
-            None,
-            _optional(_palette),
-            "the only colours, with commas between, or how many to pick",
-            _number_or_word,
-        ),
+        int | str | Sequence[str | Sequence[int]] | None, Option(None, _palette, _number_or_word)
     ]
-    weights: Annotated[
-        ImageSource | None,
-        Option(None, lambda source: source, "a grey image that is bright where error matters"),
-    ]
-    start: Annotated[
-        Drawing | FilePath | None,
-        Option(
-            None, lambda source: source, "a drawing to continue; the count includes its commands"
-        ),
-    ]
-    target_error: Annotated[
-        float | None,
-        Option(
-            None,
-            _optional(checks.real, 0, 255),
-            "uses the fewest commands that reach this RMSE, in 0-255 levels",
-            float,
-        ),
-    ]
+    weights: Annotated[ImageSource | None, Option(None, lambda source: source)]
+    start: Annotated[Drawing | FilePath | None, Option(None, lambda source: source)]
+    target_error: Annotated[float | None, Option(None, _real(0, 255), float)]
     max_bytes: Annotated[
-        int | None,
-        Option(
-            None,
-            _optional(checks.whole, 1, MAX_FILE_BYTES),
-            "gives the best drawing whose SVG, as it is sent, has at most so many bytes",
-            _number_or_word,
-        ),
+        int | None, Option(None, _whole(1, limits.MAX_FILE_BYTES), _number_or_word)
     ]
-    sent_as: Annotated[
-        Callable[[Drawing], str | bytes] | None,
-        Option(
-            None,
-            _optional(_sent_as),
-            "a function from a drawing to what max_bytes counts, in place of the SVG",
-            None,
-        ),
-    ]
-    timeout: Annotated[
-        float | None,
-        Option(
-            None, _optional(checks.real, 1e-6, MAX_NUMBER), "the most seconds for an image", float
-        ),
-    ]
-    max_pixels: Annotated[
-        int,
-        Option(
-            MAX_INPUT_PIXELS,
-            _max_pixels,
-            "refuses larger images before decoding them",
-            _number_or_word,
-        ),
-    ]
-    progress: Annotated[
-        ProgressCallback | None,
-        Option(
-            None,
-            _optional(_function),
-            "a function that is told the share done, and may return False to cancel",
-            None,
-        ),
-    ]
+    sent_as: Annotated[Callable[[Drawing], str | bytes] | None, Option(None, _sent_as, None)]
+    timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
+    max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
+    progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
 
 
-def describe(kind: type) -> dict[str, Option]:
-    """The options that a TypedDict of them declares, by name."""
-    hints = get_type_hints(kind, include_extras=True)
-    return {name: hint.__metadata__[0] for name, hint in hints.items()}
+def describe(*kinds: type) -> dict[str, Option]:
+    """The options that TypedDicts declare, by name, with the help from their docstrings."""
+    text = "\n".join(inspect.cleandoc(kind.__doc__ or "") for kind in kinds)
+    helps = dict(re.findall(r"^(\w+): (.*)", re.sub(r"\n +", " ", text), re.MULTILINE))
+    options = {}
+    for name, hint in get_type_hints(kinds[0], include_extras=True).items():
+        (option,) = hint.__metadata__
+        default = "" if option.default is None else f" Default: {option.default}."
+        options[name] = option._replace(help=helps.get(name, "") + default)
+    return options
 
 
-FIT_OPTIONS = describe(FitOptions)
-FUNCTION_OPTIONS = describe(FunctionOptions)
+FIT_OPTIONS = describe(FitOptions, _SharedOptions)
+FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions)
 
 
 def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
     """Every known option, checked, with the defaults filled in."""
     if unknown := given.keys() - known.keys():
         raise OptionError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
-    return {
-        name: checks.named(OptionError, name, option.check, given.get(name, option.default))
-        for name, option in known.items()
-    }
+    checked = {name: option.default for name, option in known.items()} | dict(given)
+    for name, value in checked.items():
+        if value is not None or known[name].default is not None:
+            checked[name] = checks.named(OptionError, name, known[name].check, value)
+    return checked
 
 
 def fit_settings(given: Mapping[str, Any]) -> Settings:
@@ -337,7 +219,7 @@ def documenting(options: Mapping[str, Option]) -> Callable[[F], F]:
     """Adds every option to a function's docstring."""
 
     def add(function: F) -> F:
-        entries = (f"    {name}: {option.text}." for name, option in options.items())
+        entries = (f"    {name}: {option.help}" for name, option in options.items())
         function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Options:", *entries])
         return function
 

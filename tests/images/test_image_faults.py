@@ -98,7 +98,7 @@ def test_odd_exif_costs_nothing_but_itself(metadata, turns, file_format, photo):
     wanted = np.rot90(pixels(encoded(stored, file_format)), -turns)
     assert np.array_equal(pixels(data), wanted)
     assert strokewise.fit(data, count=1, size=9).width == 164
-    with quietly():
+    with quietly:
         opened = Image.open(io.BytesIO(data))
     assert next(strokewise.Engine().fit_many([opened], count=1)).width == 164
 
@@ -253,7 +253,7 @@ def test_other_threads_keep_their_warnings(caplog):
         with pytest.raises(UserWarning):
             warnings.warn("theirs", stacklevel=1)
 
-    with quietly():
+    with quietly:
         (thread := threading.Thread(target=complain)).start()
         thread.join()
     assert "theirs" in caplog.text

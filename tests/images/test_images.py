@@ -13,7 +13,7 @@ import strokewise
 from helpers import cut_out, encoded, rmse, run_command
 from strokewise.formats.encoding import FORMATS
 from strokewise.images.reading import read_target
-from strokewise.support.sizes import scaled
+from strokewise.support.pixels import scaled
 
 
 def pixels(source):

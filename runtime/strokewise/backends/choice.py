@@ -33,9 +33,8 @@ def check_device(name: Any) -> str:
 def why_unusable(device: int) -> str | None:
     count, why = cuda.survey()
     if device >= count:
-        return (
-            f"there {'is 1 GPU' if count == 1 else f'are {count} GPUs'}, from 0" if count else why
-        )
+        there_are = "there is 1 GPU" if count == 1 else f"there are {count} GPUs"
+        return f"{there_are}, from 0" if count else why
     try:
         with cuda.starting:
             return _trial(device)
@@ -55,19 +54,16 @@ def _trial(device: int) -> str | None:
         error_there, error_here = gpu.error(ours, target), ONE_THREAD.error(ours, target)
     except (StrokewiseError, cuda.native().Failure) as error:
         return f"a trial fit failed ({error})"
-    if abs(error_there - error_here) > 0.1 or error_here > TRIAL_SLACK * ONE_THREAD.error(
-        wanted, target
-    ):
+    most = TRIAL_SLACK * ONE_THREAD.error(wanted, target)
+    if abs(error_there - error_here) > 0.1 or error_here > most:
         return "a trial fit gave a wrong result"
     return None
 
 
 def _trial_fit(backend: Backend, target: Target) -> DisplayList:
     """One pass and one sweep of straight shapes, and then of curved ones."""
-    blank, bases = (
-        DisplayList(*target.size, "over", None),
-        (BUILT_IN["triangle"], BUILT_IN["stroke"]),
-    )
+    blank = DisplayList(*target.size, "over", None)
+    bases = BUILT_IN["triangle"], BUILT_IN["stroke"]
     start = FitStart(blank, np.zeros(0), np.zeros(0, bool), 10, math.inf, fit_background=True)
     batch = backend.new_batch()
     batch.add(target.pixels, start)

@@ -4,25 +4,14 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from strokewise.backends import render
-from strokewise.backends.protocol import (
-    Backend,
-    Batch,
-    Propose,
-    R,
-    RefitGoal,
-    RefitPart,
-    Refitted,
-    T,
-    Work,
-)
+from strokewise.backends.protocol import Batch, Propose, R, RefitGoal, RefitPart, Refitted, T, Work
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.display_list import DisplayList
-from strokewise.images.color import Pixels
 from strokewise.images.reading import read_for_fitting, snapshot
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.networks.controller import Controller
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Pixels, Size
 from strokewise.support.threads import Pool
 
 
@@ -60,8 +49,8 @@ class CpuBackend:
 
     def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Refitted]:
         return [
-            kernels.refit(drawing.native, frozen, pixels, error, *goal)
-            for drawing, frozen, pixels, error in parts
+            kernels.refit(each.native, frozen, pixels, error, *goal)
+            for each, frozen, pixels, error in parts
         ]
 
     def render(self, drawing: DisplayList, size: Size) -> Pixels:
@@ -77,4 +66,4 @@ def on_cpu(batch: Batch) -> kernels.Batch:
     return batch
 
 
-ONE_THREAD: Backend = CpuBackend(Pool(1))
+ONE_THREAD = CpuBackend(Pool(1))

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Geometry, Paints
-from strokewise.images.color import Pixels
 from strokewise.images.reading import ImageSource, WorkSize
 from strokewise.images.target import Target
 from strokewise.networks.controller import Controller
-from strokewise.support.colors import Color
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Color, Pixels, Size
 from strokewise.support.threads import Pool
 
 T = TypeVar("T")
@@ -115,11 +113,9 @@ def results(
     batch: Batch, starts: Sequence[FitStart], bases: tuple[Descriptor, ...]
 ) -> list[Fitted]:
     """Ends the batch."""
-    fitted = []
+    fitted, natives = [], [basis.native for basis in bases]
     for image, (canvas, *_) in enumerate(starts):
-        geometry, paints, orders, background, palette = batch.result(
-            image, [b.native for b in bases]
-        )
+        geometry, paints, orders, background, palette = batch.result(image, natives)
         commands = Geometry(bases, *geometry), Paints(*paints)
         drawing = DisplayList(canvas.width, canvas.height, canvas.blend, background, *commands)
         fitted.append(Fitted(drawing, orders, palette))

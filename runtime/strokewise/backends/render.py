@@ -1,27 +1,26 @@
 """Replays a drawing onto pixels, and measures it against an image."""
 
 import math
-from types import SimpleNamespace
 from typing import cast
 
 import numpy as np
+import PIL
 from numpy.typing import NDArray
 from PIL import Image
 
 from strokewise.commands.display_list import DisplayList
-from strokewise.images.color import Pixels
 from strokewise.images.reading import ImageSource, read_original
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support import checks
-from strokewise.support.colors import Color
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_NUMBER, MAX_RENDER_PIXELS, MAX_SIDE
-from strokewise.support.sizes import Size, scaled
+from strokewise.support.pixels import Color, Pixels, Size, scaled
 from strokewise.support.threads import Pool, shared_pool
 
 # Fewer are drawn in less time than a thread takes to start. More would hold up Ctrl-C.
 FEWEST_PIXELS_A_PART, MOST_PIXELS_A_PART = 250_000, 16_000_000
+PILLOW = int(PIL.__version__.partition(".")[0])
 
 
 def checked_size(size: Size, scale: float) -> Size:
@@ -71,5 +70,6 @@ def picture(drawing: DisplayList, scale: float = 1, pool: Pool | None = None) ->
     pixels = render(drawing, size := checked_size(drawing.size, scale), pool)
     if drawing.background is None:
         return Image.fromarray(pixels)
-    capsules = kernels.arrow_capsules(pixels.view(np.uint32))
-    return Image.fromarrow(SimpleNamespace(__arrow_c_array__=lambda: capsules), "RGB", size)
+    padded = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1)
+    # Arrow gives RGB without a copy, which would double the time. Before 13, Pillow crashes on it.
+    return Image.fromarrow(padded, "RGB", size) if PILLOW >= 13 else padded.convert("RGB")

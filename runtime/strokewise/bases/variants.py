@@ -48,9 +48,8 @@ class Variant:
             # Margins are cut equally, so that the centre and the long side stay.
             rows, columns = (_margin(drawn.any(axis=axis)) for axis in (1, 0))
             rows, columns = (rows, 0) if rows > columns else (0, columns)
-            return np.asarray(
-                255 * drawn[rows : side - rows, columns : side - columns] + 0.5, np.uint8
-            )
+            inside = drawn[rows : side - rows, columns : side - columns]
+            return np.asarray(255 * inside + 0.5, np.uint8)
         with Image.open(io.BytesIO(self.png or b""), formats=["PNG"]) as image:
             if image.mode != "L" or max(image.size) > MAX_MASK_SIDE:
                 raise ValueError(

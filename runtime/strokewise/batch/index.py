@@ -35,10 +35,8 @@ class Index:
         self._db.executemany("INSERT OR IGNORE INTO inputs VALUES (?)", rows)
 
     def inputs(self) -> Iterator[str]:
-        return (
-            os.fsdecode(path)
-            for (path,) in self._db.execute("SELECT path FROM inputs ORDER BY path")
-        )
+        rows = self._db.execute("SELECT path FROM inputs ORDER BY path")
+        return (os.fsdecode(path) for (path,) in rows)
 
     def add_records(self, path: str, ours: bool, is_wanted: Callable[[str], bool]) -> int:
         """Returns how many rows were whole. Those that are not `ours` are another part's."""

@@ -107,10 +107,8 @@ class _Finder:
     def is_ours(self, path: str) -> bool:
         """Whether a shell's pattern may have named it along with the input that it came from."""
         (folder, name), stem = os.path.split(path), os.path.splitext(path)[0]
-        is_ours = _OWN_FILE.fullmatch(name) or (
-            os.path.isfile(stem) and (name.endswith(".svg") or is_output(path))
-        )
-        return bool(is_ours) and self._holds_outputs(folder)
+        is_drawn = os.path.isfile(stem) and (name.endswith(".svg") or is_output(path))
+        return bool(_OWN_FILE.fullmatch(name) or is_drawn) and self._holds_outputs(folder)
 
     def _holds_outputs(self, folder: str) -> bool:
         return os.path.join(os.path.realpath(folder), "").startswith(self._output)

@@ -22,7 +22,6 @@ from strokewise.fitting.error_goal import is_missed, missed
 from strokewise.fitting.settings import Settings, resolve
 from strokewise.formats import encoding
 from strokewise.formats.json_format import to_json
-from strokewise.formats.settings import check_extras
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
 from strokewise.options import FIT_OPTIONS, check_options
@@ -165,10 +164,9 @@ def new_job(
     if formats is None:
         formats = ["svg" if checked["blend"] == "over" else "json"]
     names = formats.split(",") if isinstance(formats, str) else list(formats)
-    names = [
-        checks.named(OptionError, "format", checks.one_of, name, FORMATS) for name in names or [""]
-    ]
-    check_extras(extras, names, checked["blend"])
+    for name in names or [""]:
+        checks.named(OptionError, "format", checks.one_of, name, FORMATS)
+    encoding.check_extras(extras, names, checked["blend"])
     devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
     if len({name.partition(":")[0] for name in devices}) > 1:
         raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
@@ -219,10 +217,8 @@ def _basis_facts(name: str) -> list[Any]:
     if isinstance(basis, Basis):
         module = sys.modules.get(name.partition(":")[0]) if basis.function else None
         source = getattr(module, "__file__", None) or name
-        facts += [
-            os.path.isfile(source) and _digest(Path(source).read_bytes()),
-            basis.grid.describe(),
-        ]
+        content = os.path.isfile(source) and _digest(Path(source).read_bytes())
+        facts += [content, basis.grid.describe()]
     return facts
 
 

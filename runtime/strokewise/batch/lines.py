@@ -20,7 +20,7 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.formats.json_format import to_json
 from strokewise.support.errors import BatchError
 
-SHARD_LINES = 1000
+SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
 LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
 _NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.jsonl")

@@ -144,9 +144,8 @@ class _Run:
         fresh = iter(pending() if pending else ())
         total, fitted, skipped, failed, report, unreached = self._summary
         for row in chunk:
-            record = self._ledger.record(
-                row, next(fresh) if isinstance(row.work, Item) else row.work
-            )
+            result = next(fresh) if isinstance(row.work, Item) else row.work
+            record = self._ledger.record(row, result)
             unreached += record.status == UNREACHED
             if record.status == FAILED:
                 failed += 1

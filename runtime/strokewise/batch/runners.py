@@ -20,7 +20,7 @@ Pending = Callable[[], list[Result]]
 
 # How long to wait for a scheduler, and for a worker where it has none.
 CONNECT_SECONDS, WORKER_SECONDS = 20, 30
-POLL_SECONDS = 2
+POLL_SECONDS = 2  # Soon enough to notice a loss, and no load on the scheduler.
 
 
 class Local:

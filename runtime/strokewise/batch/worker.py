@@ -22,7 +22,6 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import batch_size, fit_each
 from strokewise.formats import encoding
-from strokewise.formats.settings import longest_output
 from strokewise.images.reading import reading
 from strokewise.options import fit_settings
 from strokewise.support.errors import (
@@ -55,7 +54,7 @@ class Worker:
     def _context_with(self, companions: Mapping[str, str]) -> Context:
         job = self._job
         settings = fit_settings({**job.options, **companions})
-        settings = replace(settings, sent_as=longest_output(job.extras, job.formats))
+        settings = replace(settings, sent_as=encoding.longest_output(job.extras, job.formats))
         return Context(settings, self._device.backend(settings.beyond_gpu()), Monitor())
 
     def run(self, items: Sequence[Item]) -> list[Result]:
@@ -124,9 +123,8 @@ class Worker:
         stem = os.path.join(self._job.output, item.name)
         for name in list(record.outputs):
             try:
-                write_output(
-                    f"{stem}.{name}", files[name], self._job.state, item.ours.get(name, ())
-                )
+                ours = item.ours.get(name, ())
+                write_output(f"{stem}.{name}", files[name], self._job.state, ours)
             except OutputError as error:
                 del record.outputs[name]
                 record = record._replace(status=FAILED, cause=str(error))

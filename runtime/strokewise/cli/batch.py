@@ -19,18 +19,17 @@ from strokewise.support.files import read_maybe_empty, to_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="folders, globs or images")
-    parser.add_argument(
-        "--list", metavar="FILE", help="a file of inputs, one a line, or - for stdin"
-    )
-    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="where to write")
-    parser.add_argument(
+    add = parser.add_argument
+    add("inputs", nargs="*", metavar="INPUT", help="folders, globs or images")
+    add("--list", metavar="FILE", help="a file of inputs, one a line, or - for stdin")
+    add("-o", "--output", required=True, metavar="FOLDER", help="where to write")
+    add(
         "--format",
         action="append",
         help="any of fit's, or jsonl, with commas between (default: svg; json with the add blend)",
     )
-    parser.add_argument("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")
+    add("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
+    add("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")
     streams.add_extra_arguments(parser)
     add_options(parser, FIT_OPTIONS)
     add_device_options(parser)

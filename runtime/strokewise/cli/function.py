@@ -67,9 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.at:
         with _reading(arguments.at) as data:
             at = read_times(data, flags, signal.date_order)
-            if (at.dtype.kind == "M") != (
-                signal.times is not None and signal.times.dtype.kind == "M"
-            ):
+            has_dates = signal.times is not None and signal.times.dtype.kind == "M"
+            if (at.dtype.kind == "M") != has_dates:
                 raise SignalError("its times and the signal's must both be dates, or both numbers")
     (fit,) = Engine().fit_functions(signal.values, signal.times, **options)
     own_times = np.arange(fit.length) if signal.times is None else signal.times
@@ -95,9 +94,8 @@ def _formats(arguments: argparse.Namespace) -> dict[str, str]:
     if arguments.plot in formats:
         raise OptionError("the plot cannot go to stdout with another output; give -o")
     if arguments.plot:
-        formats[arguments.plot] = (
-            "svg" if arguments.plot == "-" else format_of(arguments.plot, ["svg"])
-        )
+        plot = arguments.plot
+        formats[plot] = "svg" if plot == "-" else format_of(plot, ["svg"])
     if arguments.at == arguments.input == "-":
         raise OptionError("the signal and --at cannot both come from stdin")
     for name in filter(None, (arguments.input, arguments.at)):

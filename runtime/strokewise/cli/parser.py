@@ -27,7 +27,7 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
         if option.from_text is None:
             continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
-        text = option.text + "; with commas between" * (name == "bases")
+        text = option.help + " Put commas between several." * (name in ("bases", "palette"))
         parser.add_argument(*flags, type=option.from_text, default=option.default, help=text)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from strokewise.support.monitor import ProgressCallback
 
-DELAY_SECONDS = 0.5
+DELAY_SECONDS = 0.5  # For shorter work, a bar would only flicker.
 
 
 @contextlib.contextmanager

@@ -10,7 +10,6 @@ from strokewise.drawing import Drawing
 from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
-from strokewise.formats.settings import check_extras, longest_output
 from strokewise.formats.svg_frame import Blur
 from strokewise.images.reading import ImageSource
 from strokewise.support.errors import OptionError, OutputError, reason
@@ -43,24 +42,21 @@ def protect_input(name: str, outputs: Iterable[str]) -> None:
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "-o",
         "--output",
         action="append",
         metavar="FILE",
         help="a file to write, in the format of its suffix; may be repeated (default: -, stdout)",
     )
-    parser.add_argument(
+    add(
         "--format",
         choices=encoding.FORMATS,
         help="the format for stdout (default: svg, or json with the add blend)",
     )
-    parser.add_argument(
-        "--animation", metavar="FILE", help="a .gif or .webp of the drawing being made"
-    )
-    parser.add_argument(
-        "--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages"
-    )
+    add("--animation", metavar="FILE", help="a .gif or .webp of the drawing being made")
+    add("--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages")
     add_extra_arguments(parser)
 
 
@@ -72,16 +68,15 @@ def _pixels_or_percentage(text: str) -> Blur:
 
 
 def add_extra_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--scale", type=float, help="the size of raster outputs, as a multiple")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--scale", type=float, help="the size of raster outputs, as a multiple")
+    add(
         "--blur",
         type=_pixels_or_percentage,
         default=0,
         help="blurs an SVG, by this many pixels, or by 2%% and so on of its long side",
     )
-    parser.add_argument(
-        "--include-original", action="store_true", help="puts the image in the .html inspector"
-    )
+    add("--include-original", action="store_true", help="puts the image in the .html inspector")
 
 
 class DrawingOutputs:
@@ -102,11 +97,10 @@ class DrawingOutputs:
         if self._stages:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
         title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
-        self.extras = encoding.Extras(
-            arguments.scale, arguments.blur, None, arguments.include_original, title
-        )
-        check_extras(self.extras, self._formats.values(), blend)
-        self.sent_as = longest_output(self.extras, self._formats.values())
+        scale, blur = arguments.scale, arguments.blur
+        self.extras = encoding.Extras(scale, blur, None, arguments.include_original, title)
+        encoding.check_extras(self.extras, self._formats.values(), blend)
+        self.sent_as = encoding.longest_output(self.extras, self._formats.values())
         inputs = [getattr(arguments, name, None) for name in ("input", "weights", "image")]
         for name in filter(None, [*inputs, *getattr(arguments, "bases", ())]):
             protect_input(name, self._formats)

@@ -21,13 +21,9 @@ TOO_MANY = f"a drawing can have at most {MAX_COMMANDS:,} commands"
 
 
 def checked_drawing(
-    commands: Iterable[Command],
-    width: Any,
-    height: Any,
-    background: Any,
-    blend: Any,
-    own: Iterable[Descriptor],
+    commands: Iterable[Command], own: Iterable[Descriptor], *canvas: Any
 ) -> DisplayList:
+    width, height, background, blend = canvas
     width = checks.named(DrawingError, "width", checks.whole, width, 1, MAX_SIDE)
     height = checks.named(DrawingError, "height", checks.whole, height, 1, MAX_SIDE)
     blend = checks.named(DrawingError, "blend", checks.one_of, blend, ("over", "add"))
@@ -39,10 +35,8 @@ def checked_drawing(
     names, params, colors, alphas = ([row[field] for row in rows] for field in range(4))
     geometry = _geometry(names, params, list(own))
     low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
-    paints = Paints(
-        _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8).reshape(-1, 3),
-        _numbers("alpha", list(zip(alphas)), 1, low, high),
-    )
+    levels = _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8)
+    paints = Paints(levels.reshape(-1, 3), _numbers("alpha", list(zip(alphas)), 1, low, high))
     quantisation = Quantisation.found_in(geometry, paints)
     return DisplayList(width, height, blend, background, geometry, paints, quantisation)
 
@@ -55,27 +49,20 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geo
     if not (set(map(type, names)) <= {str} and known.keys() >= set(names)):
         _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
     places = {name: place for place, name in enumerate(dict.fromkeys([*defined, *names]))}
-    bases, indices = (
-        tuple(map(known.__getitem__, places)),
-        np.array([places[n] for n in names], np.int32),
-    )
+    bases = tuple(known[name] for name in places)
+    indices = np.array([places[name] for name in names], np.int32)
 
     widths = np.array([basis.width for basis in bases], int)[indices]
-    letters = "".join(
-        np.array([basis.kinds.ljust(basis.width) for basis in bases], object)[indices]
-    )
-    kinds = np.frombuffer(letters.encode(), np.uint8)
+    letters = np.array([basis.kinds.ljust(basis.width) for basis in bases], object)
+    kinds = np.frombuffer("".join(letters[indices]).encode(), np.uint8)
     lows = np.where((kinds == ord("r")) | (kinds == ord("w")), 0, -MAX_NUMBER)
     numbers = _numbers("params", params, widths, lows, MAX_NUMBER)
-    variants, ends, is_own = np.zeros(len(names), np.int32), widths.cumsum() - 1, indices < len(own)
+    ends, is_own = widths.cumsum() - 1, indices < len(own)
     for index, basis in enumerate(own):
         given = np.where(indices == index, numbers[ends], 0)[:, None].tolist()
-        variants += _numbers("variant", given, 1, 0, len(basis.variants) - 1, whole=True).astype(
-            np.int32
-        )
-    return Geometry(
-        bases, indices, variants, offsets_of(widths - is_own), np.delete(numbers, ends[is_own])
-    )
+        _numbers("variant", given, 1, 0, len(basis.variants) - 1, whole=True)
+    variants, numbers = (numbers[ends] * is_own).astype(np.int32), np.delete(numbers, ends[is_own])
+    return Geometry(bases, indices, variants, offsets_of(widths - is_own), numbers)
 
 
 def _numbers(
@@ -88,9 +75,8 @@ def _numbers(
         if set(map(type, flat)) <= {int, float}:
             with contextlib.suppress(OverflowError):
                 values = np.array(flat, np.float64)
-                if ((values >= lows) & (values <= high)).all() and not (
-                    whole and (values % 1).any()
-                ):
+                is_whole = not (whole and (values % 1).any())
+                if is_whole and ((values >= lows) & (values <= high)).all():
                     return values
 
     each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())

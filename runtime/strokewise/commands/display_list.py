@@ -10,7 +10,7 @@ import numpy as np
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.quantisation import FINE, Quantisation
 from strokewise.commands.table import Command, Geometry, Paints, Rows
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,8 @@ class DisplayList:
     def take(self, rows: Rows) -> Self:
         """Those commands, with no error."""
         canvas = self.width, self.height, self.blend, self.background
-        return type(self)(
-            *canvas, self.geometry.take(rows), self.paints.take(rows), self.quantisation
-        )
+        commands = self.geometry.take(rows), self.paints.take(rows)
+        return type(self)(*canvas, *commands, self.quantisation)
 
     def with_commands_of(self, *parts: "DisplayList") -> Self:
         geometry = Geometry.joined([part.geometry for part in parts])

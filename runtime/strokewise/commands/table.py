@@ -57,21 +57,17 @@ class Geometry(NamedTuple):
         lengths = self.offsets[1:][rows] - starts
         offsets = offsets_of(lengths)
         places = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
-        return Geometry(
-            self.bases, self.indices[rows], self.variants[rows], offsets, self.numbers[places]
-        )
+        columns = self.indices[rows], self.variants[rows], offsets
+        return Geometry(self.bases, *columns, self.numbers[places])
 
     @staticmethod
     def joined(parts: Sequence["Geometry"]) -> "Geometry":
         bases = tuple(dict.fromkeys(basis for part in parts for basis in part.bases))
         indices = [np.array(list(map(bases.index, p.bases)), np.int32)[p.indices] for p in parts]
-        return Geometry(
-            bases,
-            np.concatenate(indices),
-            np.concatenate([part.variants for part in parts]),
-            offsets_of(np.concatenate([part.lengths for part in parts])),
-            np.concatenate([part.numbers for part in parts]),
-        )
+        variants = np.concatenate([part.variants for part in parts])
+        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        numbers = np.concatenate([part.numbers for part in parts])
+        return Geometry(bases, np.concatenate(indices), variants, offsets, numbers)
 
     def by_basis(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.float64]]]:
         """The rows of the commands of each basis and length, and their `params`."""
@@ -89,9 +85,8 @@ class Geometry(NamedTuple):
 
     def moved(self, x: float, y: float) -> "Geometry":
         kinds = self.kinds()
-        return self._replace(
-            numbers=self.numbers + x * (kinds == ord("x")) + y * (kinds == ord("y"))
-        )
+        shifts = x * (kinds == ord("x")) + y * (kinds == ord("y"))
+        return self._replace(numbers=self.numbers + shifts)
 
     def _groups(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.intp]]]:
         keys = self.lengths * len(self.bases) + self.indices

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,8 @@ class Basis(UserFunction):
             if suffix in FONT_SUFFIXES:
                 variants = sources.font_variants(data, characters)
             else:
-                variants = [
-                    (sources.svg_variant if suffix == ".svg" else sources.stamp_variant)(data)
-                ]
+                read = sources.svg_variant if suffix == ".svg" else sources.stamp_variant
+                variants = [read(data)]
         except ImportError:
             raise
         except Exception as error:  # Each parser has its own exceptions.
@@ -75,10 +75,8 @@ class Basis(UserFunction):
         params, outline = self.grid[index], self.outline
         if outline is None:
             return self.once(index, lambda: Variant.from_mask(self.draw(index), params))
-        return self.once(
-            index,
-            lambda: self.guarded(index, lambda: sources.path_variant(outline(params), params)),
-        )
+        draw = partial(self.guarded, index, lambda: sources.path_variant(outline(params), params))
+        return self.once(index, draw)
 
     def draw(self, index: int) -> NDArray[np.uint8]:
         size = self.resolution, self.resolution

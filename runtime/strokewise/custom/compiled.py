@@ -20,10 +20,8 @@ def entry_point(function: Any, names: list[str]) -> Any:
     numba: Any = importlib.import_module("numba")  # Late: it takes longer than most fits do.
 
     record = numba.from_dtype(record_type(names))
-    types = numba.types
-    signature = types.intc(
-        types.CPointer(record), types.CPointer(types.float32), types.intc, types.intc
-    )
+    integer, pointer = numba.types.intc, numba.types.CPointer
+    signature = integer(pointer(record), pointer(numba.types.float32), integer, integer)
 
     def draw(params: Any, out: Any, width: int, height: int) -> int:
         try:  # Without this, numba would print the exception and return 0.

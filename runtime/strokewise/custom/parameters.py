@@ -16,7 +16,7 @@ Ranges = Mapping[str, tuple[float, float] | Sequence[Any]]
 
 # Each variant costs a mask. A range has this many steps where the variants allow it.
 VARIANTS, STEPS = 256, 16
-NEIGHBOURS = 12
+NEIGHBOURS = 12  # About as many as one polishing has trials for.
 
 
 class ParameterGrid:
@@ -29,12 +29,8 @@ class ParameterGrid:
         if math.prod(sizes) <= most:
             grid = np.array(list(itertools.product(*map(range, sizes))), int)
         else:
-            grid = np.unique(
-                np.stack(
-                    [np.resize(rng.permutation(n), most)[rng.permutation(most)] for n in sizes], 1
-                ),
-                axis=0,
-            )
+            columns = [np.resize(rng.permutation(n), most)[rng.permutation(most)] for n in sizes]
+            grid = np.unique(np.stack(columns, 1), axis=0)
         # Shuffled, so that the first few are a fair sample of all.
         self.steps = rng.permutation(grid)  # [variants, parameters]
 
@@ -42,10 +38,8 @@ class ParameterGrid:
         return len(self.steps)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return {
-            name: axis[i]
-            for (name, axis), i in zip(self.axes.items(), self.steps[index], strict=True)
-        }
+        steps = zip(self.axes.items(), self.steps[index], strict=True)
+        return {name: axis[step] for (name, axis), step in steps}
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -55,11 +49,10 @@ class ParameterGrid:
 
     def features(self) -> NDArray[np.float32]:
         """A generator's input: a range as -1 to 1, and a choice as a 1 among zeros."""
+        axes = zip(self.steps.T, self.axes.values(), self.continuous, strict=True)
         columns = [
             2 * steps[:, None] / (STEPS - 1) - 1 if continuous else np.eye(len(axis))[steps]
-            for steps, axis, continuous in zip(
-                self.steps.T, self.axes.values(), self.continuous, strict=True
-            )
+            for steps, axis, continuous in axes
         ]
         return np.hstack([np.ones((len(self), 1)), *columns]).astype(np.float32)
 
@@ -71,10 +64,8 @@ def nearest(points: NDArray[Any]) -> list[list[int]]:
     # Noise breaks the ties between choices, so that polishing can reach them all.
     distances += 1e-3 * np.random.default_rng(0).random(distances.shape)
     np.fill_diagonal(distances, np.inf)
-    others: list[list[int]] = distances.argsort(axis=1)[
-        :, : min(NEIGHBOURS, len(points) - 1)
-    ].tolist()
-    return others
+    count = min(NEIGHBOURS, len(points) - 1)
+    return list(distances.argsort(axis=1)[:, :count].tolist())
 
 
 def _axis(name: str, values: Any) -> list[Any]:

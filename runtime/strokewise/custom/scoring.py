@@ -51,10 +51,8 @@ def stand_in_for(basis: Basis, bundle: Bundle | None, count: int) -> StandIn:
         key = bundle.description["sha256"][GENERATOR]
         return basis.once(key, lambda: _from_masks(basis, _generated_masks(basis, bundle), True))
     tried = affordable(basis, count)
-    return basis.once(
-        ("real", tried),
-        lambda: _from_masks(basis, [_real_mask(basis, i) for i in range(tried)], False),
-    )
+    masks = (_real_mask(basis, index) for index in range(tried))
+    return basis.once(("real", tried), lambda: _from_masks(basis, list(masks), False))
 
 
 @contextlib.contextmanager
@@ -99,9 +97,8 @@ def on_square(mask: NDArray[np.uint8], side: int) -> NDArray[np.float32]:
     """The mask in the middle of a square that its long side fills, from 0 to 1."""
     height, width = mask.shape
     longest = 2 * max(width, height)  # Doubled, so that odd margins are whole.
-    doubled = np.pad(
-        mask.repeat(2, 0).repeat(2, 1), [[longest // 2 - height] * 2, [longest // 2 - width] * 2]
-    )
+    margins = [[longest // 2 - height] * 2, [longest // 2 - width] * 2]
+    doubled = np.pad(mask.repeat(2, 0).repeat(2, 1), margins)
     square = Image.fromarray(doubled).resize((side, side), Image.Resampling.BOX)
     return np.asarray(square, np.float32) / np.float32(255)
 
@@ -124,7 +121,6 @@ def _compiled(basis: Basis) -> StandIn:
         ) from error
     rows = np.array([list(basis.grid[i].values()) or [0] for i in range(len(basis))], float)
     source = entry.address, rows, min(basis.resolution, COMPILED_SIDE)
-    native = kernels.UserBasis(
-        [None] * len(basis), nearest(basis.grid.features()), basis.rotate, source
-    )
+    neighbours = nearest(basis.grid.features())
+    native = kernels.UserBasis([None] * len(basis), neighbours, basis.rotate, source)
     return StandIn(basis.name, basis=basis, masks=native, approximate=True, compiled=entry)

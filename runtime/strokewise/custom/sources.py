@@ -14,7 +14,7 @@ from strokewise.images.reading import read_target
 from strokewise.support.files import check_file_size
 from strokewise.support.limits import MAX_CROSSINGS, MAX_SEGMENTS, MAX_SVG_BYTES
 from strokewise.support.numbers import plain
-from strokewise.support.sizes import scaled
+from strokewise.support.pixels import scaled
 
 # A stamp is kept at this side at most. It is in every drawing and SVG that uses it.
 STAMP_SIDE = 256
@@ -50,10 +50,9 @@ def svg_variant(data: bytes) -> Variant:
         for element in svgelements.SVG.parse(io.BytesIO(data), reify=False).elements()
         if isinstance(element, svgelements.Shape) and element.values.get("visibility") != "hidden"
     ]
-    boxes = np.array([box for shape in shapes if (box := shape.bbox(with_stroke=True))]).reshape(
-        -1, 2
-    )
-    scale = WORKING_SIDE / max(np.ptp(boxes, axis=0).max() if len(boxes) else 0, 1e-9)
+    boxes = [box for shape in shapes if (box := shape.bbox(with_stroke=True))]
+    side = np.ptp(np.reshape(boxes, (-1, 2)), axis=0).max() if boxes else 0
+    scale = WORKING_SIDE / max(side, 1e-9)
     parts = [part for shape in shapes for part in _painted_parts(shape, scale)]
     _check_tangle(parts)
     # In pairs, and then pairs of those. One at a time, each would cost as much as all before it.
@@ -164,31 +163,14 @@ def _centred(path: Any, label: Any = None) -> Variant:
 
 
 def _variant(path: Any, x: float, y: float, side: float, label: Any) -> Variant:
-    import pathops
 
     path.simplify(fix_winding=True)
     path.convertConicsToQuads()
     if not (side > 0 and path.area > 0):
         raise ValueError(f"{'it' if label is None else repr(label)} has no shape with any area")
-    verbs = pathops.PathVerb
-    letters = {
-        verbs.MOVE: "M",
-        verbs.LINE: "L",
-        verbs.QUAD: "Q",
-        verbs.CUBIC: "C",
-        verbs.CLOSE: "Z",
-    }
-    outline = "".join(
-        letters[verb]
-        + " ".join(
-            _number((v - origin) / side)
-            for p in points
-            for v, origin in zip(p, (x, y), strict=True)
-        )
-        for verb, points in path
-    )
+    letters = {"MOVE": "M", "LINE": "L", "QUAD": "Q", "CUBIC": "C", "CLOSE": "Z"}
+    outline = ""
+    for verb, points in path:
+        values = (value / side for px, py in points for value in (px - x, py - y))
+        outline += letters[verb.name] + " ".join(plain(round(value, 4)) for value in values)
     return Variant.from_json({"outline": outline, "label": json.loads(json.dumps(label))})
-
-
-def _number(value: float) -> str:
-    return plain(round(value, 4))

@@ -36,9 +36,8 @@ class Wave(UserFunction):
         def draw() -> Sampled:
             size = (self.resolution,)
             values = self.call(index, size, lambda result: checked_values(result, size))
-            name = (
-                f"{self.name}#{index}" if len(self) > 1 or self.name in PAPER_WAVES else self.name
-            )
+            is_numbered = len(self) > 1 or self.name in PAPER_WAVES
+            name = f"{self.name}#{index}" if is_numbered else self.name
             samples = tuple((values / abs(values).max()).round(6).tolist())
             return Sampled(name, samples, self.periodic, json.dumps(self.grid[index]))
 

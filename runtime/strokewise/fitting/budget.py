@@ -2,6 +2,7 @@
 
 A fit weighs a command's gain and not its bytes, and few commands leave much to chance. So it is run
 with fewer of the bases and with each lower effort too. More of either can then never be worse.
+Each attempt starts afresh: carrying on saved at most a quarter of the time, and was sometimes worse.
 """
 
 import itertools
@@ -11,8 +12,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from strokewise.commands.display_list import DisplayList
-from strokewise.commands.quantisation import FINE, FINEST_LATTICE, SHORT_COLOR_STEP, Quantisation
-from strokewise.fitting.attempts import Attempts, first
+from strokewise.commands.quantisation import FINE, SHORT_COLOR_STEP, Quantisation
+from strokewise.fitting.attempts import Attempt, Attempts, first
 from strokewise.fitting.efforts import EFFORTS, Effort, effort_for
 from strokewise.fitting.settings import Settings, most_commands
 from strokewise.support.errors import OptionError
@@ -24,13 +25,10 @@ SHORT_BYTES, FRAME_BYTES = 40, 230
 # A lattice has this many steps to the side of one command's share of the picture.
 LATTICE_STEPS, FEWEST_SHARES = 16, 8
 # Any size divided by one of these is a short decimal.
-LATTICES = [
-    FINEST_LATTICE,
-    0.5,
-    *sorted(m * 10**e for m in (1, 2, 4, 5, 8, 16, 25) for e in range(6)),
-]
+LATTICES = [0.25, 0.5, *sorted(m * 10**e for m in (1, 2, 4, 5, 8, 16, 25) for e in range(6))]
 # Under this error, rounding colours to one digit may cost more than the bytes that it saves.
 FINE_ERROR = 8
+SPARE_SHARE = 0.75  # A drawing that takes less of the budget has bytes left for more digits.
 MOST_ATTEMPTS = 5  # For each way. The count has settled by then, or swings between two.
 # An attempt that is within this share of the budget is not made again.
 CLOSE_ENOUGH = 0.01
@@ -40,17 +38,13 @@ FEW_BASES = 4
 
 class _Found(NamedTuple):
     error: float
-    settings: Settings
-    drawing: DisplayList
+    attempt: Attempt  # With the count and the drawing that are within the budget.
 
 
 class Budget:
     def __init__(self, attempts: Attempts) -> None:
-        self._attempts, self._target, self._given = (
-            attempts,
-            attempts.target,
-            attempts.context.settings,
-        )
+        self._attempts, self._target = attempts, attempts.target
+        self._given = attempts.context.settings
         self.max_bytes, self._least = self._given.max_bytes or 0, self._given.under
 
     def size_of(self, drawing: DisplayList) -> int:
@@ -65,41 +59,35 @@ class Budget:
     def search(self) -> DisplayList:
         names = list(EFFORTS)[: list(EFFORTS).index(self._given.effort.name) + 1]
         efforts = [effort_for(n, self._given.passes, most_commands(self.max_bytes)) for n in names]
-        one_shape = replace(
-            self._given,
-            effort=efforts[0],
-            count=self._least + 1,
-            quantisation=self._coarse(FEWEST_SHARES),
-        )
+        one_shape = replace(self._given, effort=efforts[0], count=self._least + 1)
         probes = [replace(one_shape, proposers=(each,)) for each in self._given.proposers]
-        smallest = [self._attempts.make(probe).drawing for probe in probes]
+        coarse = self._coarse(FEWEST_SHARES)
+        smallest = [self._attempts.make(replace(probe, quantisation=coarse)) for probe in probes]
         # An image of one colour needs no shape, but may need every digit of that colour.
-        exact = self._attempts.make(replace(probes[0], quantisation=FINE)).drawing
-        if self._error_of(exact) == 0:
-            if self.holds(exact):
-                return exact
-            if len(exact) == self._least:
+        exact = self._attempts.make(probes[0])
+        if self._found(exact).error == 0:
+            if self.holds(exact.drawing):
+                return exact.drawing
+            if len(exact.drawing) == self._least:
                 smallest = [exact] * len(probes)
-        sizes = list(map(self.size_of, smallest))
+        sizes = [self.size_of(each.drawing) for each in smallest]
         if min(sizes) > self.max_bytes:
             raise OptionError(
                 f"max_bytes of {self.max_bytes:,} is too small; "
                 f"the least that works is {min(sizes):,}"
             )
         alone = {
-            place: min(
-                [_Found(self._error_of(drawing), probe, drawing), *self._climb([place], efforts)],
-                key=_error,
-            )
-            for place, (probe, drawing) in enumerate(zip(probes, smallest, strict=True))
+            place: min([self._found(attempt), *self._climb([place], efforts)], key=_error)
+            for place, attempt in enumerate(smallest)
             if sizes[place] <= self.max_bytes
         }
         ranked = sorted(alone, key=lambda place: alone[place].error)
         mixed = (found for mix in _mixes(ranked) for found in self._climb(mix, efforts))
-        return min([*alone.values(), *mixed], key=_error).drawing
+        return min([*alone.values(), *mixed], key=_error).attempt.drawing
 
-    def _error_of(self, drawing: DisplayList) -> float:
-        return self._attempts.context.backend.error(drawing, self._target, weighted=True)
+    def _found(self, attempt: Attempt) -> _Found:
+        backend = self._attempts.context.backend
+        return _Found(backend.error(attempt.drawing, self._target, weighted=True), attempt)
 
     def _climb(self, bases: Sequence[int], efforts: list[Effort]) -> Iterator[_Found]:
         """The quick efforts find out how to spend the bytes, and the slow ones go on from there."""
@@ -112,21 +100,22 @@ class Budget:
         alphas = [given.alpha] if given.alpha else [*SHARED_ALPHAS, *own_alphas]
         for effort in efforts:
             if best is not None and effort.exchanges:
-                ways = [replace(best.settings, effort=effort)]
+                found = self._fill(replace(best.attempt.settings, effort=effort))
             else:
-                count = best.settings.count if best else count
-                ways = [replace(short, effort=effort, alpha=each, count=count) for each in alphas]
-            found = [each for way in ways for each in self._fill(way)]
+                count = best.attempt.settings.count if best else count
+                way = replace(short, effort=effort, count=count)
+                found = [each for alpha in alphas for each in self._fill(replace(way, alpha=alpha))]
             best = min(found, key=_error, default=best)
-            if best and best.settings.quantisation.is_coarse and self._has_spare(best):
-                found += self._fill(
-                    replace(best.settings, effort=effort, quantisation=FINE, alpha=given.alpha)
-                )
+            if best and self._may_be_finer(best):
+                fine = replace(best.attempt.settings, quantisation=FINE, alpha=given.alpha)
+                found += self._fill(replace(fine, effort=effort))
                 best = min(found, key=_error, default=best)
             yield from found
 
-    def _has_spare(self, found: _Found) -> bool:
-        return found.error < FINE_ERROR or self.size_of(found.drawing) < 0.75 * self.max_bytes
+    def _may_be_finer(self, found: _Found) -> bool:
+        settings, _, drawing = found.attempt
+        has_spare = found.error < FINE_ERROR or self.size_of(drawing) < SPARE_SHARE * self.max_bytes
+        return settings.quantisation.is_coarse and has_spare
 
     def _coarse(self, count: int) -> Quantisation:
         area = math.prod(self._target.size)
@@ -134,14 +123,15 @@ class Budget:
         lattice = min(LATTICES, key=lambda step: abs(math.log(step / wanted)))
         return Quantisation(lattice, SHORT_COLOR_STEP)
 
-    def _fill(self, settings: Settings) -> Iterator[_Found]:
-        """Fits with the count that fills the budget. It yields nothing if no new command fits."""
-        count, tried, kept = settings.count, set[int](), list[DisplayList]()
+    def _fill(self, settings: Settings) -> list[_Found]:
+        """Fits with the count that fills the budget. There are none if no new command fits."""
+        count, tried, kept = settings.count, set[int](), list[Attempt]()
         while (count := min(max(count, self._least + 1), self._given.count)) not in tried:
             tried.add(count)
-            drawing = self._attempts.make(replace(settings, count=count)).drawing
+            _, placed, drawing = self._attempts.make(replace(settings, count=count))
             size, added = self.size_of(drawing), len(drawing) - self._least
-            kept.append(self._trimmed(drawing, size))
+            within = self._trimmed(drawing, size)
+            kept.append(Attempt(replace(settings, count=len(within)), placed, within))
             spare = self.max_bytes - size
             is_full = abs(spare) <= CLOSE_ENOUGH * self.max_bytes
             if is_full or len(tried) == MOST_ATTEMPTS or (spare > 0 and 2 * len(drawing) < count):
@@ -150,12 +140,8 @@ class Budget:
             each = (size - half) / (added - added // 2 or 1)
             count = len(drawing) + math.floor(spare / max(each, 1))
         # Those that were far from the count cannot win, and measuring them takes time.
-        longest = max(map(len, kept))
-        for drawing in kept:
-            if len(drawing) > self._least and len(drawing) >= 0.9 * longest:
-                yield _Found(
-                    self._error_of(drawing), replace(settings, count=len(drawing)), drawing
-                )
+        fewest = max(0.9 * max(len(each.drawing) for each in kept), self._least + 1)
+        return [self._found(each) for each in kept if len(each.drawing) >= fewest]
 
     def _trimmed(self, drawing: DisplayList, size: int) -> DisplayList:
         count = len(drawing)

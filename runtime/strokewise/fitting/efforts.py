@@ -57,10 +57,9 @@ EFFORTS = {
 RAW = replace(EFFORTS["oneshot"], name="raw")
 
 # A budget of bytes leaves few commands, so there is time to search for longer for each.
+_LONGER = replace(EFFORTS["best"], name="normal", exchanges=30, placing_pixels=200, work_pixels=450)
 BUDGET_EFFORTS = {
-    "normal": replace(
-        EFFORTS["best"], name="normal", exchanges=30, placing_pixels=200, work_pixels=450
-    ),
+    "normal": _LONGER,
     "best": replace(EFFORTS["best"], exchanges=200, placing_pixels=300),
 }
 BUDGET_COMMANDS = 150  # Past this many, those efforts would take seconds.

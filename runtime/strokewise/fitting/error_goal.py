@@ -1,5 +1,6 @@
 """The search for the fewest commands that reach `target_error`."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -8,10 +9,11 @@ import numpy as np
 from strokewise.backends import render
 from strokewise.commands.display_list import DisplayList
 from strokewise.fitting.attempts import Attempts, first
-from strokewise.fitting.measuring import measured
+from strokewise.fitting.extraction import measured
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
 
+# The first attempt costs little and shows the slope. Most searches end after about four.
 FIRST_COUNT, MOST_ATTEMPTS = 32, 6
 # On photos, the error falls about as this power of the count.
 USUAL_POWER = -0.19
@@ -33,21 +35,17 @@ def search(attempts: Attempts) -> DisplayList:
     """If no attempt reaches the goal, the closest is returned."""
     target, (settings, backend, _) = attempts.target, attempts.context
     goal, least = settings.target_error or 0, settings.under
-    most, failed = (
-        max(settings.likely_count, least + 1),
-        least,
-    )  # The largest count that fell short.
-    short = None
-    best = closest = None
-    count, power, last = least + FIRST_COUNT, USUAL_POWER, None
-    done, is_stuck = 0, False
-    while True:
-        done += 1
+    most = max(settings.likely_count, least + 1)
+    failed = least  # The largest count that fell short.
+    best = closest = source = last = None
+    count, power, is_stuck = least + FIRST_COUNT, USUAL_POWER, False
+    for done in itertools.count(1):
         count = min(max(count, failed + 1), most if best is None else len(best) - 1)
-        drawing = measured(
-            (attempt := attempts.make(replace(settings, count=count))).drawing, target, backend
-        )
+        attempt = attempts.make(replace(settings, count=count), source)
+        drawing = measured(attempt.drawing, target, backend)
         error = drawing.error or 0
+        if error <= goal or best is None:  # Once one reaches the goal, later ones prune that.
+            source = attempt
         if error <= goal:
             best = cut(drawing, target, attempts.context)
         else:
@@ -58,7 +56,7 @@ def search(attempts: Attempts) -> DisplayList:
             if count == most or (is_stuck and 2 * len(drawing) < count):
                 return closest or drawing
         elif len(best) - failed <= max(1, CLOSE_ENOUGH * failed) or done >= MOST_ATTEMPTS:
-            return best
+            break
         if last and error > 0:
             power = min(max(math.log(error / last[1]) / math.log(count / last[0]), -2), -0.05)
         last = count, max(error, 1e-9)
@@ -67,6 +65,12 @@ def search(attempts: Attempts) -> DisplayList:
         if best is None and 2 * len(drawing) < count:  # Only a far higher count may yet help.
             guess = max(guess, 4 * count)
         count = round(guess * (1 + CLOSE_ENOUGH / 2) ** (done if error > goal else -1))
+    assert best is not None
+    # Each round of sweeps gains a little, so a count that fell short may now be enough.
+    count = max(min(len(best) - 1, round(len(best) * (1 - CLOSE_ENOUGH / 2))), least + 1)
+    fewer = measured(attempts.make(replace(settings, count=count), source).drawing, target, backend)
+    fewer = best if is_missed(fewer.error, goal) else cut(fewer, target, attempts.context)
+    return min(best, fewer, key=len)
 
 
 def cut(drawing: DisplayList, target: Target, context: Context) -> DisplayList:

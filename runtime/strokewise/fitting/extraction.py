@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.backends.protocol import Backend
 from strokewise.bases.descriptor import BUILT_IN, Descriptor
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.quantisation import Quantisation
@@ -40,16 +41,9 @@ def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayLis
         paints.alphas[:] = settings.alpha
     if lattice and (paints.colors % color_step).any():  # A palette's and tiles' keep to no step.
         color_step = 1
-    drawing = DisplayList(
-        *target.size,
-        fitted.blend,
-        background and tuple(map(round, background)),
-        fitted.geometry._replace(numbers=numbers),
-        paints,
-        Quantisation(lattice, color_step),
-        work_size=target.work_size,
-    )
-    drawing = drawing.after(settings.start)
+    canvas = *target.size, fitted.blend, background and tuple(map(round, background))
+    commands = fitted.geometry._replace(numbers=numbers), paints, Quantisation(lattice, color_step)
+    drawing = DisplayList(*canvas, *commands, work_size=target.work_size).after(settings.start)
     return replace(drawing, geometry=_as_saved(drawing.geometry)) if drawing.bases else drawing
 
 
@@ -63,23 +57,18 @@ def _as_saved(geometry: Geometry) -> Geometry:
     listed = {names[basis]: list(basis.variants) for basis in saved}
     variants = geometry.variants.copy()
     for basis in stand_ins:
-        rows, known = (
-            geometry.indices == geometry.bases.index(basis),
-            listed.setdefault(names[basis], []),
-        )
+        rows = geometry.indices == geometry.bases.index(basis)
+        known = listed.setdefault(names[basis], [])
         chosen, inverse = np.unique(variants[rows], return_inverse=True)
         real, had = [basis.variant(index) for index in chosen.tolist()], set(known)
         known += [variant for variant in real if variant not in had]
         number_of = {variant: number for number, variant in enumerate(known)}
         variants[rows] = np.take([number_of[variant] for variant in real], inverse)
-    bases = {
-        name: Descriptor(name, variants=tuple(each)) for name, each in listed.items()
-    } | built_in
+    own = {name: Descriptor(name, variants=tuple(each)) for name, each in listed.items()}
+    bases = own | built_in
     places = {name: place for place, name in enumerate(bases)}
     indices = np.array([places.get(names.get(b, b.name), -1) for b in geometry.bases], np.int32)
-    return geometry._replace(
-        bases=tuple(bases.values()), indices=indices[geometry.indices], variants=variants
-    )
+    return Geometry(tuple(bases.values()), indices[geometry.indices], variants, *geometry[3:])
 
 
 def _distinct(bases: Sequence[Descriptor], taken: set[str]) -> dict[Descriptor, str]:
@@ -91,6 +80,14 @@ def _distinct(bases: Sequence[Descriptor], taken: set[str]) -> dict[Descriptor, 
         taken.add(name)
         names[basis] = name
     return names
+
+
+def measured(drawing: DisplayList, target: Target, backend: Backend) -> DisplayList:
+    """With its error from the target's reference. It is not rendered again if that is known."""
+    reference = target.reference
+    if drawing.error_size == reference.work_size:
+        return drawing
+    return replace(drawing, error=backend.error(drawing, reference), error_size=reference.work_size)
 
 
 def round_paints(colors: NDArray[Any], alphas: NDArray[Any], adds: bool, decimals: int) -> Paints:

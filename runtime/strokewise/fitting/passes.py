@@ -58,10 +58,8 @@ def fit_whole(targets: Sequence[Target], context: Context) -> list[Fitted]:
 def fit_start(target: Target, settings: Settings) -> FitStart:
     drawing = settings.carried or DisplayList(*target.size, settings.blend, settings.background)
     drawing = drawing.after(settings.start)
-    orders, raw = (
-        np.arange(len(drawing), dtype=float) - settings.under,
-        settings.effort.name == "raw",
-    )
+    orders = np.arange(len(drawing), dtype=float) - settings.under
+    raw = settings.effort.name == "raw"
     return FitStart(
         drawing,
         orders,
@@ -85,7 +83,7 @@ def run_passes(
     """The new commands of tiles get `orders` in that range."""
     settings, counts = context.settings, [quota.total for quota in quotas]
     effort, (lattice, color_step) = settings.effort, settings.quantisation
-    passes = min(effort.passes, max(total - existing for existing, total in quotas))
+    passes = min(effort.passes, max(0, *(total - existing for existing, total in quotas)))
     steps = passes + effort.exchanges * (effort.annealed_sweeps + 2) + effort.sweeps + 1
     taken = itertools.count(1)
 
@@ -113,6 +111,9 @@ def run_passes(
         batch.sweep(effort.sweep_trials, step, temperature)
         tick(min(next(taken) / steps, 0.99))
 
+    if any(existing > total for existing, total in quotas):
+        sweep()  # It finds what each command is worth.
+        batch.prune(counts)
     for done in range(1, passes + 1):
         place([_total_after(done, quota, effort.passes) for quota in quotas])
         if isinstance(settings.palette, int) and 2 * done >= passes and (passes - done) % 2 == 0:

@@ -11,22 +11,21 @@ from strokewise.fitting import error_goal
 from strokewise.fitting.attempts import Attempts
 from strokewise.fitting.budget import Budget
 from strokewise.fitting.error_goal import is_missed
-from strokewise.fitting.measuring import measured
+from strokewise.fitting.extraction import measured
 from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, Settings, is_large
 from strokewise.fitting.stages import finish, place_commands
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, measured_size
 from strokewise.support.errors import ImageError, OptionError
 from strokewise.support.log import logger
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Size
 
 
 def read(image: ImageSource, context: Context) -> Target:
     """At the work size, with its weights, and checked against the settings."""
     settings, backend, _ = context
-    target = backend.read(
-        image, partial(_read_size, settings), settings.background, settings.max_pixels
-    )
+    size = partial(_read_size, settings)
+    target = backend.read(image, size, settings.background, settings.max_pixels)
     if settings.transparent:
         target = replace(target, transparent=True)
     if target.transparent and settings.blend == "add":
@@ -38,9 +37,8 @@ def read(image: ImageSource, context: Context) -> Target:
             f"start is {start.width} by {start.height}, and the image is "
             f"{target.size[0]} by {target.size[1]}"
         )
-    if settings.effort.name == "raw" and is_large(
-        math.prod(settings.work_size(target.size)), settings.count
-    ):
+    pixels = math.prod(settings.work_size(target.size))
+    if settings.effort.name == "raw" and is_large(pixels, settings.count):
         raise OptionError(
             f"effort 'raw' works on whole images, with at most {WHOLE_COMMANDS:,} commands and "
             f"{WHOLE_PIXELS:,} pixels"
@@ -64,9 +62,7 @@ def fit_targets(targets: Sequence[Target], context: Context) -> list[DisplayList
             drawings = [_meet_goals(target, context) for target in targets]
         else:
             pairs = zip(place_commands(targets, context), targets, strict=True)
-            drawings = [
-                measured(finish(d, target, context), target, backend) for d, target in pairs
-            ]
+            drawings = [measured(finish(d, t, context), t, backend) for d, t in pairs]
     monitor.report(1)
     return drawings
 

@@ -10,18 +10,16 @@ import numpy as np
 
 from strokewise.backends.protocol import Backend, RefitGoal, RefitPart
 from strokewise.commands.display_list import DisplayList
-from strokewise.commands.quantisation import Quantisation
 from strokewise.commands.table import Paints
-from strokewise.fitting.extraction import REFITTED_ALPHA_DECIMALS, round_paints
+from strokewise.fitting.extraction import REFITTED_ALPHA_DECIMALS, measured, round_paints
 from strokewise.fitting.large.refit import WHOLE_PIXELS, refit_in_tiles
-from strokewise.fitting.measuring import measured
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, require_same_shape
 from strokewise.images.weights import Weights
-from strokewise.support.colors import Color
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.monitor import Monitor
+from strokewise.support.pixels import Color
 from strokewise.support.threads import Pool
 
 
@@ -33,21 +31,16 @@ def refit(
     before = functools.cache(lambda: backend.error(drawing, target, weighted=True))
     whole = RefitPart(drawing, np.arange(len(drawing)) < frozen, target.pixels)
     if not adds and target.area > WHOLE_PIXELS:
-        whole = whole._replace(
-            error_per_command=before() ** 2 * 3 * target.area / max(len(drawing), 1)
-        )
-        (colors, alphas), kept = refit_in_tiles(
-            whole, replace(target, size=drawing.size), goal, backend
-        )
+        each = before() ** 2 * 3 * target.area / max(len(drawing), 1)
+        whole, level = whole._replace(error_per_command=each), replace(target, size=drawing.size)
+        (colors, alphas), kept = refit_in_tiles(whole, level, goal, backend)
     else:
         (((colors, alphas), kept),) = backend.refit([whole], goal)
 
     decimals, quantisation = REFITTED_ALPHA_DECIMALS[drawing.blend], drawing.quantisation
     if goal.colors:
-        paints, quantisation = (
-            round_paints(colors, alphas, adds, decimals),
-            Quantisation(quantisation.lattice),
-        )
+        paints = round_paints(colors, alphas, adds, decimals)
+        quantisation = quantisation._replace(color_step=1)
     else:
         paints = Paints(old.colors.copy(), alphas.astype(np.float64).round(decimals))
     if goal.alpha:

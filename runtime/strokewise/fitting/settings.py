@@ -15,11 +15,10 @@ from strokewise.fitting.proposers import Proposer, TrainedProposer, proposer_for
 from strokewise.formats.loading import load_drawing
 from strokewise.formats.svg import to_svg
 from strokewise.images.weights import Weights
-from strokewise.support.colors import Color
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_COMMANDS, MAX_INPUT_PIXELS
 from strokewise.support.monitor import Monitor
-from strokewise.support.sizes import Size, scaled
+from strokewise.support.pixels import Color, Size, scaled
 
 # With a goal, the count is only a guard against one that cannot be reached.
 USUAL_COUNT, GOAL_COUNT = 100, 100_000
@@ -84,9 +83,8 @@ class Settings:
 
     def beyond_gpu(self) -> str | None:
         """What it needs that the GPU does not have."""
-        if any(basis.is_own for basis in self.bases) or (
-            self.start is not None and self.start.bases
-        ):
+        started = () if self.start is None else self.start.bases
+        if any(basis.is_own for basis in (*self.bases, *started)):
             return cuda.OWN_BASES
         if self.effort.name == "raw":
             return "effort 'raw'"
@@ -109,6 +107,9 @@ class Context(NamedTuple):
     settings: Settings
     backend: Backend
     monitor: Monitor
+
+    def part(self, first: float, last: float) -> "Context":
+        return self._replace(monitor=self.monitor.part(first, last))
 
     def changed(self, **settings: Any) -> "Context":
         return self._replace(settings=replace(self.settings, **settings))

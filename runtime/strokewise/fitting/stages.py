@@ -15,7 +15,7 @@ from strokewise.fitting.refit import refit
 from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
 from strokewise.support.log import logger
-from strokewise.support.sizes import scaled
+from strokewise.support.pixels import scaled
 
 # Shapes are no finer than a few pixels, so a tiny image is also tried enlarged. That pays where a
 # command has fewer pixels than this, and sooner with transparency, whose edges must be exact.
@@ -53,12 +53,8 @@ def stages_for(target: Target, settings: Settings) -> list[Stage]:
         return [*stages, refit_paints] if settings.sparsity else stages
     # With `over`, the sweeps have done what a refit would, unless the shapes have changed since.
     approximate = any(isinstance(basis, StandIn) and basis.approximate for basis in settings.bases)
-    if (
-        settings.sparsity
-        or settings.blend == "add"
-        or approximate
-        or _is_rounded_late(target, settings)
-    ):
+    has_changed = approximate or _is_rounded_late(target, settings)
+    if settings.sparsity or settings.blend == "add" or has_changed:
         stages.append(refit_paints)
     is_crowded = target.area < CROWDED_PIXELS[target.transparent] * settings.count
     if is_crowded and max(target.size) <= TINY_SIDE and target.work_size == target.size:
@@ -77,10 +73,7 @@ def refit_paints(drawing: DisplayList, target: Target, context: Context) -> Disp
 def try_enlarged(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
     if not (error := context.backend.error(drawing, target, weighted=True)):
         return drawing
-    larger, context = (
-        target.resized(scaled(target.size, ENLARGEMENT)),
-        context._replace(monitor=context.monitor.part(1, 1)),
-    )
+    larger, context = target.resized(scaled(target.size, ENLARGEMENT)), context.part(1, 1)
     finer = finish(place_commands([larger], context)[0], larger, context)
     is_better = context.backend.error(finer, target, weighted=True) < error
     return replace(finer, work_size=target.work_size) if is_better else drawing

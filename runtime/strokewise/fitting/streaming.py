@@ -10,7 +10,6 @@ from strokewise.fitting.settings import Context
 from strokewise.images.reading import ImageSource, gpu_of
 from strokewise.images.target import Target
 from strokewise.support.errors import ImageError, OptionError, StrokewiseError, TimedOut
-from strokewise.support.monitor import Monitor
 
 T = TypeVar("T")
 
@@ -34,11 +33,9 @@ def fit_each(
     results: list[Any] = list(images)
     waiting, settings, held = dict[int, Target](), context.settings, 0
 
-    def flush(monitor: Monitor) -> None:
+    def flush(context: Context) -> None:
         try:
-            found: Sequence[Any] = fit_targets(
-                list(waiting.values()), context._replace(monitor=monitor)
-            )
+            found: Sequence[Any] = fit_targets([*waiting.values()], context)
         except (TimedOut, OptionError) as error:
             found = [error] * len(waiting)
         for place, drawing in zip(waiting, found, strict=True):
@@ -57,10 +54,10 @@ def fit_each(
         held += waiting[place].reference.pixels.nbytes
         # The first two are limits for one image.
         if settings.timeout or settings.max_bytes or held > context.backend.batch_bytes:
-            flush(monitor)
+            flush(context._replace(monitor=monitor))
             held = 0
     if waiting:
-        flush(context.monitor)
+        flush(context)
     return results
 
 

@@ -1,6 +1,7 @@
 """A drawing as it is made: an animation, or a sheet of stages."""
 
 import io
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +11,13 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from strokewise.backends.render import checked_size, picture
 from strokewise.commands.display_list import DisplayList
 from strokewise.formats.raster import MARK, on_white
-from strokewise.support.colors import WHITE
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_FRAME_PIXELS
+from strokewise.support.pixels import WHITE
 
 ANIMATION_FORMATS = ("gif", "webp")
-FRAMES = 60
-LONG_SIDE = 800
+FRAMES = 60  # About six seconds.
+LONG_SIDE = 800  # As wide as the text of a page.
 # The first commands come one at a time, slowly enough to be seen.
 FIRST_MS, FRAME_MS, LAST_MS = 300, 80, 2500
 STAGES, STAGE_SIDE, GAP, CAPTION = 6, 512, 10, 28
@@ -46,25 +47,15 @@ def to_animation(drawing: DisplayList, file_format: str, scale: float | None = N
     settings: dict[str, Any] = {"quality": 85, "method": 2}
     if file_format == "gif":
         # One palette, from early and late frames, so that what has been drawn does not flicker.
-        stages = [
-            on_white(picture(drawing.take(slice(n)), min(scale, 256 / max(size))))
-            for n in counts[::-12]
-        ]
-        palette = Image.fromarray(
-            np.vstack([np.asarray(s) for s in stages[:1] * 2 + stages])
-        ).quantize(255)
+        small = min(scale, 256 / max(size))
+        stages = [on_white(picture(drawing.take(slice(n)), small)) for n in counts[::-12]]
+        samples = np.vstack([np.asarray(stage) for stage in stages[:1] * 2 + stages])
+        palette = Image.fromarray(samples).quantize(255)
         frames = (on_white(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
         settings = {"comment": MARK}
     data = io.BytesIO()
-    next(frames).save(
-        data,
-        file_format,
-        save_all=True,
-        append_images=frames,
-        duration=[*durations, LAST_MS],
-        loop=0,
-        **settings,
-    )
+    settings |= {"duration": [*durations, LAST_MS], "loop": 0}
+    next(frames).save(data, file_format, save_all=True, append_images=frames, **settings)
     return data.getvalue()
 
 
@@ -82,9 +73,8 @@ def to_stages(drawing: DisplayList, original: Image.Image | None = None) -> Imag
         panels.insert(0, ("Original", ImageOps.fit(original, (width, height))))
 
     across, step_x, step_y = min(3, len(panels)), max(width, 160) + GAP, height + CAPTION
-    sheet = Image.new(
-        "RGB", (GAP + across * step_x, GAP + -(-len(panels) // across) * step_y), WHITE
-    )
+    down = math.ceil(len(panels) / across)
+    sheet = Image.new("RGB", (GAP + across * step_x, GAP + down * step_y), WHITE)
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
     for index, (caption, panel) in enumerate(panels):
         x, y = GAP + index % across * step_x, GAP + index // across * step_y

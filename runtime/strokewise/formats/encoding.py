@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
-from strokewise.backends.render import picture
+from strokewise.backends.render import checked_size, picture
 from strokewise.commands.display_list import DisplayList
 from strokewise.formats.animation import to_animation
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
-from strokewise.formats.svg import to_data_uri, to_svg
-from strokewise.formats.svg_frame import Blur
+from strokewise.formats.svg import require_svg_blend, to_data_uri, to_svg
+from strokewise.formats.svg_frame import Blur, blur_pixels
 from strokewise.formats.table import to_table
 from strokewise.images.reading import ImageSource
 from strokewise.support.errors import OptionError
@@ -53,3 +54,21 @@ def encode(drawing: DisplayList, file_format: str, extras: Extras) -> bytes:
     if file_format == "gif":
         return to_animation(drawing, file_format, extras.scale)
     return to_raster(picture(drawing, 1 if extras.scale is None else extras.scale), file_format)
+
+
+def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
+    """That they suit the formats and the fit, before any work is done."""
+    has_svg = any(name in formats for name in SVG_FORMATS)
+    if has_svg:
+        require_svg_blend(blend)
+    if blur_pixels(extras.blur, (1, 1)) and not has_svg:
+        raise OptionError("blur is for SVG, and no output is one")
+    if extras.include_original and "html" not in formats:
+        raise OptionError("the original can be included only in the inspector, an .html output")
+    if extras.scale is not None:
+        checked_size((1, 1), extras.scale)
+
+
+def longest_output(extras: Extras, formats: Collection[str]) -> Callable[[DisplayList], bytes]:
+    """What `max_bytes` must hold for: a data URI is longer than its SVG."""
+    return partial(encode, file_format="uri" if "uri" in formats else "svg", extras=extras)

@@ -19,7 +19,7 @@ from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support.errors import OptionError
-from strokewise.support.sizes import scaled
+from strokewise.support.pixels import scaled
 
 # The page draws at this size, and errors are measured at it at most.
 LONG_SIDE = 1024
@@ -31,6 +31,7 @@ def to_html(
     include_original: bool = False,
     title: str = "Drawing",
 ) -> str:
+    """The inspector. `image` gives the errors, and is in the page only if that is asked for."""
     if include_original and image is None:
         raise OptionError("the inspector cannot include the original without the image")
     size = drawing.size
@@ -45,16 +46,12 @@ def to_html(
         "original": _data_uri(target) if include_original else None,
     }
     data = f'{{"drawing": {to_json(drawing)}, "details": {json.dumps(details)}}}'
-    page, script = (
-        Path(__file__).with_name(f"inspector.{suffix}").read_text("utf-8")
-        for suffix in ("html", "js")
-    )
+    page = Path(__file__).with_name("inspector.html").read_text("utf-8")
+    script = Path(__file__).with_name("inspector.js").read_text("utf-8")
+    title = html.escape(title).encode("ascii", "xmlcharrefreplace").decode()
     # In JSON, "<" occurs only inside strings, so escaping it keeps users' text out of the markup.
-    return string.Template(page).substitute(
-        title=html.escape(title).encode("ascii", "xmlcharrefreplace").decode(),
-        data=data.replace("<", "\\u003c"),
-        script=script,
-    )
+    data = data.replace("<", "\\u003c")
+    return string.Template(page).substitute(title=title, data=data, script=script)
 
 
 def _paths(geometry: Geometry) -> dict[str, Any]:

@@ -19,16 +19,11 @@ from strokewise.formats import json_format
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError, reason
 from strokewise.support.files import PIECE_BYTES, FilePath, check_file_size, read_bytes
-from strokewise.support.limits import (
-    MAX_COMMANDS,
-    MAX_FILE_BYTES,
-    MAX_SIDE,
-    MAX_VARIANTS,
-)
+from strokewise.support.limits import MAX_COMMANDS, MAX_FILE_BYTES, MAX_SIDE, MAX_VARIANTS
 
 T = TypeVar("T")
 
-SHORTEST_COMMAND_BYTES = 50
+SHORTEST_COMMAND_BYTES = 50  # So a smaller file cannot have too many, and is not counted.
 
 
 def load_drawing(source: FilePath | bytes | IO[bytes]) -> DisplayList:
@@ -95,14 +90,9 @@ def _check_count(file: IO[bytes], size: int) -> None:
 def _drawing(document: Any) -> DisplayList:
     if not isinstance(table := document.get("bases", {}), dict):
         raise ValueError("bases must map names to variants")
-    drawing = checked_drawing(
-        entries(document, "commands", Command),
-        document["width"],
-        document["height"],
-        document["background"],
-        document["blend"],
-        [Descriptor.from_json(name, entry) for name, entry in table.items()],
-    )
+    canvas = (document[key] for key in ("width", "height", "background", "blend"))
+    own = [Descriptor.from_json(name, entry) for name, entry in table.items()]
+    drawing = checked_drawing(entries(document, "commands", Command), own, *canvas)
     error, work_size = document.get("error"), _size(document, "work_size")
     if error is not None:
         error = checks.named(ValueError, "error", checks.real, error, 0, 255)

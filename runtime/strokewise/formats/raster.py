@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from PIL import Image, PngImagePlugin
 
-from strokewise.support.colors import WHITE
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_SIDE
+from strokewise.support.pixels import WHITE
 
 
 class _Format(NamedTuple):

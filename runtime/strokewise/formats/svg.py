@@ -30,6 +30,7 @@ def require_svg_blend(blend: str) -> None:
 
 
 def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
+    """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side."""
     require_svg_blend(drawing.blend)
     geometry, unit = _in_largest_unit(drawing.geometry)
     colors, alphas = drawing.paints
@@ -55,22 +56,17 @@ def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
             definitions += svg_shapes.definitions(ids[basis.name], basis, geometry.variants[rows])
         else:
             starts = svg_shapes.elements(basis.verbs, basis.path(params))
-        own = _paints(
-            svg_shapes.paint_of(basis), drawing.paints.take(rows), not one_color, not one_alpha
-        )
-        elements.append((rows, filled("%s%s/>", [starts, own])))
+        paint, own = svg_shapes.paint_of(basis), drawing.paints.take(rows)
+        ends = _paints(paint, own, not one_color, not one_alpha)
+        elements.append((rows, filled("%s%s/>", [starts, ends])))
     body = in_order(len(drawing), elements)
 
     width, height = terse(drawing.width / unit), terse(drawing.height / unit)
     backdrop = []
     if drawing.background:
         (color,) = _hex(np.array([drawing.background], np.uint8))
-        shape = (
-            f'path d="M0 0H{width}V{height}H0"'
-            if small
-            else f'rect width="{width}" height="{height}"'
-        )
-        backdrop = [f'<{shape} fill="#{color}"/>']
+        path, rect = f'path d="M0 0H{width}V{height}H0"', f'rect width="{width}" height="{height}"'
+        backdrop = [f'<{path if small else rect} fill="#{color}"/>']
     spread = blur_pixels(blur, (drawing.size)) / unit
     if not body:
         content = backdrop

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_SIDE
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Size
 
 Blur = float | str
 """A Gaussian's standard deviation: in the drawing's pixels, or as "2%" of its long side."""

@@ -7,6 +7,7 @@ from strokewise.support.numbers import plain
 
 
 def to_table(drawing: DisplayList, image: ImageSource | None = None) -> str:
+    """The commands as aligned text, with their contributions if `image` is given."""
     commands = list(drawing)
     columns = {
         "#": [str(number) for number in range(1, len(drawing) + 1)],

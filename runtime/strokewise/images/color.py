@@ -11,9 +11,7 @@ from PIL import Image
 from strokewise.images import hdr
 from strokewise.images.profiles import PRIMARIES, SRGB, Codes, profile_in, profile_of
 from strokewise.kernels import kernels
-from strokewise.support.colors import Color
-
-Pixels = NDArray[np.uint8]
+from strokewise.support.pixels import Color, Pixels
 
 MODES = {1: "L", 3: "RGB", 4: "CMYK"}  # By the number of channels, without alpha.
 # Each conversion copies, so a large image is converted in strips of this many pixels.

@@ -4,11 +4,11 @@ import io
 from collections.abc import Callable
 from typing import IO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from strokewise.images import heif, png, tiff
 from strokewise.images.stored import Stored, check_size, orientation_of
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Size
 
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "HEIC")
 SUFFIXES = (
@@ -55,15 +55,6 @@ def decode(
     stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
 ) -> tuple[Image.Image, Size]:
     """The upright image, and its size, which is checked first. A JPEG may shrink to `least`."""
-    try:
-        return _decode(stream, most_pixels, least)
-    except UnidentifiedImageError:
-        raise ValueError(f"it is damaged, or is none of {', '.join(FORMATS)}") from None
-
-
-def _decode(
-    stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
-) -> tuple[Image.Image, Size]:
     head = stream.read(32)
     if not head:
         raise ValueError("it is empty")

@@ -11,7 +11,7 @@ WHITE_NITS, HLG_PEAK_NITS = 203, 1000
 LUMINANCE = np.array([0.2627, 0.678, 0.0593], np.float32)
 # Light up to this share of white is kept as it is, and the rest is eased in under white.
 KNEE = 0.6
-STRIP_PIXELS = 1 << 18
+STRIP_PIXELS = 1 << 18  # Floats for a whole image would take gigabytes.
 
 
 def to_linear(samples: NDArray[Any], transfer: int) -> NDArray[np.uint16]:

@@ -20,7 +20,7 @@ _PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 _COLOR = {b"tRNS": None, b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4, b"iCCP": None}
 _ORIENTATION = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
 _ORIENTATION_KEYS = (b"XML:com.adobe.xmp\0", b"Raw profile type exif\0")
-MOST_PROFILE_BYTES = 16 << 20
+MOST_PROFILE_BYTES = 16 << 20  # Far past any real one. It bounds what a chunk can inflate to.
 
 
 def read_png(stream: IO[bytes], most_pixels: int) -> Stored:
@@ -89,9 +89,8 @@ def _orientation(header: bytes, notes: list[bytes]) -> int:
     """Pillow reads each note in a file of its own, so that a bad one spoils nothing."""
     for note in notes:
         try:
-            text = PngImagePlugin.PngImageFile(
-                io.BytesIO(SIGNATURE + header + note + b"\0\0\0\0IDAT")
-            ).info
+            alone = io.BytesIO(SIGNATURE + header + note + b"\0\0\0\0IDAT")
+            text = PngImagePlugin.PngImageFile(alone).info
         except (OSError, SyntaxError, ValueError):
             continue
         holder = Image.new("1", (1, 1))

@@ -5,7 +5,6 @@ import logging
 import os
 import threading
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 _LOGGERS = [logging.getLogger(name) for name in ("imagecodecs", "tifffile")]
@@ -27,7 +26,7 @@ class _Readers:
     def filter(self, _record: logging.LogRecord) -> bool:
         return threading.get_ident() not in self._threads
 
-    def enter(self) -> None:
+    def __enter__(self) -> None:
         with self._lock:
             if not self._threads:
                 self._rules = warnings.filters
@@ -36,7 +35,7 @@ class _Readers:
                     logger.addFilter(self)
             self._threads.append(threading.get_ident())
 
-    def leave(self) -> None:
+    def __exit__(self, *_: object) -> None:
         with self._lock:
             self._threads.remove(threading.get_ident())
             if not self._threads:
@@ -46,15 +45,6 @@ class _Readers:
                     logger.removeFilter(self)
 
 
-_readers = _Readers()
+quietly = _Readers()
 if hasattr(os, "register_at_fork"):  # Another thread may hold the lock at that moment.
-    os.register_at_fork(after_in_child=_readers.__init__)  # type: ignore[misc]
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    _readers.enter()
-    try:
-        yield
-    finally:
-        _readers.leave()
+    os.register_at_fork(after_in_child=quietly.__init__)  # type: ignore[misc]

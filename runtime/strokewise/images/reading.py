@@ -8,18 +8,17 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from strokewise.images.color import array_pixels, image_pixels
-from strokewise.images.formats import check_array_shape, decode
+from strokewise.images.formats import FORMATS, check_array_shape, decode
 from strokewise.images.quiet import quietly
 from strokewise.images.stored import Stored, check_size
 from strokewise.images.target import Target, measured_size, require_same_shape
-from strokewise.support.colors import WHITE, Color
 from strokewise.support.errors import ImageError, StrokewiseError, reason
 from strokewise.support.files import FilePath, check_file_size, read_bytes
 from strokewise.support.limits import MAX_IMAGE_BYTES, MAX_INPUT_PIXELS
-from strokewise.support.sizes import Size, scaled
+from strokewise.support.pixels import WHITE, Color, Size, scaled
 
 ImageSource = FilePath | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any]
 WorkSize = Callable[[Size], Size]
@@ -38,7 +37,7 @@ def gpu_of(source: Any) -> int | None:
 def reading(source: Any) -> Iterator[None]:
     """Turns any failure into an ImageError that names the source."""
     try:
-        with quietly():
+        with quietly:
             yield
     except (StrokewiseError, MemoryError):
         raise
@@ -104,8 +103,11 @@ def _upright(source: Any, most_pixels: int, least: WorkSize) -> tuple[Image.Imag
         check_size(source.size, most_pixels)
         image = Stored.loaded(source).upright()
         return image, image.size
-    with _open(source) as stream:
-        return decode(stream, most_pixels, least)
+    try:
+        with _open(source) as stream:
+            return decode(stream, most_pixels, least)
+    except UnidentifiedImageError:
+        raise ValueError(f"it is damaged, or is none of {', '.join(FORMATS)}") from None
 
 
 def deep_grey(source: ImageSource) -> NDArray[Any] | None:

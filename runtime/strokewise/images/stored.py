@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import ExifTags, Image
 
 from strokewise.support.limits import MAX_SIDE
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Size
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from strokewise.images.color import Pixels
 from strokewise.kernels import kernels
 from strokewise.support.errors import ImageError
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Pixels, Size
 
 # A larger input is halved before a drawing is measured against it, which bounds that time.
 MOST_MEASURED_PIXELS = 2_500_000

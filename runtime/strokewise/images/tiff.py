@@ -38,10 +38,8 @@ def read_tiff(stream: IO[bytes], most_pixels: int) -> Stored:
         ):
             image = _from_page(page, most_pixels)
             image.info["xmp"] = page.tags.valueof(XMP_TAG)
-            orientation = page.tags.valueof(ORIENTATION_TAG)
-            return Stored(
-                image, orientation if isinstance(orientation, int) else orientation_of(image)
-            )
+            tag = page.tags.valueof(ORIENTATION_TAG)
+            return Stored(image, tag if isinstance(tag, int) else orientation_of(image))
         if page.is_subifd:
             raise ValueError("its image is in a sub-directory, in a layout that cannot be read")
     stream.seek(0)

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from strokewise.images.color import Pixels
 from strokewise.images.reading import deep_grey, read_target, snapshot
 from strokewise.images.target import Target, require_same_shape
 from strokewise.support.errors import OptionError
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Pixels, Size
 
 
 class Weights:

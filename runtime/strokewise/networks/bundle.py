@@ -73,9 +73,8 @@ class Bundle:
         settings.log_severity_level = 4  # Failures are raised, so they need not be printed too.
         settings.enable_mem_pattern = False  # It would store a plan for every size of batch.
         try:
-            return onnxruntime().InferenceSession(
-                self._models[name], settings, providers, enable_fallback=False
-            )
+            model = self._models[name]
+            return onnxruntime().InferenceSession(model, settings, providers, enable_fallback=False)
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             raise self.damaged(f"{name} is not a usable model ({reason(error)})") from error
 

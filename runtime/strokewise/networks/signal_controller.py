@@ -24,7 +24,7 @@ ANCHOR_LAYOUT = {
     "features": kernels.ANCHOR_FEATURES,
     "proposals": [WAVES[number] for number in PROPOSED],
 }
-RAMPS_PER_STRETCH = 2
+RAMPS_PER_STRETCH = 2  # A stretch has a bend at each end.
 RAMP_LAYOUT = ANCHOR_LAYOUT | {
     "proposals": [WAVES[RAMP]] * RAMPS_PER_STRETCH * kernels.STRETCH_ANCHORS
 }

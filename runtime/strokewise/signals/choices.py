@@ -31,7 +31,7 @@ Source = Callable[[Anchors, np.random.Generator], Proposals]
 RANDOM_PROPOSALS = 48
 # A wave's strongest peak may be a harmonic, and its strongest stretch a part of it.
 MULTIPLES = (1, 1, 1, 1, 2, 2, 3, 4)
-ALTERNATIVES = 4
+ALTERNATIVES = 4  # The likest variants. Each costs a score in every sweep.
 
 
 class Choices:
@@ -61,9 +61,8 @@ class Choices:
 
     def propose(self, anchors: Anchors, rng: np.random.Generator) -> Proposals:
         numbers, params = zip(*(source(anchors, rng) for source in self._sources), strict=True)
-        return [n for part in numbers for n in part], np.hstack(params) if len(
-            params
-        ) > 1 else params[0]
+        joined = np.hstack(params) if len(params) > 1 else params[0]
+        return [number for part in numbers for number in part], joined
 
     def with_real(self, decomposition: Decomposition) -> Decomposition:
         """With the real samples of the users' variants that it has, and numbered by those."""
@@ -90,9 +89,8 @@ class Choices:
         self.variants += [(wave, index) for index in range(len(tables))]
         self.scored_on += [(samples, wave.periodic) for samples in tables]
         self.alternatives += [[first + i for i in near[:ALTERNATIVES]] for near in nearest(tables)]
-        self._sources.append(
-            _trained(bundle, first, len(wave)) if bundle else _random(wave, first, len(tables))
-        )
+        source = _trained(bundle, first, len(wave)) if bundle else _random(wave, first, len(tables))
+        self._sources.append(source)
 
 
 def _find(name: str) -> Wave:
@@ -134,8 +132,7 @@ def _random(wave: Wave, first: int, variants: int) -> Source:
         if not wave.periodic:
             scales *= rng.uniform(1, 2.5, count)
         params = np.stack([scales, rows[..., 1] - scales * rng.random(count)], axis=-1)
-        return np.ravel(first + rng.integers(variants, size=count)).tolist(), params.astype(
-            np.float32
-        )
+        numbers = first + rng.integers(variants, size=count)
+        return np.ravel(numbers).tolist(), params.astype(np.float32)
 
     return propose

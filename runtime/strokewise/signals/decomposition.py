@@ -88,9 +88,8 @@ class Decomposition(Sequence[Term]):
 
     @property
     def timeline(self) -> Times:
-        return Times(
-            np.arange(float(self.length)) if self.times is None else self.times, self.origin
-        )
+        values = np.arange(float(self.length)) if self.times is None else self.times
+        return Times(values, self.origin)
 
     def evaluate(self, times: ArrayLike | None = None) -> NDArray[np.float64]:
         """The value at each sample, or at any `times`, which may lie beyond the data."""

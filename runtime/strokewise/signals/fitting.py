@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from strokewise.kernels import kernels
 from strokewise.networks.signal_controller import shipped_controller
 from strokewise.signals.choices import Choices
 from strokewise.signals.decomposition import Decomposition
-from strokewise.signals.passes import EFFORTS, SignalSettings, raw_passes, run_passes
+from strokewise.signals.passes import SignalSettings, raw_passes, run_passes
 from strokewise.signals.signals import Normalised, as_rows, check_size, normalise, with_gaps
 from strokewise.signals.timed.fitting import refit_series
 from strokewise.support.errors import OptionError, SignalError
@@ -34,20 +35,16 @@ def fit_functions(signals: Any, settings: SignalSettings, pool: Pool) -> list[De
 
     def fit(normalised: Normalised, _: slice) -> list[Decomposition]:
         if raw:
-            terms = np.hstack(
-                list(raw_passes(normalised.values, shipped_controller(), count, passes))
-            )
+            found = raw_passes(normalised.values, shipped_controller(), count, passes)
             batch = kernels.SignalBatch(normalised.values, 0)
-            for index, table in enumerate(terms):
+            for index, table in enumerate(np.hstack(list(found))):
                 batch.add(index, table[table[:, 3] != 0])
         else:
-            effort = EFFORTS[settings.effort]
-            batch = run_passes(normalised.values, choices, effort, count, passes, settings.seed)
+            batch = run_passes(normalised.values, choices, replace(settings, count=count))
         batch.tidy()
         if choices.variants:  # They were perhaps scored on a generator, so the real ones are drawn.
-            return _refitted(
-                [choices.with_real(d) for d in _results(batch, normalised)], normalised, sparsity
-            )
+            real = [choices.with_real(each) for each in _results(batch, normalised)]
+            return _refitted(real, normalised, sparsity)
         if sparsity or not raw:
             batch.refit(sparsity)
         return _results(batch, normalised)
@@ -99,12 +96,9 @@ def _results(batch: kernels.SignalBatch, normalised: Normalised) -> list[Decompo
     terms[..., 3] *= normalised.scales[:, None]
     offsets = normalised.centres + normalised.scales * offsets
     errors = normalised.scales * errors
-    return [
-        Decomposition(normalised.values.shape[1], offset, table[:count], error)
-        for table, count, offset, error in zip(
-            terms, counts, offsets.tolist(), errors.tolist(), strict=True
-        )
-    ]
+    length = normalised.values.shape[1]
+    rows = zip(terms, counts, offsets.tolist(), errors.tolist(), strict=True)
+    return [Decomposition(length, offset, table[:n], error) for table, n, offset, error in rows]
 
 
 def _in_batches(

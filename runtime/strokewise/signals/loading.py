@@ -1,7 +1,9 @@
 """Reads saved decompositions."""
 
+import itertools
 import json
 import sys
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -26,18 +28,7 @@ def _decomposition(document: Any) -> Decomposition:
         return checks.named(ValueError, name, checks.real, value, low, sys.float_info.max)
 
     try:
-        own = tuple(
-            Sampled(
-                name,
-                tuple(
-                    checks.named(ValueError, "a sample", checks.real, v, -MAX_NUMBER, MAX_NUMBER)
-                    for v in entry["samples"]
-                ),
-                entry["periodic"] is True,
-                json.dumps(entry.get("label")),
-            )
-            for name, entry in document.get("bases", {}).items()
-        )
+        own = tuple(itertools.starmap(_sampled, document.get("bases", {}).items()))
     except (AttributeError, TypeError):
         raise ValueError("bases must map names to samples") from None
     names = WAVES + [wave.name for wave in own]
@@ -66,12 +57,12 @@ def _decomposition(document: Any) -> Decomposition:
             raise ValueError("times must have a number for each sample")
     if origin is not None and (origin := to_times([str(origin)]).origin) and times is None:
         raise ValueError("it has an origin and no times")
-    return Decomposition(
-        length,
-        number("offset", document["offset"]),
-        np.array(table, np.float64).reshape(-1, 4),
-        None if error is None else number("error", error, 0),
-        own,
-        times,
-        origin,
-    )
+    offset, terms = number("offset", document["offset"]), np.array(table, float).reshape(-1, 4)
+    error = None if error is None else number("error", error, 0)
+    return Decomposition(length, offset, terms, error, own, times, origin)
+
+
+def _sampled(name: str, entry: Any) -> Sampled:
+    check = partial(checks.named, ValueError, "a sample", checks.real)
+    samples = tuple(check(value, -MAX_NUMBER, MAX_NUMBER) for value in entry["samples"])
+    return Sampled(name, samples, entry["periodic"] is True, json.dumps(entry.get("label")))

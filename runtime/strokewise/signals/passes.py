@@ -18,7 +18,7 @@ Draw = Callable[[NDArray[np.float64], NDArray[Any]], NDArray[np.float64]]
 
 # The first step of polishing, as a share of a term's width or of a quarter of its period.
 PLACING_STEP, SWEEP_STEP, LAST_STEP = 0.05, 0.04, 0.015
-MOST_PASSES = 100
+MOST_PASSES = 100  # Each costs an FFT, so past this they place more terms instead.
 # Added to a term's energy, so that one that hardly varies gets no huge amplitude.
 NORM_PRIOR = 0.1
 # The paper's controller emits five terms a pass.
@@ -72,14 +72,10 @@ class SignalSettings:
 
 
 def run_passes(
-    signals: NDArray[np.float32],
-    choices: Choices,
-    effort: Effort,
-    count: int,
-    passes: int | None = None,
-    seed: int = 0,
+    signals: NDArray[np.float32], choices: Choices, settings: SignalSettings
 ) -> kernels.SignalBatch:
-    batch, rng = choices.new_batch(signals, seed), np.random.default_rng(seed)
+    effort, count, passes = EFFORTS[settings.effort], settings.count, settings.passes
+    batch, rng = choices.new_batch(signals, settings.seed), np.random.default_rng(settings.seed)
 
     def place(total: int) -> None:
         proposals = choices.propose(find_anchors(batch, signals.shape[1]), rng)
@@ -131,9 +127,7 @@ def raw_passes(
         chosen = np.argsort(-alphas, axis=1, kind="stable")[:, :quota]
         rows = np.arange(len(signals))[:, None]
         terms = np.dstack([np.take(PROPOSED, chosen), params[rows, chosen], np.ones(chosen.shape)])
-        drawn = draw(terms.reshape(-1, 1, 4), np.arange(length)).reshape(
-            len(signals), quota, length
-        )
+        drawn = draw(terms.reshape(-1, 1, 4), np.arange(length)).reshape(-1, quota, length)
         drawn -= drawn.mean(axis=2, keepdims=True)
         correlations = (drawn * residuals[:, None]).sum(axis=2)
         terms[..., 3] = alphas[rows, chosen] * correlations / (np.square(drawn).sum(2) + NORM_PRIOR)

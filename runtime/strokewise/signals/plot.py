@@ -14,7 +14,7 @@ from strokewise.signals.times import DAY, Times, dates_text, to_times
 WIDTH, LEFT, RIGHT = 960, 80, 40
 COLUMNS = WIDTH - LEFT - RIGHT
 FIT_HEIGHT, TERM_HEIGHT, CAPTION_HEIGHT = 260, 44, 28
-MOST_TERMS, MOST_TICKS = 40, 8
+MOST_TERMS, MOST_TICKS = 40, 8  # More would not be read, or would overlap.
 SIGNAL_COLOR, FIT_COLOR, RULE_COLOR, BEYOND_COLOR = "#3b78b5", "#e8770e", "#ddd", "#f3f3f3"
 # The signal's line breaks where samples are this many times further apart than usual, and this
 # many pixels.

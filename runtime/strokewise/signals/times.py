@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from strokewise.support.errors import SignalError
 
 DAY = np.timedelta64(86_400_000_000, "us")
-MAX_TIME = 1e100
+MAX_TIME = 1e100  # Its square is still a double.
 
 
 class Times(NamedTuple):

@@ -6,7 +6,7 @@ from strokewise.signals.times import DAY, Times
 
 # Of a day. A short length reads better in a smaller unit.
 UNITS = (("days", 1), ("hours", 1 / 24), ("minutes", 1 / 1440), ("seconds", 1 / 86_400))
-LEAST_IN_A_UNIT = 2
+LEAST_IN_A_UNIT = 2  # 36 hours reads better than 1.5 days.
 
 
 def term_text(

@@ -1,9 +1,12 @@
 """Checks of single values. Each returns the value in its plain form, or raises ValueError."""
 
 import numbers
+import re
 import reprlib
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
+
+from PIL import ImageColor
 
 T = TypeVar("T")
 
@@ -34,6 +37,32 @@ def rgb(value: Any) -> tuple[int, int, int]:
             f"must be three whole numbers from 0 to 255, not {reprlib.repr(value)}"
         ) from None
     return red, green, blue
+
+
+def css_color(text: str) -> tuple[float, ...]:
+    """Red, green, blue and alpha, all from 0 to 255."""
+    name, alpha = text.strip().lower(), None
+    if name in ("none", "transparent"):
+        return 0, 0, 0, 0
+    try:
+        # Pillow wants commas, and would read CSS's alpha of 1 as nearly none.
+        if match := re.fullmatch(r"(rgb|hsl)a?\((.*)\)", name):
+            parts = re.split(r"[\s,/]+", match[2].strip())
+            if len(parts) == 4:
+                alpha = min(float(parts[3].rstrip("%")) / (100 if "%" in parts.pop() else 1), 1)
+            name = f"{match[1]}({','.join(parts)})"
+        return (*ImageColor.getrgb(name), 255 if alpha is None else 255 * alpha)[:4]
+    except ValueError:
+        raise ValueError(f"must be a CSS colour, not {text!r}") from None
+
+
+def opaque_color(value: Any) -> tuple[int, int, int]:
+    if not isinstance(value, str):
+        return rgb(value)
+    *color, alpha = css_color(value)
+    if alpha != 255:
+        raise ValueError(f"must be opaque, and {value!r} is not")
+    return rgb(color)
 
 
 def named(error: type[Exception], name: str, check: Callable[..., T], *args: Any) -> T:

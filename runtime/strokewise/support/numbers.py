@@ -20,7 +20,7 @@ def terse(value: float) -> str:
 class Spelling(dict[Any, str]):
     """Remembers the text of each value. Rounded numbers repeat, and spelling one is slow."""
 
-    MOST = 1 << 16
+    MOST = 1 << 16  # It bounds the memory.
 
     def __init__(self, spell: Callable[[Any], str]) -> None:
         self._spell = spell

@@ -53,7 +53,7 @@ class BlackBox:
 
     def sample(self, count: int, rng: np.random.Generator) -> Tensor:
         """Quantised parameters: plausible shapes, some shaken so that no range is left unseen."""
-        sampler = kernels.Sampler(spread=1.0, smallest=0.08, largest=1.4, thinnest=0.05)
+        sampler = kernels.Sampler(1.0, 0.08, 1.4, 0.05)  # Wider ranges than a fit proposes from.
         params = sampler.sample(cast(int, self.basis.number), count, int(rng.integers(2**63)))
         kinds = np.array(list(self.basis.kinds))
         shake = rng.random((count, 1)) ** 6 * rng.standard_normal(params.shape)

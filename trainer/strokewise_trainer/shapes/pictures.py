@@ -13,7 +13,7 @@ from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import read_target
 from strokewise.images.target import Target
 from strokewise.support.errors import ImageError
-from strokewise.support.sizes import Size, scaled
+from strokewise.support.pixels import Size, scaled
 
 # Windows are small, so neither more nor larger images would teach more.
 MOST_IMAGES, LONGEST_SIDE = 2000, 640

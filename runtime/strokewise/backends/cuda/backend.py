@@ -15,7 +15,6 @@ from strokewise.backends.cuda.controller import RUN_WINDOWS, GpuController
 from strokewise.backends.protocol import Batch, Propose, R, RefitGoal, RefitPart, Refitted, T, Work
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.display_list import DisplayList
-from strokewise.images.color import Pixels
 from strokewise.images.formats import check_array_shape
 from strokewise.images.reading import (
     ImageSource,
@@ -27,9 +26,8 @@ from strokewise.images.reading import (
 )
 from strokewise.images.target import Target
 from strokewise.networks.controller import Controller
-from strokewise.support.colors import Color
 from strokewise.support.errors import DeviceError
-from strokewise.support.sizes import Size
+from strokewise.support.pixels import Color, Pixels, Size
 from strokewise.support.threads import Pool
 
 # A fit's canvas and table, and what about thirty layers of boxes hide, for each pixel.
@@ -130,9 +128,8 @@ class GpuBackend:
         features = batch.features(RUN_WINDOWS)
 
         def propose(basis: Descriptor, controller: Controller) -> None:
-            proposals = controller_on(self.stream.device, controller)(
-                features, batch.window_count()
-            )
+            run = controller_on(self.stream.device, controller)
+            proposals = run(features, batch.window_count())
             batch.propose(basis.native, proposals, controller.proposal_shape[0])
 
         return propose

@@ -1,6 +1,7 @@
 """Runs a controller on windows that are on the GPU."""
 
 import contextlib
+import math
 import threading
 from typing import Any
 
@@ -53,7 +54,8 @@ class GpuController:
         return self._run(self._session, features, count)
 
     def _run(self, session: Any, features: Any, count: int) -> Any:
-        sizes = int(np.prod(WINDOW_SHAPE)), int(np.prod(self._proposal_shape))
+        shapes = (RUN_WINDOWS, *WINDOW_SHAPE), (RUN_WINDOWS, *self._proposal_shape)
+        sizes = math.prod(WINDOW_SHAPE), math.prod(self._proposal_shape)
         proposals = native().Floats(self._stream, -(-count // RUN_WINDOWS) * RUN_WINDOWS * sizes[1])
         source, result = session.get_inputs()[0].name, session.get_outputs()[0].name
         place = "cuda", self._stream.device, np.float32
@@ -62,15 +64,8 @@ class GpuController:
                 binding = session.io_binding()
                 for first in range(0, count, RUN_WINDOWS):
                     read, written = (FLOAT_BYTES * first * size for size in sizes)
-                    binding.bind_input(
-                        source, *place, (RUN_WINDOWS, *WINDOW_SHAPE), features.address + read
-                    )
-                    binding.bind_output(
-                        result,
-                        *place,
-                        (RUN_WINDOWS, *self._proposal_shape),
-                        proposals.address + written,
-                    )
+                    binding.bind_input(source, *place, shapes[0], features.address + read)
+                    binding.bind_output(result, *place, shapes[1], proposals.address + written)
                     session.run_with_iobinding(binding)
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             if "alloc" in str(error).lower() or "out of memory" in str(error):

@@ -76,9 +76,7 @@ def fit_large(target: Target, context: Context) -> DisplayList:
         last = max(sum(each <= len(carried) for each in work[:-1]) - 1, 0)
         drawing, levels, work = carried, levels[last:], [len(carried), *work[last + 1 :]]
     else:
-        top = context.changed(count=work[0] + under)._replace(
-            monitor=monitor.part(0, work[0] / sum(work))
-        )
+        top = context.changed(count=work[0] + under).part(0, work[0] / sum(work))
         ((drawing, _, palette),) = fit_whole(levels[:1], top)
         context = context.changed(palette=palette)
     drawing = drawing.after(settings.start)
@@ -118,47 +116,38 @@ class _LevelFit:
         batch, starts, quotas, added = backend.new_batch(), [], [], []
         for place, tile in enumerate(tiles):
             rows = tile.touches(placed.boxes)
-            own = tile.owns(placed.boxes[rows]) & (
-                placed.orders[rows] >= SETTLED_SHARE * self.after
-            )
+            is_settled = placed.orders[rows] < SETTLED_SHARE * self.after
+            own = tile.owns(placed.boxes[rows]) & ~is_settled
             if total := int(own.sum()) + self.quotas[tile.core]:
-                starts.append(self._start(tile, placed, rows, ~own, total))
+                starts.append(self._start(tile, placed, rows, own))
                 batch.add(tile.pixels, starts[-1])
                 quotas.append(Quota(int(own.sum()), total))
                 added.append((place, rows[own]))
         if quotas:
             run_passes(batch, quotas, self.context, monitor.check, (self.before, self.after))
-        for (place, removed), (drawing, orders, _) in zip(
-            added, results(batch, starts, settings.bases), strict=True
-        ):
+        fits = results(batch, starts, settings.bases)
+        for (place, removed), (drawing, orders, _) in zip(added, fits, strict=True):
             moved = replace(drawing, geometry=drawing.geometry.moved(*tiles[place].origin))
             changes[place].append(_Change(removed, _Placed.of(moved, orders)))
         return changes
 
     def _start(
-        self,
-        tile: Tile,
-        placed: _Placed,
-        rows: NDArray[np.intp],
-        frozen: NDArray[np.bool_],
-        total: int,
+        self, tile: Tile, placed: _Placed, rows: NDArray[Any], own: NDArray[Any]
     ) -> FitStart:
         settings, orders = self.context.settings, placed.orders[rows]
-        boxes = [
-            tile.in_drawing(b, True) - np.tile(tile.origin, 2) for b in (tile.core, tile.extent)
-        ]
-        detail = total + int((orders < 0).sum())
+        boxes = np.array([tile.in_drawing(box, True) for box in (tile.core, tile.extent)])
+        detail = self.quotas[tile.core] + int((own | (orders < 0)).sum())
         seed = np.random.SeedSequence([settings.seed, self.after, *tile.core]).generate_state(1)[0]
         return FitStart(
             tile.cropped(placed.drawing, rows),
             orders,
-            frozen,
+            ~own,
             spacing=math.sqrt(math.prod(tile.level.size) / (self.after + settings.under)),
             pixels=pixel_budget(detail, settings.effort.placing_pixels) / tile.core_share,
             seed=int(seed),
             alpha=settings.alpha or 0,
             palette=settings.palette,
-            boxes=[box.tolist() for box in boxes],
+            boxes=(boxes - np.tile(tile.origin, 2)).tolist(),
         )
 
 
@@ -187,9 +176,8 @@ def _quotas(tiles: list[Tile], errors: NDArray[Any], commands: int) -> list[int]
 def _merged(placed: _Placed, changes: list[_Change]) -> _Placed:
     parts = [placed, *(change.added for change in changes)]
     orders = np.concatenate([part.orders for part in parts])
-    rows = np.delete(
-        np.arange(len(orders)), [row for change in changes for row in change.removed.tolist()]
-    )
+    removed = [row for change in changes for row in change.removed.tolist()]
+    rows = np.delete(np.arange(len(orders)), removed)
     rows = rows[np.argsort(orders[rows], kind="stable")]
     drawing = placed.drawing.with_commands_of(*(part.drawing for part in parts))
     return _Placed(drawing.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])

@@ -19,9 +19,8 @@ SIDE, MARGIN = 640, 96
 
 def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: Backend) -> Refitted:
     """Each command is solved on the finest level at which one tile holds all of it."""
-    paints = Paints(
-        whole.drawing.paints.colors.astype(np.float32), whole.drawing.paints.alphas.copy()
-    )
+    old = whole.drawing.paints
+    paints = Paints(old.colors.astype(np.float32), old.alphas.copy())
     drawing = replace(whole.drawing, paints=paints)
     boxes = kernels.bounds(drawing.geometry.native).clip(0, np.tile(target.size, 2))
     kept, waiting = np.ones(len(boxes), bool), ~whole.frozen
@@ -29,9 +28,8 @@ def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: B
     stages = []
     levels = pyramid(target, lambda _, pixels: pixels <= WHOLE_PIXELS)
     for level in levels:
-        for group in phases(
-            level, max(level.pixels.shape) if level is levels[-1] else SIDE, MARGIN
-        ):
+        side = max(level.pixels.shape) if level is levels[-1] else SIDE
+        for group in phases(level, side, MARGIN):
             stage = []
             for tile in group:
                 # The top level's one tile also takes what is off the canvas.

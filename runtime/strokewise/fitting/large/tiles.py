@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.commands.display_list import DisplayList
-from strokewise.images.color import Pixels
 from strokewise.images.target import Target
+from strokewise.support.pixels import Pixels
 
 Box = NDArray[np.float64]  # x0, y0, x1, y1
 
@@ -72,13 +72,8 @@ class Tile:
         core, extent = (self.in_drawing(box, True) for box in (self.core, self.extent))
         low, high = boxes[:, :2], boxes[:, 2:]
         centres = (low + high) / 2
-        within = (
-            (centres >= core[:2])
-            & (centres < core[2:])
-            & (low >= extent[:2])
-            & (high <= extent[2:])
-        )
-        return np.asarray(within.all(axis=1))
+        is_centred = (centres >= core[:2]) & (centres < core[2:])
+        return np.asarray((is_centred & (low >= extent[:2]) & (high <= extent[2:])).all(axis=1))
 
 
 def phases(level: Target, side: float, margin: int) -> list[list[Tile]]:
@@ -87,22 +82,11 @@ def phases(level: Target, side: float, margin: int) -> list[list[Tile]]:
     side = max(side, 4 * margin)
     # A strip of an image gets longer tiles, so that they keep their area.
     sides = (max(side, side * side / other) for other in (height, width))
-    columns, rows = (
-        list(
-            itertools.pairwise(
-                np.linspace(0, size, math.ceil(size / each) + 1).astype(int).tolist()
-            )
-        )
-        for size, each in zip((width, height), sides, strict=True)
-    )
+    columns, rows = map(_spans, (width, height), sides)
 
     def tile(x0: int, x1: int, y0: int, y1: int) -> Tile:
-        extent = (
-            max(x0 - margin, 0),
-            max(y0 - margin, 0),
-            min(x1 + margin, width),
-            min(y1 + margin, height),
-        )
+        left, top = max(x0 - margin, 0), max(y0 - margin, 0)
+        extent = left, top, min(x1 + margin, width), min(y1 + margin, height)
         return Tile(level, (x0, y0, x1, y1), extent)
 
     groups = (
@@ -110,3 +94,8 @@ def phases(level: Target, side: float, margin: int) -> list[list[Tile]]:
         for i, j in ((0, 0), (1, 1), (1, 0), (0, 1))
     )
     return [group for group in groups if group]
+
+
+def _spans(size: int, longest: float) -> list[tuple[int, int]]:
+    edges = np.linspace(0, size, math.ceil(size / longest) + 1)
+    return list(itertools.pairwise(edges.astype(int).tolist()))

@@ -24,7 +24,7 @@ from strokewise.support.files import to_text
 
 NO_TIME = "none"
 REPEATS = ("mean", "sum")
-YEARS = (1900, 2100)
+YEARS = (1900, 2100)  # A whole number in this range may be a heading.
 # A first or last number that is this many times the others' range away from them may be a name.
 STRANGE = 5
 # A total may be this share off, where its parts were rounded.
@@ -66,9 +66,8 @@ def read_signal(data: bytes, flags: Flags) -> Reading:
                 f"row {lines[gaps.argmax()]} has no value; fill it, or give --time to make it a gap"
             )
         source.check_ends(value, values)
-        return Reading(
-            values, None, f"{account}, rows {lines[0]}-{lines[-1]}: {len(values):,} samples"
-        )
+        account += f", rows {lines[0]}-{lines[-1]}: {len(values):,} samples"
+        return Reading(values, None, account)
     times, order = source.times(time, None)
     if times.dtype.kind != "M":
         source.check_ends(value, values)
@@ -126,9 +125,8 @@ class _Text:
             return
         top, last = table.body[0], table.body[-1]
         if not table.header:
-            is_year = (
-                TEXT in table.kinds and YEARS[0] <= values[0] <= YEARS[1] and values[0] % 1 == 0
-            )
+            may_be_year = YEARS[0] <= values[0] <= YEARS[1] and values[0] % 1 == 0
+            is_year = TEXT in table.kinds and may_be_year
             # pandas numbers the columns that have no names.
             is_count = (
                 top.cells == list(map(str, range(len(top.cells))))
@@ -169,9 +167,8 @@ class _Array:
         rows = flags.rows or range(1, len(array) + 1)
         self.lines = np.arange(1, len(array) + 1)[rows.start - 1 : rows.stop - 1]
         self._array = array[self.lines - 1]
-        self.table = Table(
-            [], list[Row](), [DATE if array.dtype.kind == "M" else NUMBER] * array.shape[1], True
-        )
+        kinds: list[str | None] = [DATE if array.dtype.kind == "M" else NUMBER] * array.shape[1]
+        self.table = Table([], list[Row](), kinds, True)
 
     def numbers(self, column: int) -> NDArray[np.float64]:
         values = np.array(self._array[:, column], np.float64)
@@ -220,9 +217,8 @@ def _value_column(table: Table, time: int | None) -> int:
     def may_hold_values(column: int) -> bool:
         """Such as `12 kg`. The plain numbers beside those may be only a count of the rows."""
         cells = [row.cell(column) for row in table.body[:SAMPLE_ROWS]]
-        return 2 * sum(bool(re.match(r"\W{0,2}\d|\D{1,4}\d+[.,]\d", cell)) for cell in cells) > len(
-            cells
-        )
+        numeric = [cell for cell in cells if re.match(r"\W{0,2}\d|\D{1,4}\d+[.,]\d", cell)]
+        return 2 * len(numeric) > len(cells)
 
     found = [
         column
@@ -242,9 +238,8 @@ def _value_column(table: Table, time: int | None) -> int:
 
 def _find(table: Table, wanted: str) -> int:
     wanted, width = wanted.strip(), max(len(table.header), len(table.kinds))
-    matches = [i for i, name in enumerate(table.header) if name == wanted] or [
-        i for i, name in enumerate(table.header) if name.casefold() == wanted.casefold()
-    ]
+    exact = [i for i, name in enumerate(table.header) if name == wanted]
+    matches = exact or [i for i, n in enumerate(table.header) if n.casefold() == wanted.casefold()]
     if not matches and wanted.isdecimal() and 1 <= int(wanted) <= width:
         return int(wanted) - 1
     if len(matches) != 1:

@@ -136,6 +136,5 @@ def _clock(text: str) -> datetime.time:
     hour, minute, second, fraction, half, zone = match.groups(default="")
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     offset = zone and (zone.lstrip("utcgmz") or "Z")
-    return datetime.time.fromisoformat(
-        f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{offset}"
-    )
+    text = f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{offset}"
+    return datetime.time.fromisoformat(text)

@@ -31,9 +31,8 @@ def split_rows(text: str, names: list[str], decimal: str | None) -> tuple[list[R
         "" if _COMMENT.match(line) else line.rstrip("\n")
         for line in io.StringIO(text, newline=None)
     ]
-    delimiter = _delimiter(
-        list(itertools.islice(filter(str.strip, lines), SAMPLE_ROWS)), names, decimal
-    )
+    sample = list(itertools.islice(filter(str.strip, lines), SAMPLE_ROWS))
+    delimiter = _delimiter(sample, names, decimal)
     rows = _rows(lines, delimiter)
     if '"' in text:
         _check_quotes(rows, delimiter or "\t")

@@ -9,7 +9,7 @@ import numpy as np
 from strokewise.bases.waves import BUMP, RAMP, SINE
 from strokewise.signals.timed.joint import JointFit, Part
 
-MOST_HARMONIC = 12
+MOST_HARMONIC = 12  # Enough for a day of hours.
 # In cycles over the span. Closer waves only beat against each other, to mimic something else.
 APART = 1.0
 # How far from a whole multiple a harmonic may seem to be, in cycles over the span.

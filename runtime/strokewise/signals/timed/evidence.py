@@ -59,10 +59,9 @@ def _log_ratio(before: Floats, after: Floats, free: int, floor: float, most_memo
     # An edge that is a little out adds surprises, however much error its term removes. So that
     # error counts too, over the fewest independent samples that such noise could have.
     independent = free * (1 - memory) / (1 + memory)
-    return max(
-        free * math.log((new_before + floor) / (new_after + floor)),
-        independent * math.log((squared(before) + floor) / (squared(after) + floor)),
-    )
+    of_surprise = free * math.log((new_before + floor) / (new_after + floor))
+    of_error = independent * math.log((squared(before) + floor) / (squared(after) + floor))
+    return max(of_surprise, of_error)
 
 
 def surprise(residual: Floats) -> tuple[float, float]:

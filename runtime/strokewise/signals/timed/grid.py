@@ -50,10 +50,8 @@ class Grid:
         self.periods = SHORTEST_PERIOD, self.span / FEWEST_CYCLES if has_trends else 16 * self.span
         self.widths = NARROWEST_BUMP, self.span * (WIDEST_BUMP if has_trends else 16)
         beside, margin = min(FEWEST_BESIDE, count - 1), LEAST_SHARE_BESIDE * self.span
-        self.bends = (
-            max(float(self.times[beside]), margin),
-            min(float(self.times[-1 - beside]), self.span - margin),
-        )
+        first, last = float(self.times[beside]), float(self.times[-1 - beside])
+        self.bends = max(first, margin), min(last, self.span - margin)
 
     def anchors(self, residual: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each sample counts at its nearest step, and a gap counts for nothing."""

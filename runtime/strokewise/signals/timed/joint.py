@@ -6,6 +6,7 @@ here is a Gauss-Newton step for all of them, and a new term is judged by what it
 
 import copy
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -108,10 +109,8 @@ class JointFit:
     def refined(self, steps: int) -> "JointFit":
         fit = self
         for _ in range(steps):
-            if (
-                fit._system.gain
-                <= NEGLIGIBLE * fit.error / len(self.values) + self.grid.rounding / 100
-            ):
+            least = NEGLIGIBLE * fit.error / len(self.values) + self.grid.rounding / 100
+            if fit._system.gain <= least:
                 break
             tries = (fit._stepped(0.4**halving) for halving in range(HALVINGS))
             if (better := next((each for each in tries if each.error < fit.error), None)) is None:
@@ -134,9 +133,8 @@ class JointFit:
         columns = _ALWAYS + [column for part in self.parts for column in part.columns]
         pairs = _triangle(len(columns))
         products = np.empty((len(columns),) * 2)
-        products[pairs[:, 0], pairs[:, 1]] = products[pairs[:, 1], pairs[:, 0]] = (
-            self.grid.series.products(np.array(columns), pairs, self.residual)
-        )
+        found = self.grid.series.products(np.array(columns), pairs, self.residual)
+        products[pairs[:, 0], pairs[:, 1]] = products[pairs[:, 1], pairs[:, 0]] = found
         gram, pull = self._damped(products[1:, 1:], columns[1:]), products[0, 1:]
         starts = np.cumsum([1] + [len(part.columns) for part in self.parts]).tolist()
         ties = self._ties(starts)
@@ -182,10 +180,7 @@ class JointFit:
     def _stepped(self, share: float) -> "JointFit":
         _, starts, _, step, _ = self._system
         changes = (share * step).tolist()
-        parts = [
-            self._moved(part, changes[start:end])
-            for part, start, end in zip(self.parts, starts, starts[1:], strict=False)
-        ]
+        parts = list(map(self._moved, self.parts, _pieces(changes, starts)))
         for place, part in enumerate(parts):
             if part.cycle is not None:
                 parts[place] = self.with_period(part, parts[part.cycle].scale / part.harmonic)
@@ -210,9 +205,8 @@ class JointFit:
     def with_period(self, part: Part, period: float) -> Part:
         """Its phase in the middle of the data stays."""
         middle = self.grid.span / 2
-        return replace(
-            part, scale=period, shift=middle + (part.shift - middle) * period / part.scale
-        )
+        shift = middle + (part.shift - middle) * period / part.scale
+        return replace(part, scale=period, shift=shift)
 
     def additions(self, parts: Sequence[Part]) -> Iterator[Addition]:
         """What each would do if it were added. A new ramp's shift is taken as it is."""
@@ -223,9 +217,8 @@ class JointFit:
             mine = range(len(columns), len(columns) + len(own))
             pairs += [(i, j) for i in mine for j in (*range(len(known) + 1), *mine)]
             columns += own
-        products = self.grid.series.products(
-            np.array(columns), np.array(pairs, np.int32).reshape(-1, 2), self.residual
-        )
+        places = np.array(pairs, np.int32).reshape(-1, 2)
+        products = self.grid.series.products(np.array(columns), places, self.residual)
         for part, own in zip(parts, owns, strict=True):
             size = len(own) * (len(known) + 1 + len(own))
             block, products = products[:size].reshape(len(own), -1), products[size:]
@@ -240,17 +233,12 @@ class JointFit:
             yield Addition(part, float(weights @ pull), known + own, changes)
 
     def residual_with(self, addition: Addition) -> Floats:
-        return self.residual - self.grid.series.combine(
-            np.array(addition.columns), addition.weights
-        )
+        change = self.grid.series.combine(np.array(addition.columns), addition.weights)
+        return self.residual - change
 
     def plus(self, addition: Addition) -> "JointFit":
         starts, changes = self._system.starts, addition.weights.tolist()
-        ends = [*starts[1:], len(changes)]
-        parts = [
-            self._moved(part, changes[start:end])
-            for part, start, end in zip([*self.parts, addition.part], starts, ends, strict=True)
-        ]
+        parts = list(map(self._moved, [*self.parts, addition.part], _pieces(changes, starts)))
         fit = JointFit(self.grid, self.values, parts, self.offset + changes[0])
         if fit.error < self.error - addition.gain / 2:
             return fit
@@ -263,9 +251,8 @@ class JointFit:
         wanted = np.zeros(own.stop - own.start)
         wanted[0] = -self.parts[place].amplitude
         forces = np.linalg.solve(inverse[own, own], wanted)
-        return Addition(
-            self.parts[place], float(forces @ wanted), columns, inverse[:, own] @ forces
-        )
+        weights = inverse[:, own] @ forces
+        return Addition(self.parts[place], float(forces @ wanted), columns, weights)
 
     def weakest(self, count: int, sparsity: float) -> int | None:
         """The place of the term to drop, if there are too many or it is not worth its cost."""
@@ -276,6 +263,10 @@ class JointFit:
 
     def without(self, place: int) -> "JointFit":
         return self.with_parts(self.parts[:place] + self.parts[place + 1 :]).solved()
+
+
+def _pieces(changes: list[float], starts: list[int]) -> list[list[float]]:
+    return [changes[start:end] for start, end in itertools.pairwise([*starts, len(changes)])]
 
 
 def _inverse(gram: Doubles, ties: Doubles | None) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from strokewise.signals.timed.candidates import Candidates
 from strokewise.signals.timed.grid import Grid
 from strokewise.signals.timed.joint import STEPS, Addition, Floats, JointFit, Part
 
-LAST_STEPS = 20
+LAST_STEPS = 20  # A forecast needs its periods to have converged.
 # How many of each basis are tested in a pass, and how many passes in a row may come to nothing.
 TESTED, MOST_FAILURES = 2, 2
 # A wave with edges must gain more than a sine to be believed, so its gain counts by this share.
