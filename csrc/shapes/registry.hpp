@@ -5,6 +5,7 @@
 
 #include "shapes/circle.hpp"
 #include "shapes/ellipse.hpp"
+#include "shapes/line.hpp"
 #include "shapes/pose.hpp"
 #include "shapes/quad.hpp"
 #include "shapes/rectangle.hpp"
@@ -28,7 +29,7 @@ struct BasisList {
 };
 
 using Bases = BasisList<Triangle, Quad, Rectangle, Ellipse, Circle, RotatedRectangle,
-                        RotatedEllipse, Stroke, Crayon>;
+                        RotatedEllipse, Stroke, Crayon, Line>;
 
 template <class Basis>
 constexpr int kParamCount = sizeof(Basis::kKinds) - 1;
