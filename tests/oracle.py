@@ -17,6 +17,12 @@ def inside(basis, params, x, y):
             KDTree(curve, compact_nodes=False).query(points, distance_upper_bound=params[6] / 2)[0]
             < params[6] / 2
         )
+    if basis == "line":
+        start, along = complex(*params[:2]), complex(*params[2:4]) - complex(*params[:2])
+        point = x + 1j * y - start
+        return (
+            abs(point - ((point / along).real.clip(0, 1) * along if along else 0)) < params[4] / 2
+        )
     if basis in ("triangle", "quad"):
         corners = np.reshape(params, (-1, 2))
         winding = np.zeros(np.broadcast(x, y).shape, int)

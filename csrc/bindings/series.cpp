@@ -16,11 +16,8 @@ class BoundSeries {
     require_shape(weights, {std::ssize(columns)}, "weights");
     Array<float> out(series_.size());
     float* to = out.mutable_data();
-    {
-      py::gil_scoped_release release;
-      std::fill_n(to, series_.size(), 0.f);
-      series_.combine(columns, weights.data(), to);
-    }
+    std::fill_n(to, series_.size(), 0.f);
+    without_gil([&] { series_.combine(columns, weights.data(), to); });
     return out;
   }
 
@@ -36,10 +33,7 @@ class BoundSeries {
     }
     Array<double> out(places.size());
     double* to = out.mutable_data();
-    {
-      py::gil_scoped_release release;
-      series_.products(columns, places, residual.data(), to);
-    }
+    without_gil([&] { series_.products(columns, places, residual.data(), to); });
     return out;
   }
 
@@ -50,15 +44,14 @@ class BoundSeries {
     require_residual(residual);
     Array<double> out({rows.shape(0), py::ssize_t{4}});
     double* to = out.mutable_data();
-    {
-      py::gil_scoped_release release;
+    without_gil([&] {
       Random random(seed);
       for (const double* row = rows.data(); row < rows.data() + rows.size(); row += 3) {
         Term term = checked_term(waves_, row[0], row[1], row[2]);
         const double gain = series_.polish(term, residual.data(), {trials, step}, random);
         for (const double value : {row[0], term.scale, term.shift, gain}) *to++ = value;
       }
-    }
+    });
     return out;
   }
 

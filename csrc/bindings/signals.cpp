@@ -53,9 +53,8 @@ class SignalBatch {
     Array<float> out({count(), kAnchors, py::ssize_t{kAnchorRow}});
     float* to = out.mutable_data();
     const std::complex<float>* spectrum = spectra.data();
-    AnchorFinder finder;
     for_each([&](SignalFitter& fitter) {
-      finder.find(fitter.residual(), {spectrum, bins}, to);
+      find_anchors(fitter.residual(), {spectrum, bins}, to);
       spectrum += bins;
       to += kAnchors * kAnchorRow;
     });
@@ -150,15 +149,14 @@ Array<double> evaluate(const Array<double>& terms, const Array<double>& times,
   require_shape(terms, {-1, -1, kTermRow}, "terms");
   Array<double> out({terms.shape(0), length});
   double* const sums = out.mutable_data();
-  {
-    py::gil_scoped_release release;
-    std::fill_n(sums, out.size(), 0.0);
+  std::fill_n(sums, out.size(), 0.0);
+  without_gil([&] {
     for (py::ssize_t i = 0; i < terms.size() / kTermRow; ++i) {
       const double* row = terms.data() + i * kTermRow;
       add_term(checked_term(waves, row[0], row[1], row[2]), row[3],
                {times.data(), static_cast<size_t>(length)}, sums + i / terms.shape(1) * length);
     }
-  }
+  });
   return out;
 }
 

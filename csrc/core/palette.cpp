@@ -31,10 +31,6 @@ Palette make_palette(std::span<const Color> colors) {
   return palette;
 }
 
-Color color_of(const Palette& palette, int entry) {
-  return {{palette.channel[0][entry], palette.channel[1][entry], palette.channel[2][entry]}};
-}
-
 int nearest_entry(const Palette& palette, const float (&color)[kChannels]) {
   int nearest = 0;
   float least = INFINITY;

@@ -13,7 +13,10 @@ Palette make_palette(std::span<const Color> colors);
 // The clusters of the target's colours.
 Palette first_palette(Pixels target, size_t pixels, int size);
 
-Color color_of(const Palette& palette, int entry);
+inline Color color_of(const Palette& palette, int entry) {
+  return {{palette.channel[0][entry], palette.channel[1][entry], palette.channel[2][entry]}};
+}
+
 int nearest_entry(const Palette& palette, const float (&color)[kChannels]);
 
 inline void snap_to(const Palette& palette, float (&color)[kChannels]) {

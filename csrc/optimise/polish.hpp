@@ -104,7 +104,7 @@ void polish_variant(VariantScorer<SceneAt> scorer, Shape& shape, const Polish& p
   for (int trial = 0; trial < polish.trials && shape.own->size() > 1; ++trial) {
     const std::vector<int>& others = shape.own->neighbours[shape.variant];
     if (others.empty()) continue;
-    const int other = others[random.below(others.size())];
+    const int other = std::clamp(others[random.below(others.size())], 0, shape.own->size() - 1);
     scorer.choose(other);
     if (polisher.is_better_now()) shape.variant = other;
     scorer.choose(shape.variant);

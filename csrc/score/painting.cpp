@@ -1,7 +1,5 @@
 #include "score/painting.hpp"
 
-#include "core/palette.hpp"
-
 namespace strokewise {
 
 Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules,
@@ -14,11 +12,6 @@ Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules,
       transmittance(target.transmittance.size()) {
   if (target.soft_share > 0) this->rules = background.adapt(rules);
   repaint();
-}
-
-void Painting::solve_background(const Moments& moments) {
-  background.solve(moments, rules.color_step);
-  if (background_is_of_palette()) snap_to(*rules.palette, background.paint.color);
 }
 
 void Painting::paint(Layer& layer) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/palette.hpp"
 #include "raster/rasterizer.hpp"
 #include "score/table.hpp"
 #include "score/variant_scorer.hpp"
@@ -74,7 +75,10 @@ class Painting {
   // The table from which windows are read.
   const Table<false>& view();
   const Table<true>& weighted_table();
-  void solve_background(const Moments& moments);
+  void solve_background(const Moments& moments) {
+    background.solve(moments, rules.color_step);
+    if (background_is_of_palette()) snap_to(*rules.palette, background.paint.color);
+  }
   bool background_is_of_palette() const { return rules.palette && rules.palette->size > 1; }
   double squared_error() const;
 

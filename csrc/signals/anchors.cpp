@@ -1,6 +1,7 @@
 #include "signals/anchors.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/scalar.hpp"
 
@@ -46,49 +47,28 @@ struct Strongest {
   }
 };
 
-}  // namespace
-
-void AnchorFinder::find(std::span<const float> residual, std::span<const Complex> spectrum,
-                        float* rows) {
-  const int length = static_cast<int>(residual.size());
-  sums_.resize(length + 2);
-  double total = 0, energy = 0;
-  float largest = 0;
-  sums_[0] = 0;
-  for (int t = 0; t < length; ++t) {
-    sums_[t + 1] = static_cast<float>(total += residual[t]);
-    energy += residual[t] * residual[t];
-    largest = max(largest, residual[t] * residual[t]);
-  }
-  sums_[length + 1] = sums_[length];
-  const float rms = static_cast<float>(std::sqrt(energy / length)) + 1e-12f;
-  find_peaks(spectrum, length, rms, rows);
-  find_stretches(length, rms, largest, rows + kPeakAnchors * kAnchorRow);
-}
-
-void AnchorFinder::find_peaks(std::span<const Complex> spectrum, int length, float rms,
-                              float* rows) {
+void find_peaks(std::span<const Complex> spectrum, int length, float rms, float* rows) {
   const int bins = static_cast<int>(spectrum.size());
-  power_.resize(bins + 1);
+  std::vector<float> power(bins + 1);
   for (int k = 0; k < bins; ++k) {
-    power_[k] = spectrum[k].real() * spectrum[k].real() + spectrum[k].imag() * spectrum[k].imag();
+    power[k] = spectrum[k].real() * spectrum[k].real() + spectrum[k].imag() * spectrum[k].imag();
   }
-  power_[bins] = power_[bins - 2];
+  power[bins] = power[bins - 2];
   struct Peak {
     float strength = 0;
     int bin = 1;
   };
   Strongest<Peak, kPeakAnchors> peaks;
   for (int k = 1; k < bins; ++k) {
-    if (power_[k] > peaks.weakest() && power_[k] > power_[k - 1] && power_[k] >= power_[k + 1]) {
-      peaks.replace(kPeakAnchors - 1, {power_[k], k});
+    if (power[k] > peaks.weakest() && power[k] > power[k - 1] && power[k] >= power[k + 1]) {
+      peaks.replace(kPeakAnchors - 1, {power[k], k});
     }
   }
 
   const float size = 2.f * (bins - 1), half_cycle = 0.5f * size / length;
   for (const auto [strength, bin] : peaks.items) {
-    const float before = sqrt(power_[bin - 1]), middle = sqrt(power_[bin]),
-                after = sqrt(power_[bin + 1]);
+    const float before = sqrt(power[bin - 1]), middle = sqrt(power[bin]),
+                after = sqrt(power[bin + 1]);
     const float offset =
         clamp(0.5f * (after - before) / max(2 * middle - before - after, 1e-20f), -0.5f, 0.5f);
     const Complex peak = interpolate(spectrum, bin, offset);
@@ -113,14 +93,14 @@ void AnchorFinder::find_peaks(std::span<const Complex> spectrum, int length, flo
   }
 }
 
-// Of the residual, where sample t lasts from t to t + 1.
-inline float AnchorFinder::integral(float position) const {
-  position = clamp(position, 0, sums_.size() - 2);
-  const int t = static_cast<int>(position);
-  return sums_[t] + (position - t) * (sums_[t + 1] - sums_[t]);
-}
-
-void AnchorFinder::find_stretches(int length, float rms, float largest_square, float* rows) const {
+// `sums` are the residual's running sums, where sample t lasts from t to t + 1.
+void find_stretches(std::span<const float> sums, int length, float rms, float largest_square,
+                    float* rows) {
+  const auto integral = [&](float position) {
+    position = clamp(position, 0, length);
+    const int t = static_cast<int>(position);
+    return sums[t] + (position - t) * (sums[t + 1] - sums[t]);
+  };
   struct Stretch {
     float strength = 0;
     int begin = 0, width = 1;
@@ -143,14 +123,14 @@ void AnchorFinder::find_stretches(int length, float rms, float largest_square, f
     const int stride = (width + 2) / 3;
     for (int begin = 0; begin < length - width + stride; begin += stride) {
       const int from = std::min(begin, length - width);
-      const float total = sums_[from + width] - sums_[from];
+      const float total = sums[from + width] - sums[from];
       const float strength = total * total * per_sample;
       if (strength > best.weakest()) offer({strength, from, width});
     }
   }
 
   for (const auto [strength, begin, width] : best.items) {
-    const float mean = (sums_[begin + width] - sums_[begin]) / width, cell = 3.f * width / kCells;
+    const float mean = (sums[begin + width] - sums[begin]) / width, cell = 3.f * width / kCells;
     const float scale = std::copysign(1 / (cell * (std::abs(mean) + 0.3f * rms)), mean);
     *rows++ = width;
     *rows++ = begin + 0.5f * (width - 1);
@@ -163,6 +143,24 @@ void AnchorFinder::find_stretches(int length, float rms, float largest_square, f
       before = after;
     }
   }
+}
+
+}  // namespace
+
+void find_anchors(std::span<const float> residual, std::span<const Complex> spectrum, float* rows) {
+  const int length = static_cast<int>(residual.size());
+  std::vector<float> sums(length + 2);
+  double total = 0, energy = 0;
+  float largest = 0;
+  for (int t = 0; t < length; ++t) {
+    sums[t + 1] = static_cast<float>(total += residual[t]);
+    energy += residual[t] * residual[t];
+    largest = max(largest, residual[t] * residual[t]);
+  }
+  sums[length + 1] = sums[length];
+  const float rms = static_cast<float>(std::sqrt(energy / length)) + 1e-12f;
+  find_peaks(spectrum, length, rms, rows);
+  find_stretches(sums, length, rms, largest, rows + kPeakAnchors * kAnchorRow);
 }
 
 }  // namespace strokewise

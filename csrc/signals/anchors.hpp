@@ -5,28 +5,15 @@
 
 #include <complex>
 #include <span>
-#include <vector>
 
 namespace strokewise {
 
 constexpr int kPeakAnchors = 4, kStretchAnchors = 4;  // Bundles are trained for these.
 constexpr int kAnchorFeatures = 32, kAnchorRow = 2 + kAnchorFeatures;
 
-class AnchorFinder {
- public:
-  // `spectrum` is the real FFT of the residual, with sample length / 2 moved to the start, and with
-  // zeros between its two ends, divided by its size. Writes the peaks' rows and then the
-  // stretches'.
-  void find(std::span<const float> residual, std::span<const std::complex<float>> spectrum,
-            float* rows);
-
- private:
-  void find_peaks(std::span<const std::complex<float>> spectrum, int length, float rms,
+// `spectrum` is the real FFT of the residual, with sample length / 2 moved to the start, and with
+// zeros between its two ends, divided by its size. Writes the peaks' rows and then the stretches'.
+void find_anchors(std::span<const float> residual, std::span<const std::complex<float>> spectrum,
                   float* rows);
-  void find_stretches(int length, float rms, float largest_square, float* rows) const;
-  float integral(float position) const;
-
-  std::vector<float> power_, sums_;
-};
 
 }  // namespace strokewise

@@ -317,12 +317,6 @@ void SignalFitter::refit(double sparsity) {
   }
 }
 
-double SignalFitter::offset() const {
-  double offset = mean_;
-  for (const Atom& atom : atoms_) offset -= atom.amplitude * atom.mean;
-  return offset;
-}
-
 double SignalFitter::squared_error() const { return inner(residual_, residual_); }
 
 }  // namespace strokewise

@@ -45,7 +45,11 @@ class SignalFitter {
     std::vector<float> samples;
   };
   const std::vector<Atom>& atoms() const { return atoms_; }
-  double offset() const;
+  double offset() const {
+    double offset = mean_;
+    for (const Atom& atom : atoms_) offset -= atom.amplitude * atom.mean;
+    return offset;
+  }
   double squared_error() const;
 
  private:

@@ -42,10 +42,6 @@ class Drawing(DisplayList, Sequence[Command]):
             array.flags.writeable = False
 
     @classmethod
-    def of(cls, data: DisplayList) -> Self:
-        return cls(**vars(data))
-
-    @classmethod
     def from_commands(
         cls,
         commands: Iterable[Command],

@@ -24,7 +24,8 @@ def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
 
 def new_batch(target):
     batch = kernels.Batch()
-    batch.add(target, fit_start(Target(target, target.shape[1::-1]), fit_settings({})))
+    start = fit_start(Target(target, target.shape[1::-1]), fit_settings({}))
+    batch.add(target, start._replace(spacing=10))
     return batch
 
 

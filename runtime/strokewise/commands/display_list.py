@@ -31,6 +31,10 @@ class DisplayList:
     error_size: Size | None = None
     """The input's size, unless it has over 2.5 megapixels and was halved to be measured."""
 
+    @classmethod
+    def of(cls, other: "DisplayList") -> Self:
+        return cls(**vars(other))
+
     @property
     def size(self) -> Size:
         return round(self.width), round(self.height)

@@ -67,7 +67,7 @@ def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
         (color,) = _hex(np.array([drawing.background], np.uint8))
         path, rect = f'path d="M0 0H{width}V{height}H0"', f'rect width="{width}" height="{height}"'
         backdrop = [f'<{path if small else rect} fill="#{color}"/>']
-    spread = blur_pixels(blur, (drawing.size)) / unit
+    spread = blur_pixels(blur, drawing.size) / unit
     if not body:
         content = backdrop
     elif spread:
