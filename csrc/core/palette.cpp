@@ -1,7 +1,5 @@
 #include "core/palette.hpp"
 
-#include <vector>
-
 #include "core/random.hpp"
 
 namespace strokewise {
@@ -10,8 +8,6 @@ namespace {
 constexpr int kSamples = 768, kRounds = 5;  // A rough start will do: every sweep moves it.
 // Translucent paint has to be stronger than the colour that it makes.
 constexpr float kStretch = 1.25f;
-// Overlapping commands of one colour all vote for the same change, so a whole step overshoots.
-constexpr float kStep = 0.8f;
 
 float distance(const Color& a, const float (&b)[kChannels]) {
   const Color difference{{a[0] - b[0], a[1] - b[1], a[2] - b[2]}};
@@ -92,25 +88,6 @@ Palette first_palette(Pixels target, size_t pixels, int size) {
   }
   for (Color& color : colors) {
     for (int c = 0; c < kChannels; ++c) color[c] += (kStretch - 1) * (color[c] - mean[c] / total);
-  }
-  return make_palette(colors);
-}
-
-void PaletteVotes::add(const Moments& moments, const Paint& paint) {
-  Vote& vote = votes_[nearest_entry(palette_, paint.color)];
-  for (int c = 0; c < kChannels; ++c) {
-    vote.wanted[c] += paint.alpha * (moments.residual[c] + paint.alpha * moments.canvas[c]);
-  }
-  vote.weight += paint.alpha * paint.alpha * moments.area;
-}
-
-Palette PaletteVotes::moved() const {
-  std::vector<Color> colors;
-  for (int k = 0; k < palette_.size; ++k) {
-    Color& color = colors.emplace_back(color_of(palette_, k));
-    for (int c = 0; c < kChannels && votes_[k].weight > kLeastArea; ++c) {
-      color[c] += kStep * static_cast<float>(votes_[k].wanted[c] / votes_[k].weight - color[c]);
-    }
   }
   return make_palette(colors);
 }

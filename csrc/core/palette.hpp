@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "core/grid.hpp"
 
@@ -28,10 +29,29 @@ class PaletteVotes {
  public:
   explicit PaletteVotes(const Palette& palette) : palette_(palette) {}
 
-  void add(const Moments& moments, const Paint& paint);
-  Palette moved() const;
+  void add(const Moments& moments, const Paint& paint) {
+    Vote& vote = votes_[nearest_entry(palette_, paint.color)];
+    for (int c = 0; c < kChannels; ++c) {
+      vote.wanted[c] += paint.alpha * (moments.residual[c] + paint.alpha * moments.canvas[c]);
+    }
+    vote.weight += paint.alpha * paint.alpha * moments.area;
+  }
+
+  Palette moved() const {
+    std::vector<Color> colors;
+    for (int k = 0; k < palette_.size; ++k) {
+      Color& color = colors.emplace_back(color_of(palette_, k));
+      for (int c = 0; c < kChannels && votes_[k].weight > kLeastArea; ++c) {
+        color[c] += kStep * static_cast<float>(votes_[k].wanted[c] / votes_[k].weight - color[c]);
+      }
+    }
+    return make_palette(colors);
+  }
 
  private:
+  // Overlapping commands of one colour all vote for the same change, so a whole step overshoots.
+  static constexpr float kStep = 0.8f;
+
   const Palette& palette_;
   struct Vote {
     double wanted[kChannels], weight;

@@ -118,12 +118,6 @@ void Painting::add(Layer layer) {
   layers.push_back(std::move(layer));
 }
 
-std::vector<Entry> Painting::entries() const {
-  std::vector<Entry> entries = flattened_;
-  entries.insert(entries.end(), layers.begin(), layers.end());
-  return entries;
-}
-
 void Painting::restore(std::span<const Entry> entries) {
   Coverage coverage;
   for (; !entries.empty() && entries[0].frozen; entries = entries.subspan(1)) {

@@ -35,7 +35,11 @@ class Painting {
   // Adds a layer on top as it is.
   void add(Layer layer);
   // From the lowest up, with the frozen ones.
-  std::vector<Entry> entries() const;
+  std::vector<Entry> entries() const {
+    std::vector<Entry> entries = flattened_;
+    entries.insert(entries.end(), layers.begin(), layers.end());
+    return entries;
+  }
   // Gives an empty painting its layers.
   void restore(std::span<const Entry> entries);
   // Of the commands that are not frozen.

@@ -43,10 +43,6 @@ Variant::Variant(std::vector<std::vector<Point>> contours) : contours_(std::move
   }
 }
 
-Box Variant::bounds(const float* p) const {
-  return RotatedRectangle::bounds(Params{{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
-}
-
 Variant::View::View(const Variant& variant, const float* p, const Grid& grid,
                     float most_texels_a_pixel) {
   const Level& finest = variant.levels_[0];

@@ -21,7 +21,9 @@ class Variant {
 
   const std::vector<std::vector<Point>>& contours() const { return contours_; }
   bool is_mask() const { return !levels_.empty(); }
-  Box bounds(const float* params) const;
+  Box bounds(const float* p) const {
+    return RotatedRectangle::bounds(Params{{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
+  }
 
   // A placed mask's coverage at any points of a raster.
   class View {

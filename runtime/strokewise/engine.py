@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from strokewise.backends import cuda
 from strokewise.backends.choice import Device
-from strokewise.commands.display_list import DisplayList
+from strokewise.backends.protocol import RefitGoal
 from strokewise.drawing import Drawing
 from strokewise.fitting.pipeline import fit_targets, read
 from strokewise.fitting.refit import refit_many
@@ -147,10 +147,8 @@ class Engine:
         own = any(drawing.bases for drawing in drawings)
         backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
         weighting = None if weights is None else Weights(weights)
-        plain = list(map(DisplayList.of, drawings))  # A Drawing would lock the arrays being solved.
-        solved = refit_many(
-            plain, images, sparsity, bool(colors), weighting, backend_for, self._pool
-        )
+        goal = RefitGoal(bool(colors), sparsity)
+        solved = refit_many(drawings, images, goal, weighting, backend_for, self._pool)
         return list(map(Drawing.of, solved))
 
 

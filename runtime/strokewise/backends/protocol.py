@@ -50,8 +50,8 @@ class RefitPart(NamedTuple):
 class RefitGoal(NamedTuple):
     colors: bool
     sparsity: float
-    alpha: float
-    check: Callable[[], object]
+    alpha: float = 0
+    check: Callable[[], object] = lambda: None
 
 
 class Batch(Protocol):

@@ -23,9 +23,9 @@ class Descriptor:
     verbs: str = ""
     """Its path. Each verb takes the next few of the path's numbers.
 
-    M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse and
-    B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a round pen
-    that draws the path. With none it is filled.
+    M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse
+    and B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a
+    round pen that draws the path. With none it is filled.
     """
     form: str = "pose"
     """How a controller proposes it."""

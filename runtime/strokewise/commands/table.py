@@ -76,7 +76,7 @@ class Geometry(NamedTuple):
             yield basis, rows, np.c_[params, self.variants[rows]] if basis.is_own else params
 
     def kinds(self) -> NDArray[np.uint8]:
-        """The code of each number's unit. A command that is longer than its basis's `kinds` repeats them."""
+        """The code of each number's unit. A long command repeats its basis's `kinds`."""
         kinds = np.empty(len(self.numbers), np.uint8)
         for basis, _, places in self._groups():
             length = places.shape[1]

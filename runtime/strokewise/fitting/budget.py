@@ -2,11 +2,12 @@
 
 A fit weighs a command's gain and not its bytes, and few commands leave much to chance. So it is run
 with fewer of the bases and with each lower effort too. More of either can then never be worse.
-Each attempt starts afresh: carrying on saved at most a quarter of the time, and was sometimes worse.
+Each attempt starts afresh: carrying on saves little time, and is sometimes worse.
 """
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,6 +40,9 @@ FEW_BASES = 4
 class _Found(NamedTuple):
     error: float
     attempt: Attempt  # With the count and the drawing that are within the budget.
+
+
+_error = operator.attrgetter("error")
 
 
 class Budget:
@@ -149,10 +153,6 @@ class Budget:
             count = max(self._least, min(count - 1, count * self.max_bytes // size))
             size = self.size_of(first(drawing, count))
         return first(drawing, count)
-
-
-def _error(found: _Found) -> float:
-    return found.error
 
 
 def _mixes(ranked: list[int]) -> Iterator[tuple[int, ...]]:

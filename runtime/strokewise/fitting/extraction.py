@@ -48,7 +48,7 @@ def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayLis
 
 
 def _as_saved(geometry: Geometry) -> Geometry:
-    """Swaps stand-ins for the real variants in use, which join those of a start's basis of that name."""
+    """Swaps stand-ins for the real variants in use. They join a start's basis of that name."""
     used = geometry.used()
     built_in = {basis.name: basis for basis in used if not basis.is_own}
     saved = [basis for basis in geometry.bases if basis.variants]

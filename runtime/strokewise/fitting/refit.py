@@ -59,8 +59,7 @@ def refit(
 def refit_many(
     drawings: Sequence[DisplayList],
     images: Iterable[ImageSource],
-    sparsity: float,
-    colors: bool,
+    goal: RefitGoal,
     weights: Weights | None,
     backend_for: Callable[[ImageSource], Backend],
     pool: Pool,
@@ -71,7 +70,8 @@ def refit_many(
             if not isinstance(drawing, DisplayList) or image is ended:
                 raise OptionError(f"refit needs one image for each of its {len(drawings)} drawings")
             backend = backend_for(source := cast(ImageSource, image))
-            yield drawing, backend.snapshot(source, MAX_INPUT_PIXELS)[0], backend
+            # As plain data, since a Drawing would lock the arrays that are being solved.
+            yield DisplayList.of(drawing), backend.snapshot(source, MAX_INPUT_PIXELS)[0], backend
 
     def work(pair: tuple[DisplayList, ImageSource, Backend]) -> DisplayList:
         drawing, image, backend = pair
@@ -83,7 +83,7 @@ def refit_many(
             return measured(refit(drawing, target, backend, goal), target, backend)
 
     monitor = Monitor()
-    goal = RefitGoal(colors, sparsity, 0, monitor.check)
+    goal = goal._replace(check=monitor.check)
     try:
         return list(pool.map(work, list(pairs()) if len(drawings) == 1 else pairs()))
     finally:

@@ -1,4 +1,4 @@
-"""Many images: cuts them into batches, gives each batch to a thread, and keeps each one's failure."""
+"""Many images: cuts them into batches for the threads, and keeps each image's failure."""
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, NamedTuple, TypeVar
