@@ -5,7 +5,6 @@ import gc
 import multiprocessing
 import subprocess
 import sys
-import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -18,7 +17,6 @@ from helpers import encoded
 from strokewise.backends import cuda
 from strokewise.fitting.large import fit as large_fit
 from strokewise.formats import loading
-from strokewise.support.threads import Pool, cpu_quota
 
 ENGINE = strokewise.Engine(threads=2)
 
@@ -50,35 +48,6 @@ def test_too_many_commands_are_refused_before_they_are_parsed(tmp_path, monkeypa
     monkeypatch.setattr(loading, "read_bytes", None)
     with pytest.raises(strokewise.DrawingError, match="at most 1,000,000 commands"):
         strokewise.load(tmp_path / "d.json")
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "150000 100000"}, 1.5),
-        ({"cpu.max": "max 100000"}, np.inf),
-        ({"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, np.inf),
-    ],
-)
-def test_the_containers_limit_is_read(files, cores, tmp_path):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text + "\n")
-    assert cpu_quota(tmp_path) == cores
-
-
-def test_work_on_a_pool_may_use_that_pool():
-    pool, names = Pool(2), set()
-
-    def inner(n):
-        names.add(threading.current_thread().name)
-        return n
-
-    assert list(pool.map(lambda n: sum(pool.map(inner, range(n))), range(30))) == [
-        sum(range(n)) for n in range(30)
-    ]
-    assert len(names) <= 2
 
 
 def test_eight_threads_get_the_results_of_serial_calls(photos, monkeypatch):

@@ -12,6 +12,7 @@ from PIL import Image
 import strokewise
 from helpers import BASES, resvg, rmse, run_command
 from strokewise import Drawing, fit
+from strokewise.fitting import attempts as attempts_module
 from strokewise.fitting.efforts import EFFORTS
 
 
@@ -138,3 +139,18 @@ def test_one_colour_is_exact_in_any_budget_that_holds_it():
 
 def test_a_goal_is_not_given_up_because_commands_were_dropped(photo):
     assert fit(photo, target_error=15, sparsity=10, effort="fast").error <= 15
+
+
+def test_a_search_carries_on_from_its_last_attempt(photo, monkeypatch):
+    place, attempts = attempts_module.place_commands, []
+
+    def spy(targets, context):
+        (placed,) = place(targets, context)
+        attempts.append((context.settings.carried, placed))
+        return [placed]
+
+    monkeypatch.setattr(attempts_module, "place_commands", spy)
+    drawing = fit(photo, target_error=15)
+    assert attempts[0][0] is None
+    assert any(attempts[-1][0] is placed for _, placed in attempts[:-1])
+    assert drawing.error <= 15 < fit(photo, count=round(0.97 * len(drawing))).error

@@ -36,6 +36,12 @@ def builds():
     return BUILD
 
 
+def fixed_addresses():
+    """Sanitizers need the addresses that newer kernels may otherwise hand out."""
+    fixed = ["setarch", platform.machine(), "-R"]
+    return fixed if subprocess.run([*fixed, "true"]).returncode == 0 else []
+
+
 def sanitized_command(folder, library, **environment):
     """Starts Python with the builds in `folder`."""
 
@@ -51,11 +57,8 @@ def sanitized_command(folder, library, **environment):
         "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    # Sanitizers need the fixed addresses that newer kernels may otherwise hand out.
-    fixed = ["setarch", platform.machine(), "-R"]
-    fixed = fixed if subprocess.run([*fixed, "true"]).returncode == 0 else []
     settings = [f"{name}={value}" for name, value in environment.items()]
-    return [*fixed, "env", *settings, sys.executable]
+    return [*fixed_addresses(), "env", *settings, sys.executable]
 
 
 def run_tests(folder, library, *arguments, **environment):
@@ -64,6 +67,11 @@ def run_tests(folder, library, *arguments, **environment):
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[:4000]
     assert " passed" in result.stdout and " skipped" not in result.stdout
+
+
+def test_the_kernels_work_as_a_library(builds):
+    result = subprocess.run([*fixed_addresses(), builds / "kernels_test"], capture_output=True)
+    assert (result.returncode, result.stderr.decode()) == (0, "")
 
 
 @pytest.mark.parametrize("kernels", sorted({"portable", INSTRUCTION_SET}))

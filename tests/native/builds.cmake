@@ -8,6 +8,8 @@ function(add_sanitized name)
 endfunction()
 
 add_sanitized(_portable)
+add_executable(kernels_test tests/native/kernels_test.cpp)
+target_link_libraries(kernels_test PRIVATE kernels_portable ${MEMORY})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   add_sanitized(_avx2 -mavx2)
 endif()

@@ -1,0 +1,45 @@
+"""The layout that docs/architecture.md gives. import-linter holds the order of the Python."""
+
+import re
+
+from helpers import ROOT
+
+PACKAGE, KERNELS = ROOT / "runtime" / "strokewise", ROOT / "csrc"
+# From the lowest up. Folders on one line may not include each other.
+LAYERS = [
+    "core",
+    "shapes",
+    "raster",
+    "score",
+    "propose",
+    "optimise refit signals",
+    "cuda",
+    "bindings",
+]
+
+
+def test_few_files_are_loose():
+    assert len(list(PACKAGE.glob("*.py"))) <= 6
+    assert {path.name for path in KERNELS.iterdir()} == set(" ".join(LAYERS).split())
+
+
+def test_the_kernels_include_only_downwards():
+    height = {folder: place for place, layer in enumerate(LAYERS) for folder in layer.split()}
+    includes = [
+        (path, folder)
+        for path in KERNELS.glob("*/*")
+        for folder in re.findall(r'#include "(\w+)/', path.read_text())
+        if folder != path.parent.name
+    ]
+    assert len(includes) > 50
+    assert [each for each in includes if height[each[1]] >= height[each[0].parent.name]] == []
+
+
+def test_only_the_bindings_know_python():
+    knowing = {path.parent.name for path in KERNELS.glob("*/*") if "py::" in path.read_text()}
+    assert knowing == {"bindings"}
+
+
+def test_the_tests_mirror_the_folders():
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    assert folders <= {path.parent.name for path in (ROOT / "tests").glob("*/test_*.py")}
