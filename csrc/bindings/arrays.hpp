@@ -45,12 +45,9 @@ inline void require_shape(const py::array& array, std::initializer_list<py::ssiz
 }
 
 inline Pixels to_pixels(const Array<uint8_t>& image, const char* name) {
-  require_shape(
-      image,
-      {-1, -1,
-       image.ndim() == 3 ? std::clamp<int>(image.shape(2), kChannels, kMostBytes) : kChannels},
-      name);
-  return {image.data(), static_cast<int>(image.shape(2))};
+  const int bytes = image.ndim() == 3 ? image.shape(2) : kChannels;
+  require_shape(image, {-1, -1, std::clamp(bytes, kChannels, kMostBytes)}, name);
+  return {image.data(), bytes};
 }
 
 // A raster of the given size that shows the whole of a drawing.

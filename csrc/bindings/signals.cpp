@@ -115,9 +115,8 @@ class SignalBatch {
     for (py::ssize_t i = 0; i < count(); ++i) {
       double* to = terms.mutable_data() + i * most * kTermRow;
       for (const auto& atom : fitters_[i].atoms()) {
-        for (const double v :
-             {1. * atom.term.basis, atom.term.scale, atom.term.shift, atom.amplitude})
-          *to++ = v;
+        const Term& term = atom.term;
+        for (const double v : {1. * term.basis, term.scale, term.shift, atom.amplitude}) *to++ = v;
       }
       counts.push_back(fitters_[i].atoms().size());
       offsets.mutable_data()[i] = fitters_[i].offset();

@@ -14,7 +14,7 @@ std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
   Rasterizer rasterizer;
   Coverage coverage;
   std::vector<Block> canvas;
-  std::vector<F8> transmittance;
+  std::vector<F8> transmittance, errors;
   for_each_band(drawing, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
     const TargetBlocks target({pixels.at(static_cast<size_t>(top) * grid.width), pixels.bytes},
                               {grid.width, bottom - top, 1, 1}, true);
@@ -27,23 +27,24 @@ std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
     };
     canvas.resize(target.colors.size());
     transmittance.resize(canvas.size());
+    errors.resize(canvas.size());
     for (size_t at = 0; at < canvas.size(); ++at) {
       const F8 lanes = inside(grid, at % across);
       for (int c = 0; c < kChannels; ++c)
         canvas[at][c] = opaque ? drawing.background.color[c] * lanes : 0.f;
       transmittance[at] = opaque ? 0.f : lanes;
-      changes[0] += sum(error_at(at));
+      changes[0] += sum(errors[at] = error_at(at));
     }
     for (const auto& [k, area] : present) {
       const Paint& paint = drawing.commands[k].paint;
       rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
       F8 change = 0.f;
       coverage.for_each_block(across, [&](size_t i, size_t at) {
-        const F8 before = error_at(at), covered = coverage.values[i];
+        const F8 before = errors[at], covered = coverage.values[i];
         drawing.blend == Blend::kAdd ? paint_add(canvas[at], covered, paint)
                                      : paint_over(canvas[at], covered, paint);
         if (!opaque) transmittance[at] = let_through(transmittance[at], covered, paint);
-        change += error_at(at) - before;
+        change += (errors[at] = error_at(at)) - before;
       });
       changes[k + 1] += sum(change);
     }

@@ -7,6 +7,7 @@ namespace strokewise {
 namespace {
 
 constexpr int kBandRows = 64;  // Fewer rows would trace tall shapes more often.
+using Wide = double __attribute__((vector_size(32)));  // An Rgb in the inner loops.
 
 // Along a row, coverage changes only at a shape's edges. The system keeps those changes alone, in
 // reading order, so memory and time follow the shapes' perimeters and not their areas.
@@ -45,16 +46,16 @@ class ShapeSystem : public SumSystem {
   void apply(const std::vector<Rgb>& x, std::vector<Rgb>& out) const {
     poll_();
     std::fill(out.begin(), out.end(), Rgb{});
-    const Rgb* in = x.data();
-    Rgb* to = out.data();
+    const Wide* in = reinterpret_cast<const Wide*>(x.data());
+    Wide* to = reinterpret_cast<Wide*>(out.data());
     const Change* change = changes_.data();
     for (const size_t end : row_ends_) {
-      Rgb level, integral;  // The painted sum at this column, and its integral up to here.
+      Wide level{}, integral{};  // The painted sum at this column, and its integral up to here.
       for (const Change* stop = changes_.data() + end; change < stop; ++change) {
         const double amount = change->amount;
-        integral = integral + level * change->column;
-        to[change->command] = to[change->command] - integral * amount;
-        level = level + in[change->command] * amount;
+        integral += level * double{change->column};
+        to[change->command] -= integral * amount;
+        level += in[change->command] * amount;
       }
     }
   }
@@ -74,6 +75,7 @@ class ShapeSystem : public SumSystem {
       float before = 0;
       for (int block = run.first(); block < run.end(); ++block) {
         const F8 rounded = truncate(*values++ * kLevels + 0.5f) * (1 / kLevels);
+        if (smallest(rounded) == before && largest(rounded) == before) continue;
         const int start = block * kLanes;
         for (int x = std::max(start, run.left); x < std::min(start + kLanes, run.right); ++x) {
           const float now = rounded[x - start];
@@ -99,8 +101,8 @@ class ShapeSystem : public SumSystem {
     row.clear();
     row_ends_.push_back(changes_.size());
 
-    const Rgb base = to_rgb(background) + Rgb{kHalf, kHalf, kHalf};
-    Rgb integral, squares;
+    const Wide base = std::bit_cast<Wide>(to_rgb(background)) + Wide{kHalf, kHalf, kHalf};
+    Wide integral{}, squares{};
     int x = 0;
     const auto advance = [&](int end) {
       double passed = 0;
@@ -108,10 +110,10 @@ class ShapeSystem : public SumSystem {
         const uint8_t* rgb = target.at(x);
         // In whole 256ths, so that their sum is exact as a float.
         const double weight = target.bytes > kWeightByte ? rgb[kWeightByte] / 256. : 1;
-        const Rgb level{1. * rgb[0], 1. * rgb[1], 1. * rgb[2]};
-        const Rgb wanted = level * (1. / 255) - base;
-        integral = integral + wanted * weight;
-        squares = squares + wanted * wanted * weight;
+        const Wide level{1. * rgb[0], 1. * rgb[1], 1. * rgb[2]};
+        const Wide wanted = level * (1. / 255) - base;
+        integral += wanted * weight;
+        squares += wanted * wanted * weight;
         passed += weight;
       }
       return static_cast<float>(passed);
@@ -119,10 +121,11 @@ class ShapeSystem : public SumSystem {
     for (size_t i = first; i < changes_.size(); ++i) {
       Change& change = changes_[i];
       change.column = advance(static_cast<int>(change.column));
-      correlations[change.command] = correlations[change.command] - integral * change.amount;
+      Rgb& correlation = correlations[change.command];
+      correlation = correlation - std::bit_cast<Rgb>(integral) * change.amount;
     }
     advance(width);
-    energy += dot(squares, Rgb{1, 1, 1});
+    energy += squares[0] + squares[1] + squares[2];
   }
 
   const std::function<void()>& poll_;

@@ -8,20 +8,23 @@
 
 namespace strokewise {
 
-// Red, green, blue and a spare lane. The sums along a row cancel too much for floats.
-struct [[gnu::may_alias]] alignas(32) Rgb {
+// Red, green, blue and a spare lane. The sums along a row cancel too much for floats. It is no
+// vector type, since nvcc refuses containers of those.
+struct alignas(32) Rgb {
   double lanes[4]{};
 };
-// Only arithmetic sees an Rgb as one vector: nvcc refuses containers of a type that holds one.
-using RgbLanes = double __attribute__((vector_size(32), may_alias));
-inline const RgbLanes& lanes_of(const Rgb& a) { return reinterpret_cast<const RgbLanes&>(a); }
-inline Rgb to_rgb(const RgbLanes& lanes) { return reinterpret_cast<const Rgb&>(lanes); }
-inline Rgb operator+(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) + lanes_of(b)); }
-inline Rgb operator-(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) - lanes_of(b)); }
-inline Rgb operator*(const Rgb& a, const Rgb& b) { return to_rgb(lanes_of(a) * lanes_of(b)); }
-inline Rgb operator*(const Rgb& a, double b) { return to_rgb(lanes_of(a) * b); }
+template <class Operation>
+Rgb each_lane(Rgb a, const Rgb& b, Operation operation) {
+  for (int c = 0; c < 4; ++c) a.lanes[c] = operation(a.lanes[c], b.lanes[c]);
+  return a;
+}
+inline Rgb operator+(const Rgb& a, const Rgb& b) { return each_lane(a, b, std::plus()); }
+inline Rgb operator-(const Rgb& a, const Rgb& b) { return each_lane(a, b, std::minus()); }
+inline Rgb operator*(const Rgb& a, double b) {
+  return each_lane(a, {b, b, b, b}, std::multiplies());
+}
 inline double dot(const Rgb& a, const Rgb& b) {
-  const Rgb product = a * b;
+  const Rgb product = each_lane(a, b, std::multiplies());
   return product.lanes[0] + product.lanes[1] + product.lanes[2];
 }
 inline Rgb to_rgb(const Paint& paint) { return {paint.color[0], paint.color[1], paint.color[2]}; }

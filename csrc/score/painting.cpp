@@ -155,12 +155,6 @@ const Table<false>& Painting::view() {
   return view_;
 }
 
-const Table<true>& Painting::weighted_table() {
-  if (!weighted_is_current_) weighted_.build(grid, rules, top_scene());
-  weighted_is_current_ = true;
-  return weighted_;
-}
-
 double Painting::squared_error() const {
   const auto scene_at = top_scene();
   double total = 0;

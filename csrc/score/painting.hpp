@@ -78,7 +78,11 @@ class Painting {
   bool is_plain() const { return target.transmittance.empty() && target.importance.empty(); }
   // The table from which windows are read.
   const Table<false>& view();
-  const Table<true>& weighted_table();
+  const Table<true>& weighted_table() {
+    if (!weighted_is_current_) weighted_.build(grid, rules, top_scene());
+    weighted_is_current_ = true;
+    return weighted_;
+  }
   void solve_background(const Moments& moments) {
     background.solve(moments, rules.color_step);
     if (background_is_of_palette()) snap_to(*rules.palette, background.paint.color);

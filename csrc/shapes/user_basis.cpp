@@ -36,13 +36,6 @@ Variant::Variant(const uint8_t* mask, int width, int height) {
   }
 }
 
-Variant::Variant(std::vector<std::vector<Point>> contours) : contours_(std::move(contours)) {
-  for (const auto& contour : contours_) {
-    for (const Point p : contour)
-      half_ = {max(std::abs(p.x), half_.x), max(std::abs(p.y), half_.y)};
-  }
-}
-
 Variant::View::View(const Variant& variant, const float* p, const Grid& grid,
                     float most_texels_a_pixel) {
   const Level& finest = variant.levels_[0];
@@ -65,16 +58,6 @@ Variant::View::View(const Variant& variant, const float* p, const Grid& grid,
   down_ = {-sin / grid.scale_x, cos / grid.scale_y};
   origin_ = {0.5f * (finest.width * shrink + 1) - (cos * p[0] + sin * p[1]),
              0.5f * (finest.height * shrink + 1) - (cos * p[1] - sin * p[0])};
-}
-
-UserBasis::UserBasis(std::vector<std::shared_ptr<Variant>> variants,
-                     std::vector<std::vector<int>> neighbours, bool rotates, Compiled compiled)
-    : neighbours(std::move(neighbours)),
-      rotates(rotates),
-      compiled_(std::move(compiled)),
-      variants_(std::move(variants)),
-      ready_(variants_.size()) {
-  for (size_t i = 0; i < variants_.size(); ++i) ready_[i] = variants_[i].get();
 }
 
 const Variant& UserBasis::variant(int index) const {

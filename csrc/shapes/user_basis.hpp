@@ -17,7 +17,12 @@ class Variant {
  public:
   Variant(const uint8_t* mask, int width, int height);
   // Outer contours run clockwise, and holes the other way.
-  explicit Variant(std::vector<std::vector<Point>> contours);
+  explicit Variant(std::vector<std::vector<Point>> contours) : contours_(std::move(contours)) {
+    for (const auto& contour : contours_) {
+      for (const Point p : contour)
+        half_ = {max(std::abs(p.x), half_.x), max(std::abs(p.y), half_.y)};
+    }
+  }
 
   const std::vector<std::vector<Point>>& contours() const { return contours_; }
   bool is_mask() const { return !levels_.empty(); }
@@ -77,7 +82,14 @@ class UserBasis {
 
   // Variants that are null are drawn by `compiled` when they are first needed.
   UserBasis(std::vector<std::shared_ptr<Variant>> variants,
-            std::vector<std::vector<int>> neighbours, bool rotates, Compiled compiled);
+            std::vector<std::vector<int>> neighbours, bool rotates, Compiled compiled)
+      : neighbours(std::move(neighbours)),
+        rotates(rotates),
+        compiled_(std::move(compiled)),
+        variants_(std::move(variants)),
+        ready_(variants_.size()) {
+    for (size_t i = 0; i < variants_.size(); ++i) ready_[i] = variants_[i].get();
+  }
 
   int size() const { return static_cast<int>(variants_.size()); }
   const Variant& variant(int index) const;

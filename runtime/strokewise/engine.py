@@ -135,7 +135,7 @@ class Engine:
 
         Given decompositions and signals, it solves their amplitudes.
         """
-        sparsity = signal_settings({"sparsity": sparsity}).sparsity
+        sparsity = checks.named(OptionError, "sparsity", FIT_OPTIONS["sparsity"].check, sparsity)
         if isinstance(drawings, Drawing | Decomposition) or not isinstance(drawings, Iterable):
             raise OptionError("refit takes lists: refit([drawing], [image])")
         drawings = list(drawings)

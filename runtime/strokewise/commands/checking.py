@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import reprlib
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def checked_drawing(
     rows: list[Any] = list(itertools.islice(commands, MAX_COMMANDS + 1))
     if len(rows) > MAX_COMMANDS:
         raise DrawingError(TOO_MANY)
-    names, params, colors, alphas = ([row[field] for row in rows] for field in range(4))
+    names, params, colors, alphas = (list(map(itemgetter(n), rows)) for n in range(4))
     geometry = _geometry(names, params, list(own))
     low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
     levels = _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8)
@@ -50,7 +51,7 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geo
         _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
     places = {name: place for place, name in enumerate(dict.fromkeys([*defined, *names]))}
     bases = tuple(known[name] for name in places)
-    indices = np.array([places[name] for name in names], np.int32)
+    indices = np.fromiter(map(places.get, names), np.int32, len(names))
 
     widths = np.array([basis.width for basis in bases], int)[indices]
     letters = np.array([basis.kinds.ljust(basis.width) for basis in bases], object)
@@ -61,7 +62,7 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geo
     for index, basis in enumerate(own):
         given = np.where(indices == index, numbers[ends], 0)[:, None].tolist()
         _numbers("variant", given, 1, 0, len(basis.variants) - 1, whole=True)
-    variants, numbers = (numbers[ends] * is_own).astype(np.int32), np.delete(numbers, ends[is_own])
+    variants, numbers = (numbers[ends] * is_own).astype(np.int32), numbers[kinds != ord(" ")]
     return Geometry(bases, indices, variants, offsets_of(widths - is_own), numbers)
 
 
@@ -69,7 +70,7 @@ def _numbers(
     field: str, rows: list[Any], counts: Any, lows: Any, high: float, whole: bool = False
 ) -> NDArray[np.float64]:
     """The rows' numbers, end to end. Only where they look wrong are they checked one by one."""
-    counts = np.broadcast_to(counts, len(rows))
+    counts = np.full(len(rows), counts)
     if set(map(type, rows)) <= {list, tuple} and list(map(len, rows)) == counts.tolist():
         flat = list(itertools.chain.from_iterable(rows))
         if set(map(type, flat)) <= {int, float}:

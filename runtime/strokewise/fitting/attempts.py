@@ -10,8 +10,8 @@ from strokewise.fitting.settings import Context, Settings
 from strokewise.fitting.stages import finish, place_commands
 from strokewise.images.target import Target
 
-# Past these multiples of the last attempt's count, carrying on gave more commands than a new fit.
-LEAST_KEPT, MOST_GROWTH = 0.75, 2
+# With this many times more or fewer commands than the last attempt, a new fit is the better one.
+MOST_CHANGE = 2
 
 
 class Attempt(NamedTuple):
@@ -31,26 +31,26 @@ class Attempts:
     def make(self, settings: Settings, last: Attempt | None = None) -> Attempt:
         size = replace(settings, max_bytes=None).work_size(self.target.size)
         target = self._resized(min(size, self.target.work_size))
-        carried = last.placed if last and _pays_to_carry(last, settings, target) else None
-        context = self.context.part(*next(self._shares))
-        context = context._replace(settings=replace(settings, carried=carried))
+        context = self.context.part(*next(self._shares))._replace(settings=settings)
+        if last and may_carry_on(settings):
+            context = _carrying_on(last, target, context)
         (placed,) = place_commands([target], context)
         return Attempt(settings, placed, finish(placed, target, context))
 
 
-def _pays_to_carry(last: Attempt, settings: Settings, target: Target) -> bool:
-    """Whether that is no worse than starting afresh, as measured on the training images."""
-    # Raw passes have their shares from the start, and a palette is picked for all its commands.
-    if settings.effort.name == "raw" or isinstance(settings.palette, int):
-        return False
-    if settings.count < last.settings.count:
-        # Only exchanges fill the gaps that deep pruning leaves. Tiles cannot tell what is weakest.
-        is_near = (
-            settings.effort.exchanges > 0 or settings.count >= LEAST_KEPT * last.settings.count
-        )
-        return is_near and not settings.is_large(target.area)
-    # Its shapes were placed on fewer pixels, and only exchanges and sweeps make up for that.
-    return settings.effort.exchanges > 0 and settings.count < MOST_GROWTH * last.settings.count
+def may_carry_on(settings: Settings) -> bool:
+    """Only exchanges fit old shapes to a new count, and a palette is picked for all commands."""
+    return settings.effort.exchanges > 0 and not isinstance(settings.palette, int)
+
+
+def _carrying_on(last: Attempt, target: Target, context: Context) -> Context:
+    """Where that was no worse than a new fit, on the training images. Tiles cannot prune."""
+    settings, growth = context.settings, context.settings.count / last.settings.count
+    if not (1 if settings.is_large(target.area) else 1 / MOST_CHANGE) <= growth < MOST_CHANGE:
+        return context
+    # What is left of a fit has few gaps, and half the exchanges fill them.
+    fewer = replace(settings.effort, exchanges=settings.effort.exchanges // 2)
+    return context.changed(carried=last.placed, effort=fewer if growth < 1 else settings.effort)
 
 
 def first(drawing: DisplayList, count: int) -> DisplayList:

@@ -1,6 +1,5 @@
 """The search for the fewest commands that reach `target_error`."""
 
-import itertools
 import math
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from strokewise.backends import render
 from strokewise.commands.display_list import DisplayList
-from strokewise.fitting.attempts import Attempts, first
+from strokewise.fitting.attempts import Attempt, Attempts, first, may_carry_on
 from strokewise.fitting.extraction import measured
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
@@ -19,6 +18,7 @@ FIRST_COUNT, MOST_ATTEMPTS = 32, 6
 USUAL_POWER = -0.19
 # The search ends once it knows the fewest commands to within this share.
 CLOSE_ENOUGH = 0.06
+LAST_PRUNINGS = (0.03, 0.01)  # Then it prunes half of that, or failing that a little.
 # It gives up when a fit leaves commands unused and lowers the error by less than this share.
 WORTH_MORE = 0.02
 
@@ -39,7 +39,9 @@ def search(attempts: Attempts) -> DisplayList:
     failed = least  # The largest count that fell short.
     best = closest = source = last = None
     count, power, is_stuck = least + FIRST_COUNT, USUAL_POWER, False
-    for done in itertools.count(1):
+    done, spare = 0, int(may_carry_on(settings))  # One attempt is then kept for the end.
+    while True:
+        done += 1
         count = min(max(count, failed + 1), most if best is None else len(best) - 1)
         attempt = attempts.make(replace(settings, count=count), source)
         drawing = measured(attempt.drawing, target, backend)
@@ -55,8 +57,8 @@ def search(attempts: Attempts) -> DisplayList:
         if best is None:
             if count == most or (is_stuck and 2 * len(drawing) < count):
                 return closest or drawing
-        elif len(best) - failed <= max(1, CLOSE_ENOUGH * failed) or done >= MOST_ATTEMPTS:
-            break
+        elif len(best) - failed <= max(1, CLOSE_ENOUGH * failed) or done + spare >= MOST_ATTEMPTS:
+            return _pruned(best, source, attempts) if spare else best
         if last and error > 0:
             power = min(max(math.log(error / last[1]) / math.log(count / last[0]), -2), -0.05)
         last = count, max(error, 1e-9)
@@ -65,12 +67,18 @@ def search(attempts: Attempts) -> DisplayList:
         if best is None and 2 * len(drawing) < count:  # Only a far higher count may yet help.
             guess = max(guess, 4 * count)
         count = round(guess * (1 + CLOSE_ENOUGH / 2) ** (done if error > goal else -1))
-    assert best is not None
-    # Each round of sweeps gains a little, so a count that fell short may now be enough.
-    count = max(min(len(best) - 1, round(len(best) * (1 - CLOSE_ENOUGH / 2))), least + 1)
-    fewer = measured(attempts.make(replace(settings, count=count), source).drawing, target, backend)
-    fewer = best if is_missed(fewer.error, goal) else cut(fewer, target, attempts.context)
-    return min(best, fewer, key=len)
+
+
+def _pruned(best: DisplayList, source: Attempt | None, attempts: Attempts) -> DisplayList:
+    """Each round of sweeps gains a little, so a count that fell short may now be enough."""
+    target, (settings, backend, _) = attempts.target, attempts.context
+    for share in LAST_PRUNINGS:
+        count = max(min(len(best) - 1, round(len(best) * (1 - share))), settings.under + 1)
+        source = attempts.make(replace(settings, count=count), source)
+        fewer = measured(source.drawing, target, backend)
+        if len(fewer) < len(best) and not is_missed(fewer.error, settings.target_error):
+            return cut(fewer, target, attempts.context)
+    return best
 
 
 def cut(drawing: DisplayList, target: Target, context: Context) -> DisplayList:

@@ -46,14 +46,14 @@ def refit(
     if goal.alpha:
         paints.alphas[:] = goal.alpha
     paints.colors[:frozen], paints.alphas[:frozen] = old.take(slice(frozen))
-    refitted = replace(drawing, paints=paints, quantisation=quantisation).take(kept)
+    drawing = replace(drawing, error=None, error_size=None, work_size=target.work_size)
+    refitted = replace(drawing, paints=paints, quantisation=quantisation)
     if adds or not kept.all():
-        return replace(refitted, work_size=target.work_size)
+        return refitted if kept.all() else replace(refitted.take(kept), work_size=target.work_size)
     # Where the paints were already the best, rounding them again can cost more than it won.
     after = backend.error(refitted, target, weighted=True)
     best, error = (refitted, after) if after <= before() else (drawing, before())
-    error_size = None if target.weighted else target.work_size
-    return replace(best, error=error, error_size=error_size, work_size=target.work_size)
+    return replace(best, error=error, error_size=None if target.weighted else target.work_size)
 
 
 def refit_many(
