@@ -43,3 +43,14 @@ def test_only_the_bindings_know_python():
 def test_the_tests_mirror_the_folders():
     folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
     assert folders <= {path.parent.name for path in (ROOT / "tests").glob("*/test_*.py")}
+
+
+def test_the_picture_of_a_fit_names_what_is_there():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    steps = re.findall(
+        r"^[├└│─ ]*(?:\w+\.)?(\w+)[\w, ]*?  +([\w/]+\.(?:py|hpp))", page, re.MULTILINE
+    )
+    assert len(steps) > 15
+    for name, file in steps:
+        source = (ROOT if file.startswith("csrc") else PACKAGE) / file
+        assert re.search(rf"(def|void) {name}\(", source.read_text()), name
