@@ -65,7 +65,8 @@ class Basis(UserFunction):
 
     @classmethod
     def from_variants(cls, name: str, variants: Sequence[Variant], rotate: bool = True) -> "Basis":
-        basis = cls(None, {"variant": range(len(variants))}, name=name, rotate=rotate)
+        params = {"figure": range(len(variants))}  # Bundles store this name.
+        basis = cls(None, params, name=name, rotate=rotate)
         basis.grid.steps.sort(axis=0)
         basis._cache.update(enumerate(variants))
         return basis
