@@ -185,3 +185,17 @@ def test_a_damaged_drawing_names_the_cause(change, message, drawing):
 def test_what_is_not_a_drawing_is_refused(data):
     with pytest.raises(strokewise.DrawingError):
         strokewise.load(data)
+
+
+def test_equal_drawings_give_one_svg():
+    logo = np.full((1200, 1440, 3), 255, np.uint8)
+    logo[203:611, 301:907] = logo[803:1011, 101:507] = 0
+    fitted = strokewise.fit(logo, count=20)
+    assert fitted.quantisation.is_coarse  # By chance, and not for a budget.
+    assert fitted.to_svg() == strokewise.load(fitted.to_json().encode()).to_svg()
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_colour_is_refused_quietly():
+    with pytest.raises(strokewise.DrawingError, match="color must be"):
+        Drawing.from_commands([("circle", (1, 1, 1), (float("inf"), 0, 0), 1)], 9, 9)

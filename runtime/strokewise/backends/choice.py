@@ -85,7 +85,7 @@ class Device:
     def backend(self, lacking: str | None, image: Any = None) -> Backend:
         """`lacking` is what the work needs that the GPU does not have.
 
-        No GPU has been shown to beat the CPU, so `auto` takes one only for an image that is on it.
+        The CPU is usually faster, so `auto` takes a GPU only for an image that is on it.
         """
         if self._name == "auto" and (number := gpu_of(image)) is not None:
             if why := (lacking and f"it has no kernels for {lacking}") or why_unusable(number):

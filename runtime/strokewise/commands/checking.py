@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import BUILT_IN, Descriptor
 from strokewise.commands.display_list import DisplayList
-from strokewise.commands.quantisation import Quantisation
 from strokewise.commands.table import Command, Geometry, Paints, offsets_of
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError
@@ -38,8 +37,7 @@ def checked_drawing(
     low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
     levels = _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8)
     paints = Paints(levels.reshape(-1, 3), _numbers("alpha", list(zip(alphas)), 1, low, high))
-    quantisation = Quantisation.found_in(geometry, paints)
-    return DisplayList(width, height, blend, background, geometry, paints, quantisation)
+    return DisplayList(width, height, blend, background, geometry, paints)
 
 
 def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geometry:
@@ -76,8 +74,8 @@ def _numbers(
         if set(map(type, flat)) <= {int, float}:
             with contextlib.suppress(OverflowError):
                 values = np.array(flat, np.float64)
-                is_whole = not (whole and (values % 1).any())
-                if is_whole and ((values >= lows) & (values <= high)).all():
+                are_in_range = ((values >= lows) & (values <= high)).all()
+                if are_in_range and not (whole and (values % 1).any()):
                     return values
 
     each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())

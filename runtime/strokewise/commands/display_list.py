@@ -1,6 +1,5 @@
 """A drawing as plain data. Every layer below the public `Drawing` works on this."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from strokewise.bases.descriptor import Descriptor
-from strokewise.commands.quantisation import FINE, Quantisation
+from strokewise.commands.quantisation import Quantisation
 from strokewise.commands.table import Command, Geometry, Paints, Rows
 from strokewise.support.pixels import Size
 
@@ -23,7 +22,6 @@ class DisplayList:
     background: tuple[float, ...] | None
     geometry: Geometry = field(default_factory=Geometry, repr=False)
     paints: Paints = field(default_factory=Paints, repr=False)
-    quantisation: Quantisation = FINE
     error: float | None = None
     """The RMSE of the commands as they are saved, in 0-255 levels, at `error_size`."""
     work_size: Size | None = None
@@ -45,6 +43,10 @@ class DisplayList:
         return tuple(basis for basis in self.geometry.bases if basis.is_own)
 
     @property
+    def quantisation(self) -> Quantisation:
+        return Quantisation.found_in(self.geometry, self.paints)
+
+    @property
     def native(self) -> tuple[Any, ...]:
         canvas = self.background, self.blend == "add", self.width, self.height
         return self.geometry.native, *self.paints, *canvas
@@ -63,15 +65,12 @@ class DisplayList:
     def take(self, rows: Rows) -> Self:
         """Those commands, with no error."""
         canvas = self.width, self.height, self.blend, self.background
-        commands = self.geometry.take(rows), self.paints.take(rows)
-        return type(self)(*canvas, *commands, self.quantisation)
+        return type(self)(*canvas, self.geometry.take(rows), self.paints.take(rows))
 
     def with_commands_of(self, *parts: "DisplayList") -> Self:
         geometry = Geometry.joined([part.geometry for part in parts])
         paints = Paints(*map(np.concatenate, zip(*(part.paints for part in parts), strict=True)))
-        steps = [part.quantisation for part in parts if len(part)] or [FINE]
-        quantisation = functools.reduce(Quantisation.shared_with, steps)
-        return replace(self, geometry=geometry, paints=paints, quantisation=quantisation)
+        return replace(self, geometry=geometry, paints=paints)
 
     def after(self, start: "DisplayList | None") -> Self:
         return self if start is None else self.with_commands_of(start, self)

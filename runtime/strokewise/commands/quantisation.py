@@ -1,6 +1,5 @@
 """The steps on which a drawing's numbers lie."""
 
-import math
 from typing import NamedTuple
 
 from strokewise.commands.table import Geometry, Paints
@@ -21,14 +20,9 @@ class Quantisation(NamedTuple):
         """Whether precision was given up for bytes."""
         return self.lattice > 0 and self.color_step == SHORT_COLOR_STEP
 
-    def shared_with(self, other: "Quantisation") -> "Quantisation":
-        steps = [round(each.lattice / FINEST_LATTICE) for each in (self, other)]
-        lattice = FINEST_LATTICE * math.gcd(*steps) if all(steps) else 0
-        return Quantisation(lattice, math.gcd(self.color_step, other.color_step))
-
     @staticmethod
     def found_in(geometry: Geometry, paints: Paints) -> "Quantisation":
-        """Of commands from a file or a user, which come with no word of how they were made."""
+        """Files do not store it, and equal drawings must be written alike, so the numbers tell."""
         if (paints.colors % SHORT_COLOR_STEP).any() or (geometry.numbers % FINEST_LATTICE).any():
             return FINE
         return Quantisation(FINEST_LATTICE, SHORT_COLOR_STEP)

@@ -1,5 +1,6 @@
 """Step 4: turns what the kernels fitted into commands, rounded exactly as they will be saved."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from strokewise.backends.protocol import Backend
 from strokewise.bases.descriptor import BUILT_IN, Descriptor
 from strokewise.commands.display_list import DisplayList
-from strokewise.commands.quantisation import Quantisation
 from strokewise.commands.table import Geometry, Paints
 from strokewise.custom.scoring import StandIn
 from strokewise.fitting.settings import Context
@@ -30,7 +30,7 @@ _RESERVED = {basis.name for basis in BUILT_IN.values() if basis.version == 1}
 
 def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayList:
     settings, background = context.settings, fitted.background
-    lattice, color_step = settings.quantisation
+    lattice = settings.quantisation.lattice
     scale = max(target.work_size) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
     numbers = kernels.rounded(fitted.geometry.native, 10**decimals, lattice)
@@ -39,10 +39,8 @@ def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayLis
     paints = round_paints(*fitted.paints, fitted.blend == "add", digits)
     if settings.alpha:
         paints.alphas[:] = settings.alpha
-    if lattice and (paints.colors % color_step).any():  # A palette's and tiles' keep to no step.
-        color_step = 1
     canvas = *target.size, fitted.blend, background and tuple(map(round, background))
-    commands = fitted.geometry._replace(numbers=numbers), paints, Quantisation(lattice, color_step)
+    commands = fitted.geometry._replace(numbers=numbers), paints
     drawing = DisplayList(*canvas, *commands, work_size=target.work_size).after(settings.start)
     return replace(drawing, geometry=_as_saved(drawing.geometry)) if drawing.bases else drawing
 
@@ -60,10 +58,10 @@ def _as_saved(geometry: Geometry) -> Geometry:
         rows = geometry.indices == geometry.bases.index(basis)
         known = listed.setdefault(names[basis], [])
         chosen, inverse = np.unique(variants[rows], return_inverse=True)
-        real, had = [basis.variant(index) for index in chosen.tolist()], set(known)
+        real = [basis.variant(index) for index in chosen.tolist()]
+        had, fresh = {variant: n for n, variant in enumerate(known)}, itertools.count(len(known))
         known += [variant for variant in real if variant not in had]
-        number_of = {variant: number for number, variant in enumerate(known)}
-        variants[rows] = np.take([number_of[variant] for variant in real], inverse)
+        variants[rows] = np.take([had[v] if v in had else next(fresh) for v in real], inverse)
     own = {name: Descriptor(name, variants=tuple(each)) for name, each in listed.items()}
     bases = own | built_in
     places = {name: place for place, name in enumerate(bases)}

@@ -37,17 +37,16 @@ def refit(
     else:
         (((colors, alphas), kept),) = backend.refit([whole], goal)
 
-    decimals, quantisation = REFITTED_ALPHA_DECIMALS[drawing.blend], drawing.quantisation
+    decimals = REFITTED_ALPHA_DECIMALS[drawing.blend]
     if goal.colors:
         paints = round_paints(colors, alphas, adds, decimals)
-        quantisation = quantisation._replace(color_step=1)
     else:
         paints = Paints(old.colors.copy(), alphas.astype(np.float64).round(decimals))
     if goal.alpha:
         paints.alphas[:] = goal.alpha
     paints.colors[:frozen], paints.alphas[:frozen] = old.take(slice(frozen))
     drawing = replace(drawing, error=None, error_size=None, work_size=target.work_size)
-    refitted = replace(drawing, paints=paints, quantisation=quantisation)
+    refitted = replace(drawing, paints=paints)
     if adds or not kept.all():
         return refitted if kept.all() else replace(refitted.take(kept), work_size=target.work_size)
     # Where the paints were already the best, rounding them again can cost more than it won.
