@@ -41,7 +41,7 @@ def spread(residuals):
 
 def table_1():
     signals, controller = unseen_signals(), shipped_controller()
-    network = controller.bundle.network(bundle.GENERATOR)
+    network = bundle.Network(controller.bundle, bundle.GENERATOR)
 
     def generate(terms, _times):
         samples = network(terms.reshape(-1, 4)[:, :3].astype(np.float32))[0]

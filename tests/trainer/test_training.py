@@ -63,7 +63,7 @@ def test_train_export_fit(images, photo, tmp_path, monkeypatch):
     assert not any(str(ROOT).encode() in path.read_bytes() for path in tmp_path.iterdir())
 
     params, _ = task.drawings(50, np.random.default_rng(0))
-    (drawn,) = bundle.Bundle(tmp_path).network(bundle.GENERATOR)(params.numpy())
+    (drawn,) = bundle.Network(bundle.Bundle(tmp_path), bundle.GENERATOR)(params.numpy())
     assert drawn == pytest.approx(task.generator(params).numpy(), abs=1e-4)
 
     drawing = strokewise.fit(photo, count=50, bases=tmp_path, effort="oneshot")
@@ -79,11 +79,12 @@ def test_onnx_agrees_with_torch(name, images):
         task.controller(features)
     task.controller.trunk.head[-1].weight.data *= 10
     model = to_onnx(task.controller, features[:2], ["params", "alphas"])
-    network = bundle.Network(bundle.onnxruntime().InferenceSession(model))
+    session = bundle.onnxruntime().InferenceSession(model)
+    outputs = session.run(None, {session.get_inputs()[0].name: features.numpy()})
     with torch.no_grad():
         expected = task.controller(features)
     steps = task.black_box.steps.numpy(), 1 / 64
-    for ours, theirs, step in zip(network(features.numpy()), expected, steps, strict=True):
+    for ours, theirs, step in zip(outputs, expected, steps, strict=True):
         assert ours.std() > 0.01
         assert np.array_equal(ours / step, np.round(ours / step))
         apart = abs(ours - theirs.numpy()) / step
@@ -160,7 +161,7 @@ def test_the_function_task_trains_and_exports(tmp_path):
     ):
         assert np.isclose(ours, theirs.numpy(), rtol=1e-4, atol=1e-3).mean() > 0.99
     params, _ = task.drawings(20, rng)
-    (drawn,) = exported.network(bundle.GENERATOR)(params.numpy())
+    (drawn,) = bundle.Network(exported, bundle.GENERATOR)(params.numpy())
     assert drawn == pytest.approx(task.generator(params).numpy(), abs=1e-3)
 
 
