@@ -39,7 +39,7 @@ struct Palette {
   int size;
   float channel[kChannels][kMostColors];
 };
-constexpr int kPaletteRun = 8;
+constexpr int kPaletteRun = 8;  // One vector of floats.
 
 // A fainter shape could not reach a useful colour later, when the refit changes what is under it.
 constexpr float kLeastAlpha = 0.1f;

@@ -13,6 +13,7 @@ struct Window {
   int cell;  // The side of a cell in pixels.
 };
 
+// Worth is summed in patches, so that a window is 16 sums and can lie at quarter steps.
 constexpr int kPatchCells = 4, kWindowPatches = kWindowCells / kPatchCells;
 // A window twice as wide holds more error, but its shapes remove a smaller share of it.
 constexpr float kCoarserWorth = 0.65f;
@@ -114,7 +115,7 @@ struct Level {
   }
 
  private:
-  static constexpr int kBorder = 2;
+  static constexpr int kBorder = 2;  // In patches: half a window, which may hang over the edge.
   // A patch's novelty falls by kSeen when a window looks at it. It comes back by kRecovery in each
   // pass, and by kStirring times the share of it that a new shape covers.
   static constexpr float kSeen = 0.75f, kRecovery = 0.05f, kStirring = 1.5f;
