@@ -1,5 +1,6 @@
 import copy
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -135,6 +136,14 @@ def test_the_command_trains_and_reports(device, images, tmp_path):
     assert (result.returncode, result.stderr) == (0, b"")
     assert json.loads(result.stdout).keys() >= {"generator_rmse", "extraction_gap"}
     assert bundle.Bundle(tmp_path).description["images"] == {"training": 2, "validation": 1}
+
+
+def test_line_can_be_trained_again_beside_its_bundle(tmp_path):
+    shutil.copytree(bundle.SHIPPED / "line", tmp_path / "line")
+    flags = ["-o", "again", "--generator-steps", 2, "--controller-steps", 2]
+    result = run_command("line", *flags, module="strokewise_trainer", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, b"")
+    assert "figures" not in bundle.Bundle(tmp_path / "again").description
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,8 @@ def _train(arguments: argparse.Namespace) -> None:
     own: UserFunction | None = None
     if name in (FUNCTIONS, RAMP) and arguments.images:
         raise OptionError("functions are trained without --images")
-    is_built_in = name in BUILT_IN and is_shipped(name)
+    # A bundle is nothing to train from, so a folder of that name is only an earlier output.
+    is_built_in = name in BUILT_IN and (is_shipped(name) or Path(name).is_dir())
     if name in SHIPPED_OWN:
         name = f"strokewise_trainer.examples:{name}"
     if arguments.characters or arguments.upright:
