@@ -27,9 +27,8 @@ def linear_system(drawing, image):
         box = params * scale
         x0, y0 = np.clip(box[:2], 0, [width - 1, height - 1]).astype(int)
         x1, y1 = np.clip(box[2:], 0, [width - 1, height - 1]).astype(int) + 1
-        mask = kernels.coverage(BUILT_IN[basis].native, [box - [x0, y0, x0, y0]], x1 - x0, y1 - y0)[
-            0
-        ]
+        moved = box - [x0, y0, x0, y0]
+        (mask,) = kernels.coverage(BUILT_IN[basis].native, [moved], x1 - x0, y1 - y0)
         y, x = np.nonzero(mask > 1e-5)
         rows.append((3 * ((y + y0) * width + x + x0)[:, None] + [0, 1, 2]).astype(np.int32).ravel())
         values.append(np.outer(mask[y, x], np.subtract(color, 128.0)).ravel())

@@ -46,7 +46,8 @@ def may_carry_on(settings: Settings) -> bool:
 def _carrying_on(last: Attempt, target: Target, context: Context) -> Context:
     """Where that was no worse than a new fit, on the training images. Tiles cannot prune."""
     settings, growth = context.settings, context.settings.count / last.settings.count
-    if not (1 if settings.is_large(target.area) else 1 / MOST_CHANGE) <= growth < MOST_CHANGE:
+    least = 1 if settings.is_large(target.area) else 1 / MOST_CHANGE
+    if not least <= growth < MOST_CHANGE:
         return context
     # What is left of a fit has few gaps, and half the exchanges fill them.
     fewer = replace(settings.effort, exchanges=settings.effort.exchanges // 2)

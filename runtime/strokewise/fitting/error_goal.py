@@ -39,7 +39,7 @@ def search(attempts: Attempts) -> DisplayList:
     failed = least  # The largest count that fell short.
     best = closest = source = last = None
     count, power, is_stuck = least + FIRST_COUNT, USUAL_POWER, False
-    done, spare = 0, int(may_carry_on(settings))  # One attempt is then kept for the end.
+    done, spare = 0, int(may_carry_on(settings))  # The last attempt is then left to _pruned.
     while True:
         done += 1
         count = min(max(count, failed + 1), most if best is None else len(best) - 1)

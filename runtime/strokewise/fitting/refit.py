@@ -47,8 +47,10 @@ def refit(
     paints.colors[:frozen], paints.alphas[:frozen] = old.take(slice(frozen))
     drawing = replace(drawing, error=None, error_size=None, work_size=target.work_size)
     refitted = replace(drawing, paints=paints)
-    if adds or not kept.all():
-        return refitted if kept.all() else replace(refitted.take(kept), work_size=target.work_size)
+    if not kept.all():
+        return replace(refitted.take(kept), work_size=target.work_size)
+    if adds:
+        return refitted
     # Where the paints were already the best, rounding them again can cost more than it won.
     after = backend.error(refitted, target, weighted=True)
     best, error = (refitted, after) if after <= before() else (drawing, before())
