@@ -14,8 +14,10 @@ file(GLOB BINDINGS CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 list(FILTER BINDINGS EXCLUDE REGEX "cuda_module.cpp$")
 file(GLOB CUDA_KERNELS CONFIGURE_DEPENDS csrc/cuda/*.cu)
 file(GLOB CUDA_DRIVERS CONFIGURE_DEPENDS csrc/cuda/*.cpp csrc/bindings/cuda_module.cpp)
-# Without contraction into fused multiply-adds, every instruction set gives the same results.
-set(FLAGS -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(FLAGS -Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+# bindings/module.cpp asks the processor for the same features.
+set(AVX2 -mavx2 -mfma -mbmi -mbmi2)
+set(AVX512 ${AVX2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
 
 # Each instruction set is a library and a module of its own. In one module, the linker could give
 # the portable code a template that was compiled for AVX2.
@@ -38,7 +40,8 @@ endif()
 
 add_kernels(_portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  add_kernels(_avx2 -mavx2)
+  add_kernels(_avx2 ${AVX2})
+  add_kernels(_avx512 ${AVX512})
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

@@ -27,7 +27,7 @@ class CMakeBuild(build_ext):
             )
             subprocess.run(["cmake", "--build", build], check=True)
         # CMake chose the builds that suit this machine. An editable install must be told of them.
-        for name in ("avx2", "cuda"):
+        for name in ("avx2", "avx512", "cuda"):
             if any(output.glob(f"_{name}.*")):
                 self.extensions.append(Extension(f"strokewise.kernels._{name}", []))
                 self.extensions[-1]._needs_stub = False

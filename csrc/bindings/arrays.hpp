@@ -54,7 +54,7 @@ inline Pixels to_pixels(const Array<uint8_t>& image, const char* name) {
 inline Grid make_grid(py::ssize_t width, py::ssize_t height, double drawing_width,
                       double drawing_height) {
   require(width > 0 && height > 0 && width <= kLongestSide && height <= kLongestSide &&
-              (width + kLanes) * height <= kMostPixels,
+              (width + kLanes) * (height + kLanes) <= kMostPixels,
           "the image is empty or too large");
   require(drawing_width >= 1 && drawing_height >= 1 && drawing_width <= kLongestSide &&
               drawing_height <= kLongestSide,

@@ -50,27 +50,28 @@ inline FitStart to_start(const py::object& start, py::ssize_t across, py::ssize_
   return out;
 }
 
-// The geometry, paints and orders of the commands that are not frozen, the background and the
-// palette.
+// The geometry, paints, orders and gains of the commands that are not frozen, the background and
+// the palette.
 inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHandle> bases) {
   const auto levels = [](const float (&color)[kChannels]) {
     return Levels{to_level(color[0]), to_level(color[1]), to_level(color[2])};
   };
   std::vector<Command> commands;
-  std::vector<double> orders;
+  std::vector<double> orders, gains;
   double order = 0;
   for (const Entry& entry : result.entries) {
     order = std::isnan(entry.order) ? order + 1e-6 : entry.order;
     if (entry.frozen) continue;
     commands.push_back(entry.command);
     orders.push_back(order);
+    gains.push_back(entry.gain);
   }
   std::vector<Levels> palette;
   for (const Color& color : result.palette) palette.push_back(levels(color.channel));
   const auto background =
       result.background.alpha > 0 ? std::optional(levels(result.background.color)) : std::nullopt;
   return py::make_tuple(geometry_arrays(commands, bases), paint_arrays(commands, result.blend),
-                        to_array(orders), background, palette);
+                        to_array(orders), to_array(gains), background, palette);
 }
 
 template <class Batch>

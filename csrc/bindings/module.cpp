@@ -8,12 +8,19 @@
 namespace strokewise {
 namespace {
 
-bool cpu_has_avx2() {
+// The builds that this processor can run, from the slowest.
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names{"portable"};
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2");
-#else
-  return false;
+  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
+    return names;
+  names.push_back("avx2");
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
+    names.push_back("avx512");
 #endif
+  return names;
 }
 
 py::list list_bases() {
@@ -118,7 +125,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.attr("FIXED_WIDTH") = kFixedWidth;
   module.attr("LEAST_ALPHA") = kLeastAlpha;
   module.attr("MOST_COLORS") = kMostColors;
-  module.def("cpu_has_avx2", cpu_has_avx2);
+  module.def("instruction_sets", instruction_sets);
   module.def("bases", list_bases);
   module.def("shrink", shrink_image);
   module.def("has_transparency", shows_transparency);

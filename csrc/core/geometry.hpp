@@ -5,9 +5,12 @@
 
 namespace strokewise {
 
-struct Point {
-  float x, y;
+// T is a float, or a vector for several points.
+template <class T>
+struct PointOf {
+  T x, y;
 };
+using Point = PointOf<float>;
 
 struct Box {
   float x0, y0, x1, y1;
@@ -28,5 +31,18 @@ struct Turn {
   SW_HD explicit Turn(float degrees)
       : cos(std::cos(degrees * (kPi / 180))), sin(std::sin(degrees * (kPi / 180))) {}
 };
+
+// The cosines and sines of a vector of angles, to four decimals.
+template <class T>
+PointOf<T> direction(const T& degrees) {
+  const T turns = degrees * (1.f / 360), a = (turns - truncate(turns)) * (kPi / 2), s = a * a;
+  // The series converge quickly for a quarter of the angle, which is then doubled twice.
+  PointOf<T> d{1.f, 1.f};
+  for (int n = 10; n > 0; n -= 2)
+    d = {1.f - d.x * s * (1.f / (n * (n - 1))), 1.f - d.y * s * (1.f / (n * (n + 1)))};
+  d.y = d.y * a;
+  for (int twice = 0; twice < 2; ++twice) d = {d.x * d.x - d.y * d.y, 2.f * d.x * d.y};
+  return d;
+}
 
 }  // namespace strokewise

@@ -20,8 +20,6 @@ struct Grid {
   int width, height;
   float scale_x, scale_y;  // Pixels of the raster for each unit of the drawing.
 
-  SW_HD int blocks_across() const { return (width + kLanes - 1) / kLanes; }
-  SW_HD size_t block_count() const { return static_cast<size_t>(blocks_across()) * height; }
   SW_HD Rect whole() const { return {0, 0, width, height}; }
 
   // Calls action(from, to) for `per_row` slices of each row of `area` between top and bottom.
@@ -34,11 +32,10 @@ struct Grid {
     for (int i = first; i < end; ++i) action(max(i / scale, top), min((i + 1) / scale, bottom));
   }
 
-  // The pixels that `box` touches, with a margin in pixels, from the start of a block.
+  // The pixels that `box` touches, with a margin in pixels.
   SW_HD Rect pixels(const Box& box, float margin_x = 0, float margin_y = 0) const {
     const auto within = [](float v, int end) { return static_cast<int>(clamp(v, 0, end)); };
-    return {within(box.x0 * scale_x - margin_x, width) / kLanes * kLanes,
-            within(box.y0 * scale_y - margin_y, height),
+    return {within(box.x0 * scale_x - margin_x, width), within(box.y0 * scale_y - margin_y, height),
             within(box.x1 * scale_x + margin_x + 1, width),
             within(box.y1 * scale_y + margin_y + 1, height)};
   }

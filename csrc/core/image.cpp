@@ -52,25 +52,32 @@ uint32_t run_error(const uint8_t* rgba, const uint8_t* rgb, size_t count) {
 
 TargetBlocks::TargetBlocks(Pixels pixels, const Grid& grid, bool transparent) {
   if (transparent && pixels.bytes > kAlphaByte) soft_share = measure_soft_share(pixels, grid);
-  colors.reserve(grid.block_count());
-  const auto read = [&](auto bytes) {
-    const uint8_t* next = pixels.data;
-    for (int y = 0; y < grid.height; ++y) {
-      for (int x = 0; x < grid.width; x += kLanes) {
-        float planes[kMostBytes][kLanes] = {};
-        for (int lane = 0; lane < std::min(kLanes, grid.width - x); ++lane, next += bytes) {
-          const TargetPixel pixel(next, bytes);
-          for (int c = 0; c < kChannels; ++c) planes[c][lane] = pixel.color[c];
-          planes[kAlphaByte][lane] = pixel.transmittance;
-          planes[kWeightByte][lane] = pixel.importance;
-        }
-        colors.push_back({{F8::load(planes[0]), F8::load(planes[1]), F8::load(planes[2])}});
-        if (transparent) transmittance.push_back(F8::load(planes[kAlphaByte]));
-        if (bytes > kChannels) importance.push_back(F8::load(planes[kWeightByte]));
-      }
-    }
-  };
-  pixels.bytes == kChannels ? read(std::integral_constant<int, kChannels>{}) : read(pixels.bytes);
+  colors.resize(block_count(grid));
+  if (transparent) transmittance.resize(colors.size());
+  if (pixels.bytes > kChannels) importance.resize(colors.size());
+
+  // A strip is copied, so that a word can be read at any of its lanes.
+  const int row_bytes = grid.width * pixels.bytes;
+  std::vector<uint8_t> rows(kStripRows * static_cast<size_t>(row_bytes) + 2 * Wide::kSize);
+  for (int strip = 0; strip < strips_for(grid.height); ++strip) {
+    const size_t top = strip * kStripRows, count = std::min<size_t>(kStripRows, grid.height - top);
+    std::copy_n(pixels.at(top * grid.width), count * row_bytes, rows.data());
+    const uint8_t* first = rows.data();
+    for_each_block(grid, strip, [&](size_t at, const Wide& inside) {
+      Wide levels[4], weights[4];
+      const auto read = [&](int byte, Wide(&to)[4]) {
+        gather_bytes<1>(first + byte, rows_of(0), row_bytes, columns_of(0) * pixels.bytes, to);
+      };
+      read(0, levels);
+      if (pixels.bytes > kWeightByte) read(kWeightByte, weights);
+      first += kBlockColumns * pixels.bytes;
+      const TargetPixelOf<Wide> pixel(
+          pixels.bytes, [&](int byte) { return byte == kWeightByte ? weights[0] : levels[byte]; });
+      for (int c = 0; c < kChannels; ++c) colors[at][c] = pixel.color[c] * inside;
+      if (transparent) transmittance[at] = pixel.transmittance * inside;
+      if (pixels.bytes > kChannels) importance[at] = pixel.importance * inside;
+    });
+  }
 }
 
 void shrink(Pixels pixels, int width, int height, uint8_t* out, int out_width, int out_height) {
@@ -89,6 +96,8 @@ void shrink(Pixels pixels, int width, int height, uint8_t* out, int out_width, i
 
   const size_t row_size = static_cast<size_t>(width) * pixels.bytes;
   std::vector<float> row(row_size + kLanes);  // A pixel is read as the start of a whole vector.
+  std::vector<uint8_t> levels(static_cast<size_t>(out_width) * pixels.bytes +
+                              kLanes);  // And written so.
   for (int y = 0; y < out_height; ++y) {
     std::fill(row.begin(), row.end(), 0.f);
     for_each_overlap(y, height, out_height, [&](size_t source, float share) {
@@ -97,13 +106,14 @@ void shrink(Pixels pixels, int width, int height, uint8_t* out, int out_width, i
       for (size_t i = 0; i < row_size; ++i) to[i] += share * from[i];
     });
     size_t tap = 0;
+    uint8_t* next = levels.data();
     for (const size_t end : ends) {
       F8 pixel = 0.5f;
       for (; tap < end; ++tap) pixel += taps[tap].share * F8::load(&row[taps[tap].source]);
-      pixel = min(pixel, 255.f);
-      for (int c = 0; c < kChannels; ++c) *out++ = static_cast<uint8_t>(pixel[c]);
-      for (int c = kChannels; c < pixels.bytes; ++c) *out++ = static_cast<uint8_t>(pixel[c]);
+      store_bytes(min(pixel, 255.f), next);
+      next += pixels.bytes;
     }
+    out = std::copy(levels.data(), next, out);
   }
 }
 

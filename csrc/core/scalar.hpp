@@ -13,7 +13,7 @@
 namespace strokewise {
 
 constexpr float kPi = 3.14159265358979f;
-// The processor's vectors have this many floats, and its images are in blocks of as many pixels.
+// The floats of the processor's usual vector. Its images are in strips of as many rows.
 constexpr int kLanes = 8;
 
 // min and max give `b` where `a` is NaN, as their vector forms do.

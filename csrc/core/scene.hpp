@@ -33,20 +33,27 @@ constexpr int kAlphaByte = 3, kWeightByte = 4, kMostBytes = 5;
 // spill there. On cut-outs of the training images, less leaves more error, and more gains nothing.
 constexpr float kEmptyWorth = 24;
 
-struct TargetPixel {
-  Channels<float> color;
-  float transmittance, importance;  // Error counts by the square of its importance.
+template <class T>
+struct TargetPixelOf {
+  Channels<T> color;
+  T transmittance = 0.f, importance = 1.f;  // Error counts by the square of its importance.
 
-  SW_HD TargetPixel(const uint8_t* bytes, int count) : transmittance(0), importance(1) {
-    if (count > kAlphaByte) {
-      transmittance = (255 - bytes[kAlphaByte]) * (1.f / 255);
-      const float weight = count > kWeightByte ? bytes[kWeightByte] * (1.f / 255) : 1;
-      importance = sqrt(bytes[kAlphaByte] == 0 ? kEmptyWorth * weight : weight);
+  // level_of takes the number of a byte.
+  template <class LevelOf>
+  SW_HD TargetPixelOf(int bytes, LevelOf level_of) {
+    if (bytes > kAlphaByte) {
+      const T alpha = level_of(kAlphaByte);
+      transmittance = (255.f - alpha) * (1.f / 255);
+      const T weight = bytes > kWeightByte ? level_of(kWeightByte) * (1.f / 255) : 1.f;
+      importance = sqrt(weight * max(kEmptyWorth * (1.f - alpha), 1.f));
     }
     for (int c = 0; c < kChannels; ++c)
-      color[c] = bytes[c] * (1.f / 255) - kHalf * (1 - transmittance);
+      color[c] = level_of(c) * (1.f / 255) - kHalf * (1.f - transmittance);
   }
+  SW_HD TargetPixelOf(const uint8_t* bytes, int count)
+      : TargetPixelOf(count, [=](int byte) -> float { return bytes[byte]; }) {}
 };
+using TargetPixel = TargetPixelOf<float>;
 
 // Twice the squared error of a rendered pixel, in levels: that over black plus that over white.
 SW_HD inline int pixel_error(const uint8_t* rgba, const uint8_t* target, int bytes) {
@@ -83,6 +90,18 @@ struct SceneOf {
   SW_HD T squared_error() const {
     return dot(residual, residual) +
            kTransmittanceWorth * transmittance_residual * transmittance_residual;
+  }
+  // The squared error that a paint removes where it covers a whole pixel.
+  SW_HD T gain_of(const Paint& paint) const {
+    const Channels<T> change{
+        {paint.color[0] - canvas[0], paint.color[1] - canvas[1], paint.color[2] - canvas[2]}};
+    T slope = dot(change, residual), curvature = dot(change, change);
+    if (transparent) {
+      slope -= kTransmittanceWorth * transmittance * transmittance_residual;
+      curvature += kTransmittanceWorth * transmittance * transmittance;
+    }
+    const T shown = weight * paint.alpha;
+    return shown * (slope + slope - shown * curvature);
   }
   // Above zero where the error over white is more than that over black.
   SW_HD T white_excess() const {

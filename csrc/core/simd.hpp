@@ -1,11 +1,12 @@
-// Eight-lane vectors. AVX2 holds one in a register and the portable build in two. Both do the same
-// arithmetic in the same order, so their results are equal to the bit.
+// Vectors of floats. One is held in as many of the processor's registers as it takes.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
@@ -14,219 +15,383 @@
 
 namespace strokewise {
 
-#ifdef __AVX2__
-constexpr int kParts = 1;
+#if defined(__AVX512F__)
+constexpr int kRegisterLanes = 16;
+#elif defined(__AVX2__)
+constexpr int kRegisterLanes = 8;
 #else
-constexpr int kParts = 2;
+constexpr int kRegisterLanes = 4;
 #endif
-constexpr int kPartLanes = kLanes / kParts;
-using FloatPart = float __attribute__((vector_size(4 * kPartLanes)));
-using IntPart = int32_t __attribute__((vector_size(4 * kPartLanes)));
 
-struct alignas(32) F8 {
-  FloatPart part[kParts];
+template <int kCount>
+struct Register {
+  typedef float Floats __attribute__((vector_size(4 * kCount)));
+  typedef int32_t Ints __attribute__((vector_size(4 * kCount)));
+};
 
-  F8() = default;
-  F8(float value) {  // Implicit, so that one formula serves float and F8.
-    for (FloatPart& p : part) p = value - FloatPart{};
+// Its functions are friends, so that a float can stand for a vector in any of them.
+template <int kCount>
+struct alignas(4 * kCount) Vector {
+  static constexpr int kSize = kCount, kPartLanes = std::min(kCount, kRegisterLanes),
+                       kParts = kCount / kPartLanes;
+  using Floats = typename Register<kPartLanes>::Floats;
+  using Ints = typename Register<kPartLanes>::Ints;
+
+  Floats part[kParts];
+
+  Vector() = default;
+  Vector(float value) {  // Implicit, so that one formula serves floats and vectors.
+    for (Floats& p : part) p = value - Floats{};
   }
   float operator[](int lane) const { return part[lane / kPartLanes][lane % kPartLanes]; }
 
-  static F8 load(const float* from) {
-    F8 out;
-    for (int i = 0; i < kParts; ++i) {
-      std::memcpy(&out.part[i], from + i * kPartLanes, sizeof(FloatPart));
-    }
+  template <class Op>
+  static Vector of_parts(Op op) {
+    Vector out;
+    for (int i = 0; i < kParts; ++i) out.part[i] = op(i);
     return out;
   }
-  void store(float* to) const {
-    for (int i = 0; i < kParts; ++i) std::memcpy(to + i * kPartLanes, &part[i], sizeof(FloatPart));
+  static Vector load(const float* from) {
+    return of_parts([&](int i) { return strokewise::load<Floats>(from + i * kPartLanes); });
   }
-  static F8 iota() {
-    static constexpr float kValues[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7};
+  void store(float* to) const {
+    for (int i = 0; i < kParts; ++i) strokewise::store(part[i], to + i * kPartLanes);
+  }
+  static Vector iota() {
+    static constexpr float kValues[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load(kValues);
+  }
+  Ints ints(int i) const { return __builtin_convertvector(part[i], Ints); }
+  static Floats floats(Ints values) { return __builtin_convertvector(values, Floats); }
+
+  friend Vector operator+(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) { return a.part[i] + b.part[i]; });
+  }
+  friend Vector operator-(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) { return a.part[i] - b.part[i]; });
+  }
+  friend Vector operator*(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) { return a.part[i] * b.part[i]; });
+  }
+  friend Vector operator/(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) { return a.part[i] / b.part[i]; });
+  }
+  friend Vector& operator+=(Vector& a, const Vector& b) { return a = a + b; }
+  friend Vector& operator-=(Vector& a, const Vector& b) { return a = a - b; }
+
+  // min and max give `b` where `a` is NaN. GCC does not always find their instructions.
+  friend Vector min(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) -> Floats {
+#ifdef __AVX2__
+      if constexpr (kPartLanes == 16) return _mm512_maskz_min_ps(-1, a.part[i], b.part[i]);
+      if constexpr (kPartLanes == 8) return _mm256_min_ps(a.part[i], b.part[i]);
+#endif
+      return a.part[i] < b.part[i] ? a.part[i] : b.part[i];
+    });
+  }
+  friend Vector max(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) -> Floats {
+#ifdef __AVX2__
+      if constexpr (kPartLanes == 16) return _mm512_maskz_max_ps(-1, a.part[i], b.part[i]);
+      if constexpr (kPartLanes == 8) return _mm256_max_ps(a.part[i], b.part[i]);
+#endif
+      return a.part[i] > b.part[i] ? a.part[i] : b.part[i];
+    });
+  }
+  friend Vector clamp(const Vector& value, const Vector& low, const Vector& high) {
+    return min(max(value, low), high);
+  }
+
+  friend Vector sqrt(const Vector& a) {
+    return of_parts([&](int i) -> Floats {
+      const Floats p = a.part[i];
+#ifdef __AVX2__
+      if constexpr (kPartLanes == 16) return _mm512_maskz_sqrt_ps(-1, p);
+      if constexpr (kPartLanes == 8) return _mm256_sqrt_ps(p);
+#endif
+      return Floats{std::sqrt(p[0]), std::sqrt(p[1]), std::sqrt(p[2]), std::sqrt(p[3])};
+    });
+  }
+
+  friend Vector truncate(const Vector& a) {
+    return of_parts([&](int i) { return floats(a.ints(i)); });
+  }
+
+  // For values that are not negative.
+  friend Vector floor(const Vector& a) {
+#ifdef __AVX2__
+    if constexpr (kPartLanes == 8)
+      return of_parts([&](int i) { return _mm256_floor_ps(a.part[i]); });
+#endif
+    return truncate(a);
+  }
+
+  // 1 where a < b, and otherwise 0.
+  friend Vector below(const Vector& a, const Vector& b) {
+    return of_parts([&](int i) { return a.part[i] < b.part[i] ? 1.f - Floats{} : Floats{}; });
   }
 };
 
-template <class Op>
-inline F8 each_part(Op op) {
-  F8 out;
-  for (int i = 0; i < kParts; ++i) out.part[i] = op(i);
-  return out;
-}
+using F8 = Vector<kLanes>;
+// The widest vector that is quick: one or two F8s.
+using Wide = Vector<std::max(kLanes, kRegisterLanes)>;
+constexpr int kWideHalves = Wide::kSize / kLanes;
 
-inline F8 operator+(const F8& a, const F8& b) {
-  return each_part([&](int i) { return a.part[i] + b.part[i]; });
+// These work on the F8s of a Wide.
+#ifdef __AVX512F__
+template <int... kLane>
+inline Wide shuffle(const Wide& a, const Wide& b) {
+  return Wide::of_parts(
+      [&](int) { return __builtin_shufflevector(a.part[0], b.part[0], kLane...); });
 }
-inline F8 operator-(const F8& a, const F8& b) {
-  return each_part([&](int i) { return a.part[i] - b.part[i]; });
+// F8 number `kFirst` and then number `kSecond`, of the four in a and b.
+template <int kFirst, int kSecond>
+inline Wide halves(const Wide& a, const Wide& b) {
+  constexpr int i = kLanes * kFirst, j = kLanes * kSecond;
+  return shuffle<i, i + 1, i + 2, i + 3, i + 4, i + 5, i + 6, i + 7, j, j + 1, j + 2, j + 3, j + 4,
+                 j + 5, j + 6, j + 7>(a, b);
 }
-inline F8 operator*(const F8& a, const F8& b) {
-  return each_part([&](int i) { return a.part[i] * b.part[i]; });
-}
-inline F8 operator/(const F8& a, const F8& b) {
-  return each_part([&](int i) { return a.part[i] / b.part[i]; });
-}
-inline F8& operator+=(F8& a, const F8& b) { return a = a + b; }
-inline F8& operator-=(F8& a, const F8& b) { return a = a - b; }
-
-// min and max give `b` where `a` is NaN.
-inline F8 min(const F8& a, const F8& b) {
-#ifdef __AVX2__
-  return each_part([&](int i) { return _mm256_min_ps(a.part[i], b.part[i]); });
-#else
-  return each_part([&](int i) { return a.part[i] < b.part[i] ? a.part[i] : b.part[i]; });
-#endif
-}
-inline F8 max(const F8& a, const F8& b) {
-#ifdef __AVX2__
-  return each_part([&](int i) { return _mm256_max_ps(a.part[i], b.part[i]); });
-#else
-  return each_part([&](int i) { return a.part[i] > b.part[i] ? a.part[i] : b.part[i]; });
-#endif
-}
-inline F8 clamp(const F8& value, const F8& low, const F8& high) {
-  return min(max(value, low), high);
-}
-
-inline F8 sqrt(const F8& a) {
-#ifdef __AVX2__
-  return each_part([&](int i) { return _mm256_sqrt_ps(a.part[i]); });
-#else
-  return each_part([&](int i) {
-    const FloatPart p = a.part[i];
-    return FloatPart{std::sqrt(p[0]), std::sqrt(p[1]), std::sqrt(p[2]), std::sqrt(p[3])};
-  });
-#endif
-}
-
-inline F8 truncate(const F8& a) {
-  return each_part([&](int i) {
-    return __builtin_convertvector(__builtin_convertvector(a.part[i], IntPart), FloatPart);
+inline F8 half(const Wide& a, int which) {
+  return F8::of_parts([&](int) {
+    return which ? __builtin_shufflevector(a.part[0], a.part[0], 8, 9, 10, 11, 12, 13, 14, 15)
+                 : __builtin_shufflevector(a.part[0], a.part[0], 0, 1, 2, 3, 4, 5, 6, 7);
   });
 }
-
-// For values that are not negative.
-inline F8 floor(const F8& a) {
-#ifdef __AVX2__
-  return each_part([&](int i) { return _mm256_floor_ps(a.part[i]); });
+inline Wide repeated(const F8& a) {
+  return Wide::of_parts([&](int) { return _mm512_maskz_broadcast_f32x8(-1, a.part[0]); });
+}
+inline Wide shifted_in(const Wide& before, const Wide& a) { return halves<1, 2>(before, a); }
+inline Wide accumulate(Wide& running, const Wide& a) {
+  const Wide sums = running + (a + shifted_in(0.f, a));
+  running += a + halves<1, 0>(a, a);
+  return sums;
+}
+inline F8 folded(const Wide& a) { return half(a, 0) + half(a, 1); }
 #else
-  return truncate(a);
+inline F8 half(const Wide& a, int) { return a; }
+inline Wide repeated(const F8& a) { return a; }
+// The F8 that comes before each of a's, where `before` precedes it.
+inline Wide shifted_in(const Wide& before, const Wide&) { return before; }
+// The running sum after each of a's F8s. `running` holds the sum so far, repeated.
+inline Wide accumulate(Wide& running, const Wide& a) { return running += a; }
+inline F8 folded(const Wide& a) { return a; }
 #endif
-}
 
-// 1 where a < b, and otherwise 0.
-inline F8 below(const F8& a, const F8& b) {
-  const F8 one = 1.f;
-  return each_part(
-      [&](int i) { return FloatPart((a.part[i] < b.part[i]) & IntPart(one.part[i])); });
-}
+inline Wide load_halves(const F8* from) { return Wide::load(reinterpret_cast<const float*>(from)); }
+inline void store_halves(const Wide& a, F8* to) { a.store(reinterpret_cast<float*>(to)); }
 
-// Stores row * stride + column as integers, which stay exact past a float's 2^24.
-inline void store_index(const F8& row, int32_t stride, const F8& column, int32_t* to) {
-  for (int i = 0; i < kParts; ++i) {
-    const IntPart index = __builtin_convertvector(row.part[i], IntPart) * stride +
-                          __builtin_convertvector(column.part[i], IntPart);
-    std::memcpy(to + i * kPartLanes, &index, sizeof index);
+// For each lane, the number of its F8.
+inline Wide half_numbers() { return truncate(Wide::iota() * (1.f / kLanes)); }
+
+// Of all the lanes. `op` takes floats or F8s.
+template <int kCount, class Op>
+inline float across_lanes(const Vector<kCount>& a, Op op) {
+  if constexpr (kCount > kLanes) {
+    float lanes[kCount];
+    a.store(lanes);
+    return across_lanes(op(F8::load(lanes), F8::load(lanes + kLanes)), op);
+  } else {
+#ifdef __AVX2__
+    const auto shuffled = [](__m256 value) { return F8::of_parts([&](int) { return value; }); };
+    F8 x = op(a, shuffled(_mm256_permute2f128_ps(a.part[0], a.part[0], 1)));
+    x = op(x, shuffled(_mm256_permute_ps(x.part[0], 0x4e)));
+    return op(x, shuffled(_mm256_permute_ps(x.part[0], 0xb1)))[0];
+#else
+    return op(op(op(a[0], a[4]), op(a[2], a[6])), op(op(a[1], a[5]), op(a[3], a[7])));
+#endif
   }
 }
-
-// The four bytes of each word at row * stride + column.
-inline void gather_bytes(const uint32_t* words, const F8& row, int32_t stride, const F8& column,
-                         F8 (&bytes)[4]) {
-  int32_t index[kLanes];
-  store_index(row, stride, column, index);
-  for (int i = 0; i < kParts; ++i) {
-    IntPart word{};
-    for (int lane = 0; lane < kPartLanes; ++lane) word[lane] = words[index[i * kPartLanes + lane]];
-    for (int byte = 0; byte < 4; ++byte) {
-      bytes[byte].part[i] = __builtin_convertvector(word >> 8 * byte & 255, FloatPart);
-    }
-  }
+template <int kCount>
+inline float sum(const Vector<kCount>& a) {
+  return across_lanes(a, [](auto x, auto y) { return x + y; });
 }
-
-inline float sum(const F8& a) {
-  return ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]));
-}
-
-template <class Op>
-inline float across_lanes(const F8& a, Op op) {
-#ifdef __AVX2__
-  const auto shuffled = [](__m256 value) { return each_part([&](int) { return value; }); };
-  F8 x = op(a, shuffled(_mm256_permute2f128_ps(a.part[0], a.part[0], 1)));
-  x = op(x, shuffled(_mm256_permute_ps(x.part[0], 0x4e)));
-  return op(x, shuffled(_mm256_permute_ps(x.part[0], 0xb1)))[0];
-#else
-  return op(op(op(a[0], a[4]), op(a[2], a[6])), op(op(a[1], a[5]), op(a[3], a[7])));
-#endif
-}
-inline float smallest(const F8& a) {
+template <int kCount>
+inline float smallest(const Vector<kCount>& a) {
   return across_lanes(a, [](auto x, auto y) { return min(x, y); });
 }
-inline float largest(const F8& a) {
+template <int kCount>
+inline float largest(const Vector<kCount>& a) {
   return across_lanes(a, [](auto x, auto y) { return max(x, y); });
 }
 
+inline bool any_above_zero(const Wide& a) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(a.part[0], __m512{}, _CMP_GT_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(__m256(a.part[0] > 0));
+#else
+  return largest(a) > 0;
+#endif
+}
+
+// Stores row * stride + column as integers, which stay exact past a float's 2^24.
+inline void store_index(const Wide& row, int32_t stride, const Wide& column, int32_t* to) {
+  for (int i = 0; i < Wide::kParts; ++i) {
+    const Wide::Ints index = row.ints(i) * stride + column.ints(i);
+    std::memcpy(to + i * Wide::kPartLanes, &index, sizeof index);
+  }
+}
+
+// The four bytes at each index, which counts in steps of `kStep` bytes.
+template <int kStep>
+inline Wide::Ints gather(const void* from, Wide::Ints index) {
+#if defined(__AVX512F__)
+  return Wide::Ints(_mm512_mask_i32gather_epi32(__m512i{}, -1, __m512i(index), from, kStep));
+#else
+  Wide::Ints out{};
+  for (int lane = 0; lane < Wide::kPartLanes; ++lane) {
+    int32_t word;
+    std::memcpy(&word, static_cast<const char*>(from) + size_t{kStep} * index[lane], sizeof word);
+    out[lane] = word;
+  }
+  return out;
+#endif
+}
+
+// The same at row * stride + column, as four numbers.
+template <int kStep>
+inline void gather_bytes(const void* from, const Wide& row, int32_t stride, const Wide& column,
+                         Wide (&bytes)[4]) {
+  for (int i = 0; i < Wide::kParts; ++i) {
+    const Wide::Ints word = gather<kStep>(from, row.ints(i) * stride + column.ints(i));
+    for (int byte = 0; byte < 4; ++byte) bytes[byte].part[i] = Wide::floats(word >> 8 * byte & 255);
+  }
+}
+
+// The running sums within each F8.
+inline Wide prefix_sums(Wide a) {
+#ifdef __AVX2__
+  const auto step = [&]<int kBy, int... kLane>(std::integer_sequence<int, kLane...>) {
+    a.part[0] += __builtin_shufflevector(a.part[0], Wide::Floats{},
+                                         (kLane % kLanes < kBy ? Wide::kSize : kLane - kBy)...);
+  };
+  constexpr auto kAll = std::make_integer_sequence<int, Wide::kSize>();
+  step.template operator()<1>(kAll);
+  step.template operator()<2>(kAll);
+  step.template operator()<4>(kAll);
+#else
+  for (Wide::Floats& x : a.part) {
+    x += Wide::Floats{0, x[0], x[1], x[2]};
+    x += Wide::Floats{0, 0, x[0], x[1]};
+  }
+  a.part[1] += a.part[0][3];
+#endif
+  return a;
+}
+// Fills each F8 with its last lane.
+inline Wide last_lanes(const Wide& a) {
+#ifdef __AVX512F__
+  return shuffle<7, 7, 7, 7, 7, 7, 7, 7, 15, 15, 15, 15, 15, 15, 15, 15>(a, a);
+#else
+  return a[kLanes - 1];
+#endif
+}
+
+using F16 = Vector<16>;
+
+// The first, where several are equal.
+inline int place_of_largest(const F16& a) {
+#ifdef __AVX512F__
+  return std::countr_zero(_mm512_cmp_ps_mask(a.part[0], F16(largest(a)).part[0], _CMP_NLT_UQ));
+#else
+  return static_cast<int>(smallest(F16::iota() + F16::kSize * below(a, largest(a))));
+#endif
+}
+
+// Interpolates between `values` at places from 0 to kInterpolated. It may read up to two F16s from
+// there, or one value past the greatest place.
+#ifdef __AVX512F__
+constexpr int kInterpolated = 31;
+inline F16 interpolate(const float* values, const F16& places) {
+  const __m512 low = _mm512_loadu_ps(values), high = _mm512_loadu_ps(values + 16);
+  const F16::Ints index = places.ints(0);
+  const __m512 before = _mm512_permutex2var_ps(low, __m512i(index), high);
+  const __m512 after = _mm512_permutex2var_ps(low, __m512i(index + 1), high);
+  const __m512 share = _mm512_reduce_ps(places.part[0], _MM_FROUND_TO_ZERO);
+  return F16::of_parts([&](int) { return before + share * (after - before); });
+}
+#else
+constexpr int kInterpolated = 1 << 23;
+inline F16 interpolate(const float* values, const F16& places) {
+  return F16::of_parts([&](int i) {
+    const F16::Ints index = places.ints(i);
+    F16::Floats before, after;
+#ifdef __AVX2__
+    const auto pairs = [&](int first) {
+      const auto at = [&](int lane) {
+        return _mm256_castpd_ps(_mm256_set1_pd(load<double>(values + index[lane])));
+      };
+      return _mm256_blend_ps(_mm256_blend_ps(at(first), at(first + 1), 0x0c),
+                             _mm256_blend_ps(at(first + 4), at(first + 5), 0xc0), 0xf0);
+    };
+    const __m256 a = pairs(0), b = pairs(2);
+    before = _mm256_shuffle_ps(a, b, 0x88);
+    after = _mm256_shuffle_ps(a, b, 0xdd);
+#else
+    for (int lane = 0; lane < F16::kPartLanes; ++lane) {
+      before[lane] = values[index[lane]];
+      after[lane] = values[index[lane] + 1];
+    }
+#endif
+    return before + (places.part[i] - F16::floats(index)) * (after - before);
+  });
+}
+#endif
+
+// For values from 0 to 255, which are rounded down.
+inline void store_bytes(const F8& a, uint8_t* to) {
+#ifdef __AVX2__
+  const __m256i whole = __m256i(a.ints(0));
+  const __m128i shorts =
+      _mm_packus_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
+  _mm_storeu_si64(to, _mm_packus_epi16(shorts, shorts));
+#else
+  for (int lane = 0; lane < kLanes; ++lane) to[lane] = static_cast<uint8_t>(a[lane]);
+#endif
+}
+
 // Rounds four levels to the four bytes of each lane. The result holds those bits, and is no number.
-inline F8 pack_bytes(const F8 (&levels)[4]) {
+inline Wide pack_bytes(const Wide (&levels)[4]) {
   static_assert(std::endian::native == std::endian::little);
-  F8 out = 0.f;
+  Wide out = 0.f;
   for (int byte = 0; byte < 4; ++byte) {
-    const F8 level = clamp(levels[byte], 0.f, 255.f) + 0.5f;
-    out = each_part([&](int i) {
-      return FloatPart(IntPart(out.part[i]) | __builtin_convertvector(level.part[i], IntPart)
-                                                  << 8 * byte);
-    });
+    const Wide level = clamp(levels[byte], 0.f, 255.f) + 0.5f;
+    out = Wide::of_parts(
+        [&](int i) { return Wide::Floats(Wide::Ints(out.part[i]) | level.ints(i) << 8 * byte); });
   }
   return out;
 }
 
-inline F8 prefix_sum(const F8& a) {
-  F8 out;
-#ifdef __AVX2__
-  __m256 x = a.part[0];
-  x += _mm256_castsi256_ps(_mm256_slli_si256(_mm256_castps_si256(x), 4));
-  x += _mm256_castsi256_ps(_mm256_slli_si256(_mm256_castps_si256(x), 8));
-  const __m256 last = _mm256_permute_ps(x, 0xff);
-  out.part[0] = x + _mm256_permute2f128_ps(last, last, 0x08);
-#else
-  for (int i = 0; i < kParts; ++i) {
-    FloatPart x = a.part[i];
-    x += FloatPart{0, x[0], x[1], x[2]};
-    out.part[i] = x + FloatPart{0, 0, x[0], x[1]};
-  }
-  out.part[1] += out.part[0][3];
-#endif
-  return out;
-}
-
-inline void transpose(F8 (&rows)[kLanes]) {
-#ifdef __AVX2__
-  __m256 pairs[kLanes], quads[kLanes];
-  for (int i = 0; i < kLanes; i += 2) {
-    pairs[i] = _mm256_unpacklo_ps(rows[i].part[0], rows[i + 1].part[0]);
-    pairs[i + 1] = _mm256_unpackhi_ps(rows[i].part[0], rows[i + 1].part[0]);
-  }
-  for (int i = 0; i < kLanes; i += 4) {
-    for (int j = 0; j < 2; ++j) {
-      quads[i + 2 * j] = _mm256_shuffle_ps(pairs[i + j], pairs[i + j + 2], 0x44);
-      quads[i + 2 * j + 1] = _mm256_shuffle_ps(pairs[i + j], pairs[i + j + 2], 0xee);
+// Of eight F8s. With Wides, the first F8s are one matrix, and the second another.
+template <int kCount>
+inline void transpose(Vector<kCount> (&rows)[kLanes]) {
+  using V = Vector<kCount>;
+  if constexpr (V::kParts == 1) {
+    // Each round swaps one bit of a lane's number with that bit of its row's.
+    const auto round = [&]<int kBit, int... kLane>(std::integer_sequence<int, kLane...>) {
+      for (int row = 0; row < kLanes; ++row) {
+        if (row & kBit) continue;
+        const auto a = rows[row].part[0], b = rows[row + kBit].part[0];
+        rows[row].part[0] =
+            __builtin_shufflevector(a, b, (kLane & kBit ? kCount + kLane - kBit : kLane)...);
+        rows[row + kBit].part[0] =
+            __builtin_shufflevector(a, b, (kLane & kBit ? kCount + kLane : kLane + kBit)...);
+      }
+    };
+    constexpr auto kAll = std::make_integer_sequence<int, kCount>();
+    round.template operator()<1>(kAll);
+    round.template operator()<2>(kAll);
+    round.template operator()<4>(kAll);
+  } else {
+    V out[kLanes];
+    for (int i = 0; i < kLanes; ++i) {
+      out[i] = V::of_parts([&](int p) {
+        const V* in = rows + p * V::kPartLanes;
+        return typename V::Floats{in[0][i], in[1][i], in[2][i], in[3][i]};
+      });
     }
+    std::ranges::copy(out, rows);
   }
-  for (int i = 0; i < 4; ++i) {
-    rows[i].part[0] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
-    rows[i + 4].part[0] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
-  }
-#else
-  F8 out[kLanes];
-  for (int i = 0; i < kLanes; ++i) {
-    for (int p = 0; p < kParts; ++p) {
-      const F8* in = rows + p * kPartLanes;
-      out[i].part[p] = FloatPart{in[0][i], in[1][i], in[2][i], in[3][i]};
-    }
-  }
-  for (int i = 0; i < kLanes; ++i) rows[i] = out[i];
-#endif
 }
 
 }  // namespace strokewise

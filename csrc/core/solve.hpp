@@ -112,14 +112,17 @@ SW_HD inline Solution solve(const Moments& m, const Rules& rules, float to_beat 
     const float (&r)[kChannels] = m.residual;
     return {flat_gain, {{r[0] * per_pixel, r[1] * per_pixel, r[2] * per_pixel}, 1}};
   }
-  const float covariance = m.cross - dot(m.residual, m.canvas) * per_pixel;
-  const float variance = max(m.canvas_squared - dot(m.canvas, m.canvas) * per_pixel, 0);
+  // These two are times the area, so that alpha need not wait for the division above.
+  const float whole_covariance = m.cross * m.area - dot(m.residual, m.canvas);
+  const float whole_variance = max(m.canvas_squared * m.area - dot(m.canvas, m.canvas), 0);
+  const float covariance = whole_covariance * per_pixel, variance = whole_variance * per_pixel;
   const auto gain_at = [&](float a) { return flat_gain - a * (2 * covariance + a * variance); };
 
   const bool fixed = rules.alpha > 0;
-  float alpha =
-      fixed ? rules.alpha
-            : clamp(-covariance / (variance + kVarianceFloor * m.area), rules.least_alpha, 1);
+  float alpha = fixed
+                    ? rules.alpha
+                    : clamp(-whole_covariance / (whole_variance + kVarianceFloor * m.area * m.area),
+                            rules.least_alpha, 1);
   if (gain_at(alpha) <= to_beat) return {};
   if (rules.palette) return best_of_palette(m, rules);
 

@@ -155,7 +155,7 @@ class Batch {
     fit.canvas = memory.canvas.reserve(stream, memory.shown.area());
     fit.table = memory.table.reserve(stream, memory.shown.area() + grid.height);
     fit.level_count = fit.window_count = 0;
-    for (Layer& layer : layers) layer.area = reach(grid, outline_bounds(layer.command.shape));
+    for (Layer& layer : layers) layer.area = grid.pixels(outline_bounds(layer.command.shape));
     set_layers(image, layers);
     painted_ = false;
   }

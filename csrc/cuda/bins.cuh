@@ -43,7 +43,7 @@ class Bins {
       : view{grid, nullptr, nullptr, nullptr, nullptr} {
     std::vector<Rect> areas;
     for (const Command& command : commands)
-      areas.push_back(reach(grid, outline_bounds(command.shape)));
+      areas.push_back(grid.pixels(outline_bounds(command.shape)));
     const auto for_each_tile = [&](const Rect& area, auto action) {
       for (int y = area.y0 / kBinSide; !area.empty() && y * kBinSide < area.y1; ++y) {
         for (int x = area.x0 / kBinSide; x * kBinSide < area.x1; ++x)

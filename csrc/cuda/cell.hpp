@@ -20,13 +20,6 @@ struct alignas(16) Cell {
   }
 };
 
-// The pixels that a box touches, with a margin in pixels.
-SW_HD inline Rect reach(const Grid& grid, const Box& box, float margin_x = 0, float margin_y = 0) {
-  Rect rect = grid.pixels(box, margin_x, margin_y);
-  rect.x0 = static_cast<int>(clamp(box.x0 * grid.scale_x - margin_x, 0, grid.width));
-  return rect;
-}
-
 SW_HD inline Rect overlap(const Rect& a, const Rect& b) {
   return {std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)};
 }

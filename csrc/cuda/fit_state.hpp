@@ -10,8 +10,8 @@
 
 namespace strokewise::gpu {
 
+// A refit drops one whose gain is 0.
 struct Layer : Entry {
-  float gain = INFINITY;  // The error that it removed when it was last solved. A refit drops at 0.
   Rect area{};
   size_t under = 0;  // Where the canvas that it hides is kept during a sweep.
 };

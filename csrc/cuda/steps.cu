@@ -66,7 +66,7 @@ struct Place {
     const auto top_scene = [&](size_t at) { return scene_at(fit, at, false); };
     table.update(block, table.region, top_scene);
     block.for_each(fit.candidate_count, [&](int i) {
-      fit.candidates[i].area = reach(fit.grid, outline_bounds(fit.candidates[i].shape));
+      fit.candidates[i].area = fit.grid.pixels(outline_bounds(fit.candidates[i].shape));
     });
 
     Rect changed{-1, -1, fit.grid.width + 1, fit.grid.height + 1};
@@ -85,7 +85,7 @@ struct Place {
       Layer layer{};
       Shape& shape = layer.command.shape =
           polished(block, table, fit, fit.candidates[used].shape, polish, best.value);
-      layer.area = reach(fit.grid, outline_bounds(shape));
+      layer.area = fit.grid.pixels(outline_bounds(shape));
       const Solution exact = solve(moments_of(block, fit, shape, layer.area, false), fit.rules);
       if (used % kBlockSize == block.rank) fit.candidates[used].gain = 0;
       changed = {};
@@ -178,12 +178,12 @@ struct Sweep {
     if (polish.trials > 0 && !layer.area.empty()) {
       const auto margin = [](int side) { return (kRegionGrowth - 1) / 2 * side + kRegionMargin; };
       const Table table{fit.table, fit.grid,
-                        reach(fit.grid, outline_bounds(before), margin(layer.area.width()),
-                              margin(layer.area.height()))};
+                        fit.grid.pixels(outline_bounds(before), margin(layer.area.width()),
+                                        margin(layer.area.height()))};
       table.update(block, table.region, [&](size_t at) { return scene_at(fit, at, from_front); });
       const Shape shape = polished(block, table, fit, before, polish, best.gain);
       // The table's gain is an estimate, so the exact coverage has the last word.
-      const Rect area = reach(fit.grid, outline_bounds(shape));
+      const Rect area = fit.grid.pixels(outline_bounds(shape));
       const Solution after = solve(moments_of(block, fit, shape, area, from_front), fit.rules);
       if (after.gain > max(best.gain - kWorstLoss * polish.temperature, 0)) {
         best = after;

@@ -64,7 +64,7 @@ struct ScoreSink {
 // Zero for a shape that leaves the table's region, or the box that it is allowed.
 SW_APART float score(const Table& table, const FitState& fit, const Shape& shape) {
   const Box box = outline_bounds(shape);
-  const Rect area = reach(table.grid, box), &region = table.region;
+  const Rect area = table.grid.pixels(box), &region = table.region;
   const bool within =
       area.x0 >= region.x0 && area.y0 >= region.y0 && area.x1 <= region.x1 && area.y1 <= region.y1;
   if (area.empty() || !within || !fit.allowed.holds(box)) return 0;

@@ -17,7 +17,7 @@ class Batch {
   void add(Pixels target, FitStart start) { fitters.emplace_back(target, std::move(start)); }
   void clear() { fitters.clear(); }
   size_t size() const { return fitters.size(); }
-  size_t count(size_t image) { return fitters.at(image).painting().count(); }
+  size_t count(size_t image) { return fitters.at(image).count(); }
   FitResult result(size_t image) const { return fitters.at(image).result(); }
 
   void resize(double pixels) {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "optimise/sweep.hpp"
-#include "propose/extraction.hpp"
 #include "propose/proposals.hpp"
 #include "propose/windows.hpp"
 
@@ -42,8 +41,7 @@ class Fitter {
       snap_to_lattice(layer.command.shape, lattice);
       painting_->rasterizer.cover(layer.command.shape, painting_->grid, layer.coverage);
     }
-    painting_->repaint();
-    ++revision_;
+    note_changed_layers();
   }
 
   // Goes on at the size that has at most so many pixels.
@@ -66,12 +64,18 @@ class Fitter {
     const auto before =
         std::exchange(painting_, std::make_unique<Painting>(target, grid, rules, background));
     if (before) painting_->restore(before->entries());
+    needs_repaint_ = false;
     picker_.reset();
     windows_.clear();
     ++revision_;
   }
 
-  Painting& painting() { return *painting_; }
+  size_t count() const { return painting_->count(); }
+  // With its canvas up to date. Many changes are followed by others, or by nothing that needs it.
+  Painting& painting() {
+    if (std::exchange(needs_repaint_, false)) painting_->repaint();
+    return *painting_;
+  }
   FitResult result() const {
     FitResult result{painting_->entries(), painting_->background.paint, start_.rules.blend};
     for (int k = 0; palette_ && k < palette_->size; ++k)
@@ -85,7 +89,7 @@ class Fitter {
   void pick_windows(int count) {
     if (count == 0) return windows_.clear();
     if (!picker_) picker_.emplace(painting_->grid);
-    picker_->pick(painting_->view(), start_.core, count, random_, windows_);
+    picker_->pick(painting().view(), start_.core, count, random_, windows_);
   }
 
   // In these three, `basis` is any shape of the basis.
@@ -105,24 +109,22 @@ class Fitter {
   // Paints the best proposals, until there are `count` commands or none of them helps.
   void place(size_t count, const Polish& polish) {
     const float tolerated = tolerated_overshoot();
-    while (painting_->count() < count && !candidates_.empty()) {
-      Candidate top = candidates_.top();
-      candidates_.pop();
-      if (top.scored_at != revision_) {
+    while (painting_->count() < count && !ranking_.empty()) {
+      Painting& painting = this->painting();
+      const Ranked top = ranking_.top();
+      ranking_.pop();
+      Candidate& candidate = candidates_[top.candidate];
+      if (candidate.scored_at != revision_) {
         // Gains mostly fall as the canvas fills, so only the top one needs scoring again.
-        const float gain = painting_->score(top.shape).gain;
-        if (gain > 0) candidates_.push({gain, revision_, top.shape});
+        candidate = {candidate.shape, painting.score(candidate.shape), revision_};
+        if (candidate.solution.gain > 0) ranking_.push({candidate.solution.gain, top.candidate});
         continue;
       }
-      if (polish.trials > 0 && top.shape.own) {
-        polish_variant(painting_->scorer(top.shape), top.shape, polish, start_.allowed, random_);
-      } else if (polish.trials > 0 && painting_->is_plain()) {
-        polish_shape(painting_->view(), top.shape, polish, start_.allowed, random_);
-      } else if (polish.trials > 0) {
-        polish_shape(painting_->weighted_table(), top.shape, polish, start_.allowed, random_);
-      }
-      if (lattice_ > 0) snap_to_lattice(top.shape, lattice_);
-      if (painting_->add(top.shape, tolerated)) note_new_layer();
+      Shape& shape = candidate.shape;
+      if (polish.trials > 0)
+        polisher_.polish_new(shape, candidate.solution, painting, polish, start_.allowed, random_);
+      if (lattice_ > 0) snap_to_lattice(shape, lattice_);
+      if (painting.add(shape, tolerated)) note_new_layer();
     }
   }
 
@@ -140,9 +142,8 @@ class Fitter {
       for (const size_t i : order) {
         if (!(alphas[i] > 0) || painting.count() + layers.size() >= count) break;
         Layer layer{};
-        const Placement placement(windows_[w], painting.grid, start_.spacing);
-        layer.command.shape =
-            placed(placement, read_proposal(basis, proposals + i * proposal_width(basis)));
+        layer.command.shape = placed(placement(windows_[w]),
+                                     read_proposal(basis, proposals + i * proposal_width(basis)));
         const Solution alone = painting.score(layer.command.shape);
         if (!(alone.gain > 0)) continue;
         layer.command.paint = alone.paint;
@@ -159,41 +160,40 @@ class Fitter {
 
   // Spreads the new commands evenly over the orders `from` to `to`, among those of other tiles.
   void interleave(double from, double to) {
-    if (!strokewise::interleave(painting_->layers, from, to, random_.unit())) return;
-    painting_->repaint();
-    ++revision_;
+    if (strokewise::interleave(painting_->layers, from, to, random_.unit())) note_changed_layers();
   }
 
   void sweep(Polish polish) {
     polish.lattice = lattice_;
-    sweeper_.sweep(*painting_, polish, start_.allowed, random_,
+    sweeper_.sweep(painting(), polish, start_.allowed, random_,
                    start_.colors_to_pick > 0 ? palette_.get() : nullptr);
-    ++revision_;
+    note_changed_layers();
   }
 
   void prune(size_t count) {
     if (painting_->count() > count) {
       remove_weakest(painting_->layers, painting_->count() - count);
-      painting_->repaint();
+      note_changed_layers();
     }
-    ++revision_;
     picker_.reset();
-    candidates_ = {};
+    candidates_.clear();
+    ranking_ = {};
   }
 
  private:
   struct Candidate {
-    float priority;
-    int scored_at;  // The revision of the canvas that it was scored on.
     Shape shape;
-    bool operator<(const Candidate& other) const { return priority < other.priority; }
+    Solution solution;
+    int scored_at;  // The revision of the canvas that it was scored on.
+  };
+  struct Ranked {
+    float gain;
+    uint32_t candidate;
+    bool operator<(const Ranked& other) const { return gain < other.gain; }
   };
 
-  static Shape placed(const Placement& placement, Shape shape) {
-    visit_basis(shape,
-                [&]<class Basis>(Basis) { shape.params = placement.apply<Basis>(shape.params); });
-    if (shape.own && !shape.own->rotates) shape.params[3] = 0;
-    return shape;
+  Placement placement(const Window& window) const {
+    return {window, painting_->grid, start_.spacing};
   }
 
   // The more commands there are to build a shadow with, and the more of the image it is, the less
@@ -207,38 +207,46 @@ class Fitter {
     return std::lerp(kMostlyHard, kAllSoft, painting_->target.soft_share) / commands;
   }
 
+  void note_changed_layers() {
+    needs_repaint_ = true;
+    ++revision_;
+  }
+
   void note_new_layer() {
     ++revision_;
     if (!picker_) return;
     const Layer& layer = painting_->layers.back();
-    F8 area = 0.f;
-    for (const F8& values : layer.coverage.values) area += values;
+    Wide area = 0.f;
+    for (const Wide& values : layer.coverage.values) area += values;
     picker_->touch(painting_->grid.pixels(bounds(layer.command.shape)), sum(area));
   }
 
   template <class Next>
   void score_proposals(int per_window, int keep, Next next) {
-    const auto better = [](const Candidate& a, const Candidate& b) { return b < a; };
-    std::vector<Candidate> kept;  // A heap with the worst on top.
+    const auto better = [](const Candidate& a, const Candidate& b) {
+      return a.solution.gain > b.solution.gain;
+    };
     for (const Window& window : windows_) {
-      const Placement placement(window, painting_->grid, start_.spacing);
-      kept.clear();
+      const Placement where = placement(window);
+      const size_t first = candidates_.size();
       float to_beat = 0;
       for (int i = 0; i < per_window; ++i) {
-        const Shape shape = placed(placement, next());
-        const float gain = painting_->score(shape, to_beat).gain;
-        if (!(gain > to_beat)) continue;
+        const Shape shape = placed(where, next());
+        const Solution solution = painting_->score(shape, to_beat);
+        if (!(solution.gain > to_beat)) continue;
         const Box box = bounds(shape);
         if (!start_.allowed.holds(box) || !start_.core.holds_centre_of(box)) continue;
-        kept.push_back({gain, revision_, shape});
+        candidates_.push_back({shape, solution, revision_});
         if (keep >= per_window) continue;
-        std::push_heap(kept.begin(), kept.end(), better);
-        if (static_cast<int>(kept.size()) <= keep) continue;
-        std::pop_heap(kept.begin(), kept.end(), better);
-        kept.pop_back();
-        to_beat = kept.front().priority;
+        // The window's own are a heap, with the worst on top.
+        std::push_heap(candidates_.begin() + first, candidates_.end(), better);
+        if (static_cast<int>(candidates_.size() - first) <= keep) continue;
+        std::pop_heap(candidates_.begin() + first, candidates_.end(), better);
+        candidates_.pop_back();
+        to_beat = candidates_[first].solution.gain;
       }
-      for (const Candidate& candidate : kept) candidates_.push(candidate);
+      for (uint32_t k = first; k < candidates_.size(); ++k)
+        ranking_.push({candidates_[k].solution.gain, k});
     }
   }
 
@@ -250,10 +258,13 @@ class Fitter {
   std::unique_ptr<Painting> painting_;
   Random random_;
   std::optional<WindowPicker> picker_;
+  Polisher polisher_;
   Sweeper sweeper_;
   std::vector<Window> windows_;
-  std::priority_queue<Candidate> candidates_;  // They stay from pass to pass.
+  Buffer<Candidate> candidates_;  // They stay from pass to pass.
+  std::priority_queue<Ranked, Buffer<Ranked>> ranking_;
   int revision_ = 0;
+  bool needs_repaint_ = false;
 };
 
 }  // namespace strokewise

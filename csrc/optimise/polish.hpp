@@ -1,115 +1,113 @@
-// Local search on one shape's geometry, scored on a table.
+// Polishing: a shape moves, within an `allowed` box, to where it gains more.
 #pragma once
 
-#include "core/pattern_search.hpp"
-#include "score/table.hpp"
-#include "score/variant_scorer.hpp"
-#include "shapes/rounding.hpp"
+#include "optimise/outline_search.hpp"
+#include "optimise/single_search.hpp"
+#include "score/painting.hpp"
 
 namespace strokewise {
 
-template <class Basis, class Table>
-class Polisher {
- public:
-  Polisher(const Table& table, const Box& allowed, Params& params)
-      : table_(table),
-        allowed_(allowed),
-        params_(params),
-        gain_(table.template score<Basis>(params).gain) {}
-
-  float climb(const Polish& polish, Random& random) {
-    pattern_search<Basis::kMoves>(
-        polish, random, [&](int move, float amount) { return attempt(move, amount, gain_); });
-    return gain_;
-  }
-
-  // Metropolis steps.
-  float anneal(const Polish& polish, Random& random) {
-    const float step = annealing_step(polish, gain_);
-    for (int trial = 0; trial < polish.trials * Basis::kMoves; ++trial) {
-      const float amount = step * short_step(random);
-      const float to_beat = gain_ + polish.temperature * std::log(1 - random.unit());
-      attempt(trial % Basis::kMoves, amount, max(to_beat, 0));
-    }
-    return gain_;
-  }
-
-  // Single steps of one parameter, or of a point along a diagonal, for as long as any helps.
-  float walk_lattice(const Polish& polish) {
-    for (int round = 0; round < polish.trials; ++round) {
-      const float before = gain_;
-      for (int i = 0; i < kParamCount<Basis>; ++i) {
-        const char kind = Basis::kKinds[i];
-        if (kind == 'w') continue;
-        const int reach = kind == 'x';
-        for (const float sign : {-1.f, 1.f}) {
-          for (int aside = -reach; aside <= reach; ++aside) {
-            Params moved = params_;
-            moved[i] += sign * lattice_step(kind, polish.lattice);
-            moved[i + reach] += aside * polish.lattice;
-            if (kind != 'r' || moved[i] > polish.lattice / 2) attempt(moved, gain_);
-          }
-        }
-      }
-      if (gain_ == before) break;
-    }
-    return gain_;
-  }
-
-  float run(const Polish& polish, Random& random) {
-    if (polish.lattice > 0) return walk_lattice(polish);
-    return polish.temperature > 0 ? anneal(polish, random) : climb(polish, random);
-  }
-
-  // For when what is scored has changed.
-  bool is_better_now() { return attempt(params_, gain_); }
-
- private:
-  bool attempt(int move, float amount, float to_beat) {
-    Params moved = params_;
-    Basis::move(moved, move, amount);
-    return attempt(moved, to_beat);
-  }
-
-  bool attempt(const Params& moved, float to_beat) {
-    const float gain = table_.template score<Basis>(moved, to_beat).gain;
-    if (!(gain > to_beat)) return false;
-    if (!allowed_.holds(Basis::bounds(moved))) return false;
-    params_ = moved;
-    gain_ = gain;
-    return true;
-  }
-
-  const Table& table_;
-  const Box allowed_;
-  Params& params_;
-  float gain_;
-};
-
-// Moves `shape` within `allowed`.
-template <class Table>
-void polish_shape(const Table& table, Shape& shape, const Polish& polish, const Box& allowed,
-                  Random& random) {
-  Bases::visit(shape.basis, [&]<class Basis>(Basis) {
-    Polisher<Basis, Table>(table, allowed, shape.params).run(polish, random);
-  });
-}
-
-// The same for a user's basis, whose shape may also become another variant.
+// A shape of a user's basis may also become another variant.
 template <class SceneAt>
 void polish_variant(VariantScorer<SceneAt> scorer, Shape& shape, const Polish& polish,
                     const Box& allowed, Random& random) {
-  scorer.hold_rows(shape.params);
-  Polisher<Pose, VariantScorer<SceneAt>> polisher(scorer, allowed, shape.params);
+  scorer.hold_columns(shape.params);
+  SingleSearch<Pose, VariantScorer<SceneAt>> search(scorer, allowed, shape.params);
   for (int trial = 0; trial < polish.trials && shape.own->size() > 1; ++trial) {
     const std::vector<int>& others = shape.own->neighbours[shape.variant];
     if (others.empty()) continue;
     const int other = std::clamp(others[random.below(others.size())], 0, shape.own->size() - 1);
     scorer.choose(other);
-    if (polisher.is_better_now()) shape.variant = other;
+    if (search.is_better_now()) shape.variant = other;
     scorer.choose(shape.variant);
   }
-  polisher.run(polish, random);
+  search.run(polish, random);
 }
+
+class Polisher {
+ public:
+  // For a shape that is about to be painted. `now` is its solution.
+  void polish_new(Shape& shape, Solution now, Painting& painting, Polish polish, const Box& allowed,
+                  Random& random) {
+    if (shape.own) return polish_variant(painting.scorer(shape), shape, polish, allowed, random);
+    Bases::visit(shape.basis, [&]<class Basis>(Basis) {
+      // It may move far, and its best paint changes as it does. The painting's table solves that
+      // for every trial, which is the better use of time unless a map is very quick to read.
+      if constexpr (!kIsItsCorners<Basis>) {
+        const auto climb = [&]<class Table>(const Table& table) {
+          SingleSearch<Basis, Table>(table, allowed, shape.params).climb(polish, random);
+        };
+        painting.is_plain() ? climb(painting.view()) : climb(painting.weighted_table());
+      } else {
+        const int paints = (polish.trials + kTrialsPerPaint - 1) / kTrialsPerPaint;
+        polish.trials /= paints;
+        for (int done = 0; done < paints; ++done, polish.step *= kLaterStep) {
+          if (done) now = painting.score(shape);
+          this->polish(shape, now, painting, painting.top_scene(), polish, allowed, random);
+        }
+      }
+    });
+  }
+
+  // For a shape at any depth, which keeps the paint of `now`. scene_at takes a block's place.
+  template <class SceneAt>
+  void polish(Shape& shape, const Solution& now, const Painting& painting, SceneAt scene_at,
+              Polish polish, const Box& allowed, Random& random) {
+    const Grid& grid = painting.grid;
+    if (shape.own) {
+      return polish_variant(VariantScorer(shape, grid, painting.rules, scene_at), shape, polish,
+                            allowed, random);
+    }
+    polish.step = polish.temperature > 0 ? annealing_step(polish, now.gain)
+                                         : min(kLongerSteps * polish.step, kLargestStep);
+    const Box box = outline_bounds(shape);
+    const float spacing = sqrt(1.f * grid.width * grid.height / (painting.layers.size() + 1));
+    const float longest = max((box.x1 - box.x0) * grid.scale_x, (box.y1 - box.y0) * grid.scale_y);
+    const float share = min(kLargestSize * spacing / longest, 1);
+    if (polish.temperature == 0) polish.step *= share;
+    const float growth = max(kLeastGrowth * share, polish.step);
+    const auto margin = [&](float side, float scale) {
+      return (growth * side + polish.lattice) * scale + kRegionMargin;
+    };
+    const Rect area = grid.pixels(box, margin(box.x1 - box.x0, grid.scale_x),
+                                  margin(box.y1 - box.y0, grid.scale_y));
+    if (area.empty() || !(now.gain > 0)) return;
+    map_.build(area, grid, now.paint, scene_at);
+    Bases::visit(shape.basis, [&]<class Basis>(Basis) {
+      if (polish.lattice == 0)
+        return search_outline<Basis>(map_, shape.params, polish, allowed, random);
+      const MapScorer scorer{map_, shape.params};
+      SingleSearch<Basis, MapScorer>(scorer, allowed, shape.params).walk_lattice(polish);
+    });
+  }
+
+ private:
+  // A new shape has its paint solved again after this many, and goes on with shorter steps.
+  static constexpr int kTrialsPerPaint = 6;
+  static constexpr float kLaterStep = 0.6f;
+  // Most of a round's steps are far shorter than its longest.
+  static constexpr float kLongerSteps = 2.2f;
+  // The map's margin, as a share of the shape's size. More costs time, and few shapes go further.
+  static constexpr float kLeastGrowth = 0.15f;
+
+  // In spacings of the commands. A larger shape moves no further, and its map would be huge.
+  static constexpr float kLargestSize = 4;
+
+  // Scores one shape, against where it started.
+  struct MapScorer {
+    const GainMap& map;
+    const Params start;
+
+    template <class Basis>
+    [[gnu::noinline]] Solution score(const float* params, float = 0) const {
+      F16 both[kParamCount<Basis>];
+      for (int i = 0; i < kParamCount<Basis>; ++i)
+        both[i] = start[i] + (params[i] - start[i]) * min(F16::iota(), 1.f);
+      return {map.compare<Basis>(both)[1]};
+    }
+  };
+
+  GainMap map_;
+};
 
 }  // namespace strokewise

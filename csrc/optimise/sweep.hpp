@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "optimise/polish.hpp"
+#include "optimise/reorder.hpp"
 #include "optimise/rules.hpp"
 #include "score/front_to_back.hpp"
 
@@ -12,8 +13,9 @@ namespace strokewise {
 class Sweeper {
  public:
   // Solves every paint and the background, and drops the commands that no longer help. With trials,
-  // it also polishes every shape. The temperature is relative to the error left for each command.
-  // `adapted` is the rules' palette, where the fit may change it.
+  // it also polishes every shape, and with a temperature it may reorder them. The temperature is
+  // relative to the error left for each command. `adapted` is the rules' palette, where the fit may
+  // change it. The canvas then needs repainting.
   void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
              Palette* adapted) {
     if (polish.temperature > 0 && painting.count() > 0) {
@@ -21,10 +23,16 @@ class Sweeper {
     }
     std::optional<PaletteVotes> votes;
     if (adapted) votes.emplace(*adapted);
+    // It pays only where later sweeps have time to fit the shapes to their new places.
+    const bool reorders = polish.temperature > 0 && painting.rules.blend == Blend::kOver;
+    if (reorders) reorderer_.begin(painting);
     front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
       const Moments moments = improve(painting, layer, scene_at, polish, allowed, random);
       if (votes) votes->add(moments, layer.command.paint);
+      if (reorders && layer.gain > 0)
+        reorderer_.consider(painting.layers, &layer - painting.layers.data(), scene_at);
     });
+    if (reorders) reorderer_.apply(painting.layers);
     std::erase_if(painting.layers, [](const Layer& layer) { return layer.gain == 0; });
 
     std::vector<Paint*> of_palette;
@@ -47,7 +55,6 @@ class Sweeper {
       }
       *adapted = moved;
     }
-    painting.repaint();
   }
 
  private:
@@ -59,16 +66,11 @@ class Sweeper {
     Moments moments = painting.moments(layer.coverage, scene_at);
     Solution best = solve(moments, painting.rules);
     Shape shape = layer.command.shape;
-    if (polish.trials > 0 && shape.own) {
-      polish_variant(VariantScorer(shape, painting.grid, painting.rules, scene_at), shape, polish,
-                     allowed, random);
-    } else if (polish.trials > 0) {
-      table_.build_around(layer.coverage, painting.grid, painting.rules, scene_at);
-      polish_shape(table_, shape, polish, allowed, random);
-    }
+    if (polish.trials > 0)
+      polisher_.polish(shape, best, painting, scene_at, polish, allowed, random);
     if (shape.variant != layer.command.shape.variant ||
         std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
-      // The table's gain is an estimate, so the exact coverage has the last word.
+      // Polishing goes by an estimate, so the exact coverage has the last word.
       painting.rasterizer.cover(shape, painting.grid, moved_);
       const Moments after = painting.moments(moved_, scene_at);
       const Solution moved = solve(after, painting.rules);
@@ -86,8 +88,9 @@ class Sweeper {
   }
 
   FrontToBack front_to_back_;
-  Table<true> table_;
+  Polisher polisher_;
   Coverage moved_;
+  Reorderer reorderer_;
 };
 
 }  // namespace strokewise

@@ -1,6 +1,7 @@
 // Proposals: a controller's, and random ones, which teach the generator and stand in until then.
 #pragma once
 
+#include "propose/extraction.hpp"
 #include "shapes/user_basis.hpp"
 
 namespace strokewise {
@@ -39,6 +40,14 @@ inline Shape read_proposal(Shape shape, const float* row) {
     std::copy_n(row, kParamCount<Basis>, shape.params.values);
   });
   if (shape.own) shape.variant = clamp(row[kParamCount<Pose>] + 0.5f, 0, shape.own->size() - 1);
+  return shape;
+}
+
+// From window units to those of the drawing.
+inline Shape placed(const Placement& placement, Shape shape) {
+  visit_basis(shape,
+              [&]<class Basis>(Basis) { shape.params = placement.apply<Basis>(shape.params); });
+  if (shape.own && !shape.own->rotates) shape.params[3] = 0;
   return shape;
 }
 

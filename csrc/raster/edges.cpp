@@ -4,40 +4,51 @@
 
 namespace strokewise {
 
-// Adds a straight piece of an edge to each row of a strip.
-inline void Edges::add_segments(int strip_number, const F8& xa, const F8& xb, const F8& weights) {
-  const float width = static_cast<float>(area_.width());
-  const F8 low = min(xa, xb), high = max(xa, xb);
-  const F8 run = max(high - low, kLeastRun);
-  // A piece that is wholly left of the area acts the same from just outside it.
-  const F8 left = max(low, -1.f - run);
-  const F8 from = clamp(low, 0.f, width - 1), to = clamp(high, 0.f, width - 1);
-  const int first = static_cast<int>(smallest(from));
-  const int end = std::min(static_cast<int>(largest(to)) + 2, static_cast<int>(squares_) * kLanes);
+inline void Edges::mark(int number, int first, int end) {
+  const auto bit = [](unsigned block) { return uint64_t{1} << block / kSquareBlocks % 64; };
+  Strip& strip = strips_[number];
+  strip = {std::min(first, strip.first), std::max(end, strip.end),
+           strip.marks | (2 * bit(end - 1) - bit(first))};
+}
 
-  // The second difference of the area is stored.
-  const F8 slope = weights / run;
-  F8 u = static_cast<float>(first) - left;
-  const auto area = [&] { return area_within(u, run, slope); };
-  F8 area_before = area(), coverage_before = 0.f;
-  const size_t origin = strip_number * squares_;
-  F8* const differences = &differences_[origin * kLanes];
-  for (int x = first; x < end; ++x) {
-    u += 1.f;
-    const F8 area_now = area(), coverage = area_now - area_before;
-    differences[x] += coverage - coverage_before;
-    area_before = area_now;
-    coverage_before = coverage;
+// Notes a straight piece of an edge for each row of a strip. They lie from `left` to `right`.
+inline void Edges::note_segments(int strip, const F8& xa, const F8& xb, const F8& weights,
+                                 float left, float right) {
+  if (noted_ == std::size(segments_)) [[unlikely]] {
+    add_noted();
   }
+  const auto block_at = [](float x, int columns) {
+    return static_cast<int>(static_cast<unsigned>(clamp(x, 0, columns - 1)) / kBlockColumns);
+  };
+  const F8 low = min(xa, xb), run = max(max(xa, xb) - low, kLeastRun);
+  // A piece that is wholly left of the area acts the same from just outside it.
+  segments_[noted_++] = {max(low, -1.f - run),
+                         run,
+                         weights / run,
+                         strip,
+                         block_at(left, area_.width()),
+                         block_at(right + 1, stride_ * kBlockColumns) + 1};
+}
 
-  const int first_square = first / kLanes, last_square = (end - 1) / kLanes;
-  marks_[origin + first_square] = marks_[origin + last_square] = true;
-  for (int square = first_square + 1; square < last_square; ++square)
-    marks_[origin + square] = true;
-  Strip& strip = strips_[strip_number];
-  const F8 absent = below(weights * weights, 1e-20f) * (2 * width);
-  strip = {min(from + absent, strip.left), max(to - absent, strip.right),
-           std::min(first_square, strip.first), std::max(last_square + 1, strip.end)};
+// The second difference of the area is stored.
+[[gnu::noinline]] void Edges::add_noted() {
+  Wide* const all = differences_.data();
+  const size_t stride = stride_;
+  for (const Segments& segments : std::span(segments_, std::exchange(noted_, 0))) {
+    const int first = segments.first, end = segments.end;
+    mark(segments.strip, first, end);
+    const Wide run = repeated(segments.run), slope = repeated(segments.slope);
+    const Wide start = static_cast<float>(first * kBlockColumns) - repeated(segments.left);
+    Wide u = start + (half_numbers() + 1.f);
+    Wide area_before = area_within(start, run, slope), coverage_before = 0.f;
+    Wide* const differences = all + segments.strip * stride;
+    for (int block = first; block < end; ++block, u += kBlockColumns) {
+      const Wide area = area_within(u, run, slope), coverage = area - shifted_in(area_before, area);
+      differences[block] += coverage - shifted_in(coverage_before, coverage);
+      area_before = area;
+      coverage_before = coverage;
+    }
+  }
 }
 
 template <class XAt>
@@ -47,8 +58,8 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
   const float begin = max(top, 0), end = min(bottom, area_.height());
   if (!(end > begin && bottom - top > 1e-6f)) return;
   const float per_row = 1 / (bottom - top), scale = grid_.scale_x, origin = area_.x0;
-  const auto x_of = [&](const F8& y) {
-    return x_at(min((y - top) * per_row, 1.f)) * F8(scale) - origin;
+  const auto x_of = [&]<class T>(const T& y) {
+    return x_at(min((y - top) * per_row, 1.f)) * T(scale) - origin;
   };
 
   const int last_strip = (static_cast<int>(std::ceil(end)) - 1) / kLanes;
@@ -57,7 +68,9 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
     F8 ya = clamp(rows, begin, end), height = clamp(rows + 1.f, begin, end) - ya;
     F8 xa = x_of(ya), xb = x_of(ya + height);
     if constexpr (!kIsCurved<XAt>) {
-      add_segments(strip, xa, xb, height * coverage);
+      const float upper = x_of(max(strip * kLanes, begin)),
+                  lower = x_of(min((strip + 1) * kLanes, end));
+      note_segments(strip, xa, xb, height * coverage, min(upper, lower), max(upper, lower));
     } else {
       const auto bulge = [&] { return chord_shift(xa, x_of(ya + 0.5f * height), xb); };
       F8 shift = bulge();
@@ -68,7 +81,9 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
           xb = x_of(ya + height);
           shift = bulge();
         }
-        add_segments(strip, xa + shift, xb + shift, height * coverage);
+        const F8 from = xa + shift, to = xb + shift;
+        note_segments(strip, from, to, height * coverage, smallest(min(from, to)),
+                      largest(max(from, to)));
       }
     }
   }
@@ -89,42 +104,39 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
     }
     return;
   }
-  // A mask may change anywhere, so every column is sampled, and one more brings it back to zero.
+  // A mask may change anywhere, so every block is sampled, and one more brings it back to zero.
   const Variant::View view(variant, p, grid_);
-  const int first = std::clamp(
-      static_cast<int>(clamp(variant.bounds(p).x0 * grid_.scale_x, 0, grid_.width)) - area_.x0, 0,
-      area_.width() - 1);
-  for (size_t number = 0; number < strips_.size(); ++number) {
-    const F8 rows = F8::iota() + (area_.y0 + number * kLanes + 0.5f),
-             present = below(rows, area_.y1);
-    F8* const differences = &differences_[number * squares_ * kLanes];
-    F8 before = 0.f, left = strips_[number].left, right = -1.f;
-    for (int x = first; x < area_.width(); ++x) {
-      const F8 coverage = view.at(area_.x0 + x + 0.5f, rows) * present;
-      const F8 absent = below(coverage, 1e-4f) * (2.f * area_.width());
-      left = min(x + absent, left);
-      right = max(x - absent, right);
-      differences[x] = coverage - before;
+  const int left = std::clamp(grid_.pixels(variant.bounds(p)).x0 - area_.x0, 0, area_.width() - 1);
+  const int blocks = blocks_for(area_.width());
+  for (int strip = 0; strip < std::ssize(strips_); ++strip) {
+    const Wide rows = rows_of(strip) + (area_.y0 + 0.5f), present = below(rows, area_.y1);
+    Wide* const differences = &differences_[strip * stride_];
+    Wide before = 0.f;
+    int first = blocks, last = -1;
+    for (int block = left / kBlockColumns; block < blocks; ++block) {
+      const Wide columns = columns_of(block) + (area_.x0 + 0.5f);
+      const Wide coverage = view.at(columns, rows) * present * below(columns, area_.x1);
+      differences[block] = coverage - shifted_in(before, coverage);
       before = coverage;
+      if (any_above_zero(coverage)) first = std::min(first, last = block);
     }
-    if (area_.width() % kLanes) differences[area_.width()] = 0.f - before;
-    std::fill_n(&marks_[number * squares_], squares_, true);
-    strips_[number] = {left, right, 0, static_cast<int>(squares_)};
+    if (static_cast<size_t>(blocks) < stride_) differences[blocks] = 0.f - shifted_in(before, 0.f);
+    if (last >= 0) mark(strip, first, std::min<int>(last + 2, stride_));
   }
 }
 
 [[gnu::flatten]] void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
   grid_ = grid;
   area_ = area;
-  squares_ = (area.width() + kLanes - 1) / kLanes;
-  strips_.assign((area.height() + kLanes - 1) / kLanes,
-                 {static_cast<float>(area.width()), -1.f, INT_MAX, 0});
-  if (const size_t size = squares_ * strips_.size(); size > marks_.size()) {
-    marks_.resize(size);
-    differences_.resize(size * kLanes, 0.f);
+  stride_ = (area.width() + kLanes - 1) / kLanes * kSquareBlocks;
+  strips_.assign(strips_for(area.height()), {INT_MAX, 0, 0});
+  differences_.resize(std::max(differences_.size(), stride_ * strips_.size()), 0.f);
+  if (shape.own) {
+    trace_variant(shape.own->variant(shape.variant), shape.params);
+  } else {
+    Bases::visit(shape.basis, [&](auto basis) { basis.outline(shape.params, *this); });
   }
-  if (shape.own) return trace_variant(shape.own->variant(shape.variant), shape.params);
-  Bases::visit(shape.basis, [&](auto basis) { basis.outline(shape.params, *this); });
+  add_noted();
 }
 
 }  // namespace strokewise

@@ -1,11 +1,8 @@
 // Antialiasing. Each edge adds to the pixels that it passes through the exact area that lies to its
 // right, as a difference from the pixel before. A running sum along a row then gives coverage.
 //
-// A vector here is a column of eight rows, called a strip, so eight rows are done at once and the
-// running sum is one addition. Eight columns of a strip are a square.
+// That is done for the eight rows of a strip at once. Eight columns of a strip are a square.
 #pragma once
-
-#include <vector>
 
 #include "raster/edge_rules.hpp"
 #include "shapes/user_basis.hpp"
@@ -14,30 +11,27 @@ namespace strokewise {
 
 class Edges {
  public:
+  static constexpr int kSquareBlocks = kLanes / kBlockColumns;
+
   struct Strip {
-    F8 left, right;  // For each row, the columns between which it has edges.
-    int first, end;  // The squares between which any row has.
+    int first, end;  // The blocks between which it has edges.
+    uint64_t marks;  // A bit for each square that has any, in an area of up to 64 squares across.
   };
 
-  // `area` starts at the start of a block. Strips and squares are counted from its corner. Every
-  // square that this marks must be taken before the next call.
+  // `area` starts at the start of a block and of a strip, which are counted from its corner. Every
+  // block that has an edge must be taken before the next call.
   void trace(const Shape& shape, const Grid& grid, const Rect& area);
 
-  const std::vector<Strip>& strips() const { return strips_; }
-  bool marked(int strip, int square) const { return marks_[strip * squares_ + square]; }
+  const Buffer<Strip>& strips() const { return strips_; }
 
-  // Calls action(column, coverage) for a marked square. `running` is the sum so far in its strip.
+  // Calls action(number from 0, coverage) for some blocks. `running` is the sum so far in the
+  // strip.
   template <class Action>
-  void take(int strip, int square, F8& running, Action action) {
-    const size_t at = static_cast<size_t>(strip) * squares_ + square;
-    marks_[at] = false;
-    F8* const differences = &differences_[at * kLanes];
-#pragma GCC unroll 8
-    for (int column = 0; column < kLanes; ++column) {
-      running += differences[column];
-      differences[column] = 0.f;
-      action(column, clamp(running, 0.f, 1.f));
-    }
+  void take(int strip, int first, int count, Wide& running, Action action) {
+    Wide* const differences = &differences_[strip * stride_ + first];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i)
+      action(i, clamp(accumulate(running, std::exchange(differences[i], 0.f)), 0.f, 1.f));
   }
 
   // The sink for an outline.
@@ -51,15 +45,26 @@ class Edges {
   }
 
  private:
+  // Edges are cut up first and added afterwards. A loop whose length is known at its start costs
+  // far less than one that waits for a square root.
+  struct Segments {
+    F8 left, run, slope;
+    int strip, first, end;
+  };
+
   void trace_variant(const Variant& variant, const float* params);
-  void add_segments(int strip, const F8& xa, const F8& xb, const F8& weights);
+  void mark(int strip, int first, int end);
+  void add_noted();
+  void note_segments(int strip, const F8& xa, const F8& xb, const F8& weights, float left,
+                     float right);
 
   Grid grid_{};
   Rect area_{};
-  size_t squares_ = 0;  // In a strip.
-  std::vector<Strip> strips_;
-  std::vector<F8> differences_;  // Zero where not marked.
-  std::vector<int16_t> marks_;   // Not bytes, a store to which could alias anything.
+  size_t stride_ = 0;  // The blocks of a strip, in whole squares.
+  Segments segments_[64];
+  size_t noted_ = 0;
+  Buffer<Strip> strips_;
+  Buffer<Wide> differences_;  // Zero where there is no edge.
 };
 
 }  // namespace strokewise

@@ -1,67 +1,83 @@
 // Turns a shape into antialiased coverage, in the blocks that fitting works on.
 #pragma once
 
-#include <vector>
-
 #include "raster/edges.hpp"
 
 namespace strokewise {
 
 // The blocks that a shape touches, in reading order.
 struct Coverage {
-  struct Run {             // Adjacent blocks of one row.
-    int row, left, right;  // The pixels that the shape touches.
-    int first() const { return left / kLanes; }
-    int end() const { return (right + kLanes - 1) / kLanes; }
+  struct Run {  // Adjacent blocks of one strip.
+    int strip, first, end;
   };
-  std::vector<Run> runs;
-  std::vector<F8> values;
+  Buffer<Run> runs;
+  Buffer<Wide> values;
+  int across = 0;  // The image's blocks.
 
-  // Calls action(place in `values`, place in an image that is `blocks_across` wide).
+  // Calls action(place in `values`, place in the image).
   template <class Action>
-  void for_each_block(int blocks_across, Action action) const {
+  void for_each_block(Action action) const {
     size_t i = 0;
     for (const Run& run : runs) {
-      const size_t row = static_cast<size_t>(run.row) * blocks_across;
-      for (int block = run.first(), end = run.end(); block < end; ++block) action(i++, row + block);
+      const size_t origin = static_cast<size_t>(run.strip) * across, end = origin + run.end;
+      for (size_t at = origin + run.first; at < end; ++at) action(i++, at);
     }
+  }
+
+  // Calls action(place in `values`, the other's value) for the blocks that both have.
+  template <class Action>
+  void for_each_shared_block(const Coverage& other, Action action) const {
+    size_t i = 0;
+    const Wide* theirs = other.values.data();
+    auto run = other.runs.begin();
+    for (const Run& own : runs) {
+      for (; run != other.runs.end() && run->strip < own.strip; ++run)
+        theirs += run->end - run->first;
+      if (run == other.runs.end()) return;
+      const int end = run->strip == own.strip ? std::min(own.end, run->end) : 0;
+      for (int block = std::max(own.first, run->first); block < end; ++block)
+        action(i + (block - own.first), theirs[block - run->first]);
+      i += own.end - own.first;
+    }
+  }
+
+  // Calls action(x, coverage) for the columns of a run, whose values start at `values`.
+  template <class Action>
+  static const Wide* for_each_column(const Run& run, const Wide* values, Action action) {
+    for (int block = run.first; block < run.end; ++block, ++values) {
+      for (int k = 0; k < kBlockColumns; ++k) action(block * kBlockColumns + k, half(*values, k));
+    }
+    return values;
   }
 };
 
 class Rasterizer {
  public:
-  // Covers rows `top` to `bottom` only, and counts them from `top`.
+  // Covers rows `top` to `bottom` only, and counts them from `top`, which is the start of a strip.
   void cover(const Shape& shape, const Grid& grid, int top, int bottom, Coverage& out);
   void cover(const Shape& shape, const Grid& grid, Coverage& out) {
     cover(shape, grid, 0, grid.height, out);
   }
 
  private:
-  struct Square {
-    F8 blocks[kLanes];
-  };
   Edges edges_;
-  std::vector<Square> squares_;
 };
 
 // Writes a plane of floats for each shape.
 void draw_masks(std::span<const Shape> shapes, const Grid& grid, float* out);
 
-inline void paint_coverage(Block* canvas, int blocks_across, const Coverage& coverage,
-                           const Paint paint, Blend blend) {
-  const F8* values = coverage.values.data();
+inline void paint_coverage(Block* canvas, const Coverage& coverage, const Paint paint,
+                           Blend blend) {
+  const Wide* values = coverage.values.data();
   if (blend == Blend::kAdd) {
-    coverage.for_each_block(blocks_across,
-                            [&](size_t i, size_t at) { paint_add(canvas[at], values[i], paint); });
+    coverage.for_each_block([&](size_t i, size_t at) { paint_add(canvas[at], values[i], paint); });
   } else {
-    coverage.for_each_block(blocks_across,
-                            [&](size_t i, size_t at) { paint_over(canvas[at], values[i], paint); });
+    coverage.for_each_block([&](size_t i, size_t at) { paint_over(canvas[at], values[i], paint); });
   }
 }
 
-inline void paint_transmittance(F8* transmittance, int blocks_across, const Coverage& coverage,
-                                const Paint paint) {
-  coverage.for_each_block(blocks_across, [&](size_t i, size_t at) {
+inline void paint_transmittance(Wide* transmittance, const Coverage& coverage, const Paint paint) {
+  coverage.for_each_block([&](size_t i, size_t at) {
     transmittance[at] = let_through(transmittance[at], coverage.values[i], paint);
   });
 }

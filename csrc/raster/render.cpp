@@ -8,65 +8,71 @@
 namespace strokewise {
 namespace {
 
-// A tile stays in the second-level cache.
-constexpr int kTileWidth = 512, kTileHeight = 64;
+// A tile stays in the second-level cache, and a strip of it has a bit for each square.
+constexpr int kTileWidth = 512, kTileHeight = 128;
+constexpr int kSquareBlocks = Edges::kSquareBlocks;
 
 // Values run from 0 to 255. With four channels, the colours are premultiplied by the last.
 template <int kCount, Blend kBlend>
 class Tile {
  public:
   explicit Tile(const Grid& grid)
-      : across_(std::min(kTileWidth / kLanes, grid.blocks_across())),
-        squares_(across_ * kTileHeight / kLanes),
-        pixels_(squares_.size()) {
-    for (size_t i = 0; i < squares_.size(); ++i) squares_[i].columns = pixels_[i].columns;
-  }
+      : across_((std::min(kTileWidth, grid.width) + kLanes - 1) / kLanes),
+        changes_(across_ * std::min(kTileStrips, strips_for(grid.height))),
+        squares_(changes_.size(), Square{}) {}
 
   void clear(const Rect& area, const Paint& background) {
     area_ = area;
-    for (Square& square : squares_) {
-      square.kept = 0.f;
-      for (int c = 0; c < kCount; ++c)
-        square.added[c] = kCount == kChannels ? to_level(background.color[c % kChannels]) : 0;
-      square.waiting = true;
-    }
+    Change change{0.f, {}};
+    for (int c = 0; c < kCount; ++c)
+      change.added[c] = kCount == kChannels ? to_level(background.color[c % kChannels]) : 0;
+    std::ranges::fill(changes_, change);
+    std::ranges::fill(waiting_, ~uint64_t{0});
   }
 
   // `reach` holds the command's pixels.
   void paint(const Command& command, const Grid& grid, const Rect& reach) {
-    const Rect area{std::max(reach.x0, area_.x0), std::max(reach.y0 / kLanes * kLanes, area_.y0),
+    const Rect area{std::max(reach.x0 / kLanes * kLanes, area_.x0),
+                    std::max(reach.y0 / kStripRows * kStripRows, area_.y0),
                     std::min(reach.x1, area_.x1), std::min(reach.y1, area_.y1)};
     if (area.empty()) return;
     edges_.trace(command.shape, grid, area);
-    const F8 alpha = command.paint.alpha;
-    F8 color[kCount];
+    const float alpha = command.paint.alpha;
+    float color[kCount];
     for (int c = 0; c < kCount; ++c) {
       const float value = c < kChannels ? command.paint.color[c % kChannels] : kHalf;
       color[c] = kBlend == Blend::kAdd ? 255 * value : to_level(value);
     }
-    const auto apply = [&](F8& value, int c, const F8& weight) {
+    const auto apply = [&]<class V>(V& value, int c, const V& weight) {
       value += weight * (kBlend == Blend::kAdd ? color[c] : color[c] - value);
     };
 
-    Square* row =
-        &squares_[(area.y0 - area_.y0) / kLanes * across_ + (area.x0 - area_.x0) / kLanes];
-    const int strips = static_cast<int>(edges_.strips().size());
-    for (int number = 0; number < strips; ++number, row += across_) {
-      F8 running = 0.f;
-      const int end = edges_.strips()[number].end;
-      for (int x = edges_.strips()[number].first; x < end; ++x) {
-        Square& square = row[x];
-        if (edges_.marked(number, x)) {
-          settle(square);
-          edges_.take(number, x, running, [&](int column, const F8& coverage) {
-            for (int c = 0; c < kCount; ++c) apply(square.columns[column][c], c, coverage * alpha);
-          });
-        } else {
-          const F8 weight = clamp(running, 0.f, 1.f) * alpha;
+    const int left = (area.x0 - area_.x0) / kLanes, top = (area.y0 - area_.y0) / kStripRows;
+    const int strips = std::ssize(edges_.strips());
+    for (int number = 0; number < strips; ++number) {
+      const size_t origin = (top + number) * across_ + left;
+      Change* const changes = &changes_[origin];
+      Square* const squares = &squares_[origin];
+      const uint64_t marks = edges_.strips()[number].marks;
+      if (!marks) continue;
+      const uint64_t waiting = waiting_[top + number] >> left;
+      const uint64_t spanned = (std::bit_floor(marks) << 1) - (marks & -marks);
+      waiting_[top + number] = (waiting_[top + number] | spanned << left) & ~(marks << left);
+      Wide running = 0.f;
+      for (uint64_t rest = marks; rest;) {
+        int x = std::countr_zero(rest);
+        Square& square = squares[x];
+        if (waiting >> x & 1) settle(square, changes[x]);
+        edges_.take(number, x * kSquareBlocks, kSquareBlocks, running, [&](int i, const Wide& c) {
+          for (int k = 0; k < kCount; ++k) apply(square.blocks[i][k], k, c * alpha);
+        });
+        if (!(rest &= rest - 1)) break;
+        const F8 weight = clamp(half(running, 0), 0.f, 1.f) * alpha;
+        for (const int next = std::countr_zero(rest); ++x < next;) {
+          Change& change = changes[x];
           // Zero, not ever smaller, under many layers: subnormal numbers are slow.
-          if (kBlend == Blend::kOver) square.kept = max(square.kept * (1.f - weight) - 1e-9f, 0.f);
-          for (int c = 0; c < kCount; ++c) apply(square.added[c], c, weight);
-          square.waiting = true;
+          if (kBlend == Blend::kOver) change.kept = max(change.kept * (1.f - weight) - 1e-9f, 0.f);
+          for (int c = 0; c < kCount; ++c) apply(change.added[c], c, weight);
         }
       }
     }
@@ -74,16 +80,18 @@ class Tile {
 
   // `out` is the whole raster.
   void write(uint32_t* out, int width) {
-    for (int y = area_.y0; y < area_.y1; y += kLanes) {
-      Square* square = &squares_[(y - area_.y0) / kLanes * across_];
-      for (int x = area_.x0; x < area_.x1; x += kLanes, ++square) {
-        settle(*square);
+    for (int y = area_.y0, strip = 0; y < area_.y1; y += kStripRows, ++strip) {
+      for (int x = area_.x0, number = 0; x < area_.x1; x += kLanes, ++number) {
+        const size_t at = strip * across_ + number;
+        if (waiting_[strip] >> number & 1) settle(squares_[at], changes_[at]);
         F8 pixels[kLanes];
-        for (int column = 0; column < kLanes; ++column)
-          pixels[column] = pack(square->columns[column]);
+        for (int i = 0; i < kSquareBlocks; ++i) {
+          const Wide packed = pack(squares_[at].blocks[i]);
+          for (int k = 0; k < kBlockColumns; ++k) pixels[i * kBlockColumns + k] = half(packed, k);
+        }
         transpose(pixels);
         const int columns = std::min(kLanes, area_.x1 - x);
-        for (int row = 0; row < std::min(kLanes, area_.y1 - y); ++row) {
+        for (int row = 0; row < std::min(kStripRows, area_.y1 - y); ++row) {
           uint32_t* to = out + static_cast<size_t>(y + row) * width + x;
           if (columns == kLanes) {
             std::memcpy(to, &pixels[row], sizeof(F8));
@@ -96,28 +104,27 @@ class Tile {
   }
 
  private:
+  static constexpr int kTileStrips = kTileHeight / kStripRows;
+
+  struct Square {
+    Wide blocks[kSquareBlocks][kCount];
+  };
   // A shape with no edge in a square changes all its columns alike: value * kept + added. Such
   // changes wait, merged, until an edge passes. So a shape costs its perimeter, not its area.
-  struct Square {
+  struct Change {
     F8 kept, added[kCount];
-    bool waiting;
-    F8 (*columns)[kCount];
   };
 
-  static void settle(Square& square) {
-    if (!square.waiting) return;
-    const F8 kept = std::exchange(square.kept, 1.f);
+  static void settle(Square& square, Change& change) {
+    const Wide kept = repeated(std::exchange(change.kept, 1.f));
     for (int c = 0; c < kCount; ++c) {
-      const F8 added = std::exchange(square.added[c], 0.f);
-      for (int column = 0; column < kLanes; ++column) {
-        square.columns[column][c] = square.columns[column][c] * kept + added;
-      }
+      const Wide added = repeated(std::exchange(change.added[c], 0.f));
+      for (auto& block : square.blocks) block[c] = block[c] * kept + added;
     }
-    square.waiting = false;
   }
 
-  static F8 pack(const F8 (&values)[kCount]) {
-    F8 levels[kChannels + 1];
+  static Wide pack(const Wide (&values)[kCount]) {
+    Wide levels[kChannels + 1];
     levels[kChannels] = kCount > kChannels ? values[kCount - 1] : 255.f;
     for (int c = 0; c < kChannels; ++c) {
       levels[c] =
@@ -126,14 +133,11 @@ class Tile {
     return pack_bytes(levels);
   }
 
-  struct Columns {
-    F8 columns[kLanes][kCount];
-  };
-
   const int across_;
   Rect area_{};
-  std::vector<Square> squares_;
-  std::vector<Columns> pixels_;  // Apart, so that what waits is dense in the cache.
+  Buffer<Change> changes_;  // Apart from the squares, so that they are dense in the cache.
+  Buffer<Square> squares_;
+  uint64_t waiting_[kTileStrips];
   Edges edges_;
 };
 

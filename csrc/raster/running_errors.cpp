@@ -9,38 +9,37 @@ std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
   const Grid& grid = drawing.grid;
   const bool opaque = drawing.background.alpha > 0;
   constexpr int kBandRows = 32;  // A band of floats stays in the cache.
-  const int across = grid.blocks_across();
   std::vector<double> changes(drawing.commands.size() + 1);
   Rasterizer rasterizer;
   Coverage coverage;
-  std::vector<Block> canvas;
-  std::vector<F8> transmittance, errors;
+  Buffer<Block> canvas;
+  Buffer<Wide> transmittance, errors;
   for_each_band(drawing, kBandRows, [&](int top, int bottom, std::span<const Reach> present) {
+    const Grid band{grid.width, bottom - top, 1, 1};
     const TargetBlocks target({pixels.at(static_cast<size_t>(top) * grid.width), pixels.bytes},
-                              {grid.width, bottom - top, 1, 1}, true);
+                              band, true);
     const auto error_at = [&](size_t at) {
       Block shown;
       for (int c = 0; c < kChannels; ++c) shown[c] = clamp(canvas[at][c], -kHalf, kHalf);
-      Scene scene = scene_on_top<F8>(target.colors[at], shown, 0.f);
+      Scene scene = scene_on_top<Wide>(target.colors[at], shown, 0.f);
       scene.take_transmittance(target.transmittance[at], transmittance[at]);
       return scene.squared_error();
     };
     canvas.resize(target.colors.size());
     transmittance.resize(canvas.size());
     errors.resize(canvas.size());
-    for (size_t at = 0; at < canvas.size(); ++at) {
-      const F8 lanes = inside(grid, at % across);
+    for_each_block(band, [&](size_t at, const Wide& lanes) {
       for (int c = 0; c < kChannels; ++c)
         canvas[at][c] = opaque ? drawing.background.color[c] * lanes : 0.f;
       transmittance[at] = opaque ? 0.f : lanes;
       changes[0] += sum(errors[at] = error_at(at));
-    }
+    });
     for (const auto& [k, area] : present) {
       const Paint& paint = drawing.commands[k].paint;
       rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
-      F8 change = 0.f;
-      coverage.for_each_block(across, [&](size_t i, size_t at) {
-        const F8 before = errors[at], covered = coverage.values[i];
+      Wide change = 0.f;
+      coverage.for_each_block([&](size_t i, size_t at) {
+        const Wide before = errors[at], covered = coverage.values[i];
         drawing.blend == Blend::kAdd ? paint_add(canvas[at], covered, paint)
                                      : paint_over(canvas[at], covered, paint);
         if (!opaque) transmittance[at] = let_through(transmittance[at], covered, paint);

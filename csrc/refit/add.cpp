@@ -7,7 +7,7 @@ namespace strokewise {
 namespace {
 
 constexpr int kBandRows = 64;  // Fewer rows would trace tall shapes more often.
-using Wide = double __attribute__((vector_size(32)));  // An Rgb in the inner loops.
+using Doubles = double __attribute__((vector_size(32)));  // An Rgb in the inner loops.
 
 // Along a row, coverage changes only at a shape's edges. The system keeps those changes alone, in
 // reading order, so memory and time follow the shapes' perimeters and not their areas.
@@ -26,14 +26,14 @@ class ShapeSystem : public SumSystem {
       const auto row = [&](int y) {
         return Pixels{target.at(static_cast<size_t>(y) * grid.width), target.bytes};
       };
-      std::vector<F8> importance;
+      Buffer<Wide> importance;
       if (target.bytes > kWeightByte)
         importance = TargetBlocks(row(top), {grid.width, bottom - top, 1, 1}, false).importance;
       for (const auto& [k, area] : present) {
         rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
-        find_changes(coverage, k, rows);
-        coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-          const F8 shown =
+        find_changes(coverage, k, grid.width, rows);
+        coverage.for_each_block([&](size_t i, size_t at) {
+          const Wide shown =
               importance.empty() ? coverage.values[i] : coverage.values[i] * importance[at];
           norms[k] += sum(shown * shown);
         });
@@ -46,11 +46,11 @@ class ShapeSystem : public SumSystem {
   void apply(const std::vector<Rgb>& x, std::vector<Rgb>& out) const {
     poll_();
     std::fill(out.begin(), out.end(), Rgb{});
-    const Wide* in = reinterpret_cast<const Wide*>(x.data());
-    Wide* to = reinterpret_cast<Wide*>(out.data());
+    const Doubles* in = reinterpret_cast<const Doubles*>(x.data());
+    Doubles* to = reinterpret_cast<Doubles*>(out.data());
     const Change* change = changes_.data();
     for (const size_t end : row_ends_) {
-      Wide level{}, integral{};  // The painted sum at this column, and its integral up to here.
+      Doubles level{}, integral{};  // The painted sum at this column, and its integral up to here.
       for (const Change* stop = changes_.data() + end; change < stop; ++change) {
         const double amount = change->amount;
         integral += level * double{change->column};
@@ -67,24 +67,24 @@ class ShapeSystem : public SumSystem {
     float amount;
   };
 
-  void find_changes(const Coverage& coverage, uint32_t command, std::vector<Change>* rows) {
+  void find_changes(const Coverage& coverage, uint32_t command, int width,
+                    std::vector<Change>* rows) {
     // Rounding to this makes the changes of a row sum to exactly zero.
     constexpr float kLevels = 4096;
-    const F8* values = coverage.values.data();
+    const Wide* values = coverage.values.data();
     for (const Coverage::Run& run : coverage.runs) {
-      float before = 0;
-      for (int block = run.first(); block < run.end(); ++block) {
-        const F8 rounded = truncate(*values++ * kLevels + 0.5f) * (1 / kLevels);
-        if (smallest(rounded) == before && largest(rounded) == before) continue;
-        const int start = block * kLanes;
-        for (int x = std::max(start, run.left); x < std::min(start + kLanes, run.right); ++x) {
-          const float now = rounded[x - start];
-          if (now != before)
-            rows[run.row].push_back({command, static_cast<float>(x), now - before});
-          before = now;
+      F8 before = 0.f;
+      const auto note = [&](int x, const F8& column) {
+        const F8 now = truncate(column * kLevels + 0.5f) * (1 / kLevels), change = now - before;
+        before = now;
+        if (!any_above_zero(repeated(change * change))) return;
+        for (int row = 0; row < kStripRows; ++row) {
+          if (change[row] != 0)
+            rows[run.strip * kStripRows + row].push_back({command, 1.f * x, change[row]});
         }
-      }
-      if (before > 0) rows[run.row].push_back({command, static_cast<float>(run.right), -before});
+      };
+      values = Coverage::for_each_column(run, values, note);
+      note(std::min(run.end * kBlockColumns, width), 0.f);
     }
   }
 
@@ -101,8 +101,8 @@ class ShapeSystem : public SumSystem {
     row.clear();
     row_ends_.push_back(changes_.size());
 
-    const Wide base = std::bit_cast<Wide>(to_rgb(background)) + Wide{kHalf, kHalf, kHalf};
-    Wide integral{}, squares{};
+    const Doubles base = std::bit_cast<Doubles>(to_rgb(background)) + Doubles{kHalf, kHalf, kHalf};
+    Doubles integral{}, squares{};
     int x = 0;
     const auto advance = [&](int end) {
       double passed = 0;
@@ -110,8 +110,8 @@ class ShapeSystem : public SumSystem {
         const uint8_t* rgb = target.at(x);
         // In whole 256ths, so that their sum is exact as a float.
         const double weight = target.bytes > kWeightByte ? rgb[kWeightByte] / 256. : 1;
-        const Wide level{1. * rgb[0], 1. * rgb[1], 1. * rgb[2]};
-        const Wide wanted = level * (1. / 255) - base;
+        const Doubles level{1. * rgb[0], 1. * rgb[1], 1. * rgb[2]};
+        const Doubles wanted = level * (1. / 255) - base;
         integral += wanted * weight;
         squares += wanted * wanted * weight;
         passed += weight;

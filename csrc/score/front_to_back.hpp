@@ -19,17 +19,16 @@ class FrontToBack {
 
     const Block* const canvas = painting.canvas.data();
     Block* const remaining = remaining_.data();
-    F8* const through = through_.data();
+    Wide* const through = through_.data();
     const auto scene_at = painting.complete(
         [=](size_t at) { return scene_between(remaining[at], through[at], canvas[at]); });
     for (auto layer = painting.layers.rbegin(); layer != painting.layers.rend(); ++layer) {
       painting.lift(*layer);
       if (!layer->frozen) change(*layer, scene_at);
       const Paint paint = layer->command.paint;
-      const F8* coverage = layer->coverage.values.data();
-      layer->coverage.for_each_block(painting.grid.blocks_across(), [&](size_t i, size_t at) {
-        pass_under(remaining[at], through[at], coverage[i], paint);
-      });
+      const Wide* coverage = layer->coverage.values.data();
+      layer->coverage.for_each_block(
+          [&](size_t i, size_t at) { pass_under(remaining[at], through[at], coverage[i], paint); });
     }
   }
 
@@ -55,8 +54,8 @@ class FrontToBack {
     }
   }
 
-  std::vector<Block> remaining_;  // The target less A.
-  std::vector<F8> through_;       // t
+  Buffer<Block> remaining_;  // The target less A.
+  Buffer<Wide> through_;     // t
 };
 
 }  // namespace strokewise

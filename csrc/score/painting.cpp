@@ -16,20 +16,19 @@ Painting::Painting(Pixels pixels, const Grid& grid, const Rules& rules,
 
 void Painting::paint(Layer& layer) {
   if (rules.blend == Blend::kAdd) {
-    return paint_coverage(canvas.data(), grid.blocks_across(), layer.coverage, layer.command.paint,
-                          rules.blend);
+    return paint_coverage(canvas.data(), layer.coverage, layer.command.paint, rules.blend);
   }
-  layer.under.resize(layer.coverage.values.size());
+  make_room(layer.under, layer.coverage.values.size());
   const Paint paint = layer.command.paint;
-  const F8* coverage = layer.coverage.values.data();
+  const Wide* coverage = layer.coverage.values.data();
   Block *under = layer.under.data(), *blocks = canvas.data();
-  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+  layer.coverage.for_each_block([&](size_t i, size_t at) {
     for (int c = 0; c < kChannels; ++c) under[i][c] = blocks[at][c];
     paint_over(blocks[at], coverage[i], paint);
   });
   if (transmittance.empty()) return;
-  layer.transmittance_under.resize(layer.under.size());
-  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+  make_room(layer.transmittance_under, layer.under.size());
+  layer.coverage.for_each_block([&](size_t i, size_t at) {
     transmittance[at] =
         let_through(layer.transmittance_under[i] = transmittance[at], coverage[i], paint);
   });
@@ -40,30 +39,25 @@ void Painting::lift(const Layer& layer) {
   if (rules.blend == Blend::kAdd) {
     Paint negated = layer.command.paint;
     negated.alpha = -negated.alpha;
-    return paint_coverage(blocks, grid.blocks_across(), layer.coverage, negated, rules.blend);
+    return paint_coverage(blocks, layer.coverage, negated, rules.blend);
   }
   const Block* under = layer.under.data();
-  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
+  layer.coverage.for_each_block([&](size_t i, size_t at) {
     for (int c = 0; c < kChannels; ++c) blocks[at][c] = under[i][c];
   });
   if (transmittance.empty()) return;
-  layer.coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-    transmittance[at] = layer.transmittance_under[i];
-  });
+  layer.coverage.for_each_block(
+      [&](size_t i, size_t at) { transmittance[at] = layer.transmittance_under[i]; });
 }
 
 void Painting::repaint() {
   if (flat_canvas_.empty()) {
-    const int across = grid.blocks_across();
-    for (int block = 0; block < across; ++block) {
-      for (int c = 0; c < kChannels; ++c)
-        canvas[block][c] = background.paint.color[c] * inside(grid, block);
-    }
-    for (size_t at = across; at < canvas.size(); at += across) {
-      std::copy_n(canvas.begin(), across, canvas.begin() + at);
-    }
-    for (size_t at = 0; at < transmittance.size(); ++at)
-      transmittance[at] = inside(grid, at % across);
+    const Paint paint = background.paint;
+    for_each_block(grid, [&, blocks = canvas.data()](size_t at, const Wide& inside) {
+      for (int c = 0; c < kChannels; ++c) blocks[at][c] = paint.color[c] * inside;
+    });
+    if (!transmittance.empty())
+      for_each_block(grid, [&](size_t at, const Wide& inside) { transmittance[at] = inside; });
   } else {
     canvas = flat_canvas_;
     transmittance = flat_transmittance_;
@@ -90,12 +84,12 @@ Solution Painting::held_back(Solution best, const Moments& sums, const Coverage&
                              float tolerated) const {
   constexpr float kStep = 0.7f;  // Coarse, since each try reads the shape again.
   for (Rules fainter = rules;;) {
-    F8 excess = 0.f;
-    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-      const F8 wanted = target.transmittance[at];
-      const F8 past = max(wanted - let_through(transmittance[at], coverage.values[i], best.paint),
-                          0.f),
-               already = max(wanted - transmittance[at], 0.f);
+    Wide excess = 0.f;
+    coverage.for_each_block([&](size_t i, size_t at) {
+      const Wide wanted = target.transmittance[at];
+      const Wide past = max(wanted - let_through(transmittance[at], coverage.values[i], best.paint),
+                            0.f),
+                 already = max(wanted - transmittance[at], 0.f);
       excess += (past * past - already * already) * below(wanted, 0.999f);
     });
     fainter.alpha = kStep * best.paint.alpha;
@@ -112,8 +106,8 @@ void Painting::add(Layer layer) {
   paint(layer);
   view_is_current_ &= is_plain();
   for (const Coverage::Run& run : layer.coverage.runs) {
-    if (view_is_current_) view_.update(run.row, run.first(), run.end(), top_colors());
-    if (weighted_is_current_) weighted_.update(run.row, run.first(), run.end(), top_scene());
+    if (view_is_current_) view_.update(run, top_colors());
+    if (weighted_is_current_) weighted_.update(run, top_scene());
   }
   layers.push_back(std::move(layer));
 }
@@ -123,16 +117,16 @@ void Painting::restore(std::span<const Entry> entries) {
   for (; !entries.empty() && entries[0].frozen; entries = entries.subspan(1)) {
     const auto& [shape, paint] = flattened_.emplace_back(entries[0]).command;
     rasterizer.cover(shape, grid, coverage);
-    paint_coverage(canvas.data(), grid.blocks_across(), coverage, paint, rules.blend);
-    if (!transmittance.empty())
-      paint_transmittance(transmittance.data(), grid.blocks_across(), coverage, paint);
+    paint_coverage(canvas.data(), coverage, paint, rules.blend);
+    if (!transmittance.empty()) paint_transmittance(transmittance.data(), coverage, paint);
   }
   if (!flattened_.empty()) {
     flat_canvas_ = canvas;
     flat_transmittance_ = transmittance;
   }
   for (const Entry& entry : entries) {
-    Layer& layer = layers.emplace_back(Layer{entry, INFINITY, {}, {}, {}});
+    Layer& layer = layers.emplace_back(Layer{entry, {}, {}, {}});
+    layer.gain = INFINITY;
     rasterizer.cover(entry.command.shape, grid, layer.coverage);
     paint(layer);
     frozen_layers_ += entry.frozen;
@@ -148,7 +142,7 @@ const Table<false>& Painting::view() {
   }
   // Whichever of black and white shows more error is the matte, so no colour can hide on it.
   const auto scene_at = top_scene();
-  F8 excess = 0.f;
+  Wide excess = 0.f;
   for (size_t at = 0; at < transmittance.size(); ++at) excess += scene_at(at).white_excess();
   const float matte = std::copysign(kHalf, sum(excess));
   view_.build(grid, rules, [&](size_t at) { return scene_at(at).over_matte(matte); });
@@ -159,8 +153,8 @@ double Painting::squared_error() const {
   const auto scene_at = top_scene();
   double total = 0;
   for (size_t at = 0; at < canvas.size();) {
-    F8 row = 0.f;
-    for (const size_t end = at + grid.blocks_across(); at < end; ++at) {
+    Wide row = 0.f;
+    for (const size_t end = at + blocks_across(grid); at < end; ++at) {
       row += scene_at(at).squared_error();
     }
     total += sum(row);

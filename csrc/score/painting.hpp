@@ -12,11 +12,10 @@
 namespace strokewise {
 
 struct Layer : Entry {
-  float gain = INFINITY;  // The error that it removed when it was last solved.
   Coverage coverage;
   // With `over`, the canvas before it, for each block of its coverage.
-  std::vector<Block> under;
-  std::vector<F8> transmittance_under;
+  Buffer<Block> under;
+  Buffer<Wide> transmittance_under;
 };
 
 class Painting {
@@ -48,7 +47,7 @@ class Painting {
   // Wraps a scene of colours alone, to give it the transparency and weights of this painting.
   template <class ColorsAt>
   auto complete(ColorsAt colors_at) const {
-    const auto plane = [](const std::vector<F8>& p) { return p.empty() ? nullptr : p.data(); };
+    const auto plane = [](const Buffer<Wide>& p) { return p.empty() ? nullptr : p.data(); };
     return [=, wanted = plane(target.transmittance), transmittance = transmittance.data(),
             importance = plane(target.importance)](size_t at) __attribute__((always_inline)) {
       Scene scene = colors_at(at);
@@ -60,7 +59,7 @@ class Painting {
 
   // The scenes for a shape on top of all others.
   auto top_colors() const {
-    const F8 shown = rules.blend == Blend::kOver ? 1.f : 0.f;
+    const Wide shown = rules.blend == Blend::kOver ? 1.f : 0.f;
     return [target = target.colors.data(), canvas = canvas.data(), shown](size_t at) {
       return scene_on_top(target[at], canvas[at], shown);
     };
@@ -94,9 +93,8 @@ class Painting {
   template <class SceneAt>
   Moments moments(const Coverage& coverage, SceneAt scene_at) const {
     MomentSums sums;
-    coverage.for_each_block(grid.blocks_across(), [&](size_t i, size_t at) {
-      sums.add(scene_at(at), coverage.values[i]);
-    });
+    coverage.for_each_block(
+        [&](size_t i, size_t at) { sums.add(scene_at(at), coverage.values[i]); });
     return sums.total();
   }
 
@@ -104,11 +102,11 @@ class Painting {
   template <class SceneAt>
   Moments whole_moments(SceneAt scene_at) const {
     double totals[kMomentTerms + 1] = {};  // Floats would lose whole levels over a large image.
-    for (size_t at = 0; at < canvas.size();) {
-      MomentSums row;
-      for (int block = 0; block < grid.blocks_across(); ++block)
-        row.add(scene_at(at++), inside(grid, block));
-      const auto sums = std::bit_cast<std::array<float, kMomentTerms + 1>>(row.total());
+    for (int strip = 0; strip < strips_for(grid.height); ++strip) {
+      MomentSums rows;
+      for_each_block(grid, strip,
+                     [&](size_t at, const Wide& inside) { rows.add(scene_at(at), inside); });
+      const auto sums = std::bit_cast<std::array<float, kMomentTerms + 1>>(rows.total());
       for (size_t k = 0; k < sums.size(); ++k) totals[k] += sums[k];
     }
     std::array<float, kMomentTerms + 1> sums;
@@ -120,8 +118,8 @@ class Painting {
   Rules rules;  // repaint() must follow a change.
   const TargetBlocks target;
   Background background;
-  std::vector<Block> canvas;
-  std::vector<F8> transmittance;  // Of the canvas. Empty where there is a background.
+  Buffer<Block> canvas;
+  Buffer<Wide> transmittance;  // Of the canvas. Empty where there is a background.
   std::vector<Layer> layers;
   Rasterizer rasterizer;
 
@@ -133,8 +131,8 @@ class Painting {
 
   // Frozen commands under all others never change, so they are painted once and kept as pixels.
   std::vector<Entry> flattened_;
-  std::vector<Block> flat_canvas_;
-  std::vector<F8> flat_transmittance_;
+  Buffer<Block> flat_canvas_;
+  Buffer<Wide> flat_transmittance_;
   size_t frozen_layers_ = 0;
   Table<false> view_;
   Table<true> weighted_;

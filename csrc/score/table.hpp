@@ -1,60 +1,62 @@
 // Per-row prefix sums of the moments, which score a shape in time proportional to its height.
 #pragma once
 
-#include <memory>
-
+#include "raster/rasterizer.hpp"
 #include "score/moments.hpp"
-#include "score/region.hpp"
-#include "shapes/registry.hpp"
 
 namespace strokewise {
 
 // The eight moments of a pixel fill one vector. A weighted table also sums the squared weights, in
-// a plane of its own, and may cover just the region around one shape. In a plain one all weights
-// are 1, and a shape's area comes from its outline.
+// a plane of its own. In a plain one all weights are 1, and a shape's area comes from its outline.
 template <bool kWeighted>
 class Table {
  public:
   const Grid& grid() const { return grid_; }
 
   // The sums of the pixels left of column x.
-  const MomentVector& at(int row, int x) const
-    requires(!kWeighted)
-  {
-    return sums_[static_cast<size_t>(row) * stride_ + x];
-  }
+  const MomentVector& at(int row, int x) const { return sums_[place(row, x)]; }
 
   // scene_at takes a block's place in the image.
   template <class SceneAt>
   void build(const Grid& grid, const Rules& rules, SceneAt scene_at) {
-    region_ = Region::whole(grid);
-    fill_region(grid, rules, scene_at);
+    grid_ = grid;
+    rules_ = rules;
+    // An odd number of blocks keeps a column's rows in different sets of the cache.
+    stride_ = ((blocks_across(grid) + 1) | 1) * kBlockColumns;
+    const int strips = strips_for(grid.height);
+    make_room(sums_, place(strips * kStripRows, 0));
+    if (kWeighted) make_room(weights_, sums_.size());
+    for (int row = 0; row < strips * kStripRows; ++row) {
+      sums_[place(row, 0)] = 0.f;
+      if (kWeighted) weights_[place(row, 0)] = 0;
+    }
+    for (int strip = 0; strip < strips; ++strip) fill({strip, 0, blocks_across(grid)}, scene_at);
   }
 
+  // Takes in a change to those blocks.
   template <class SceneAt>
-  void build_around(const Coverage& coverage, const Grid& grid, const Rules& rules,
-                    SceneAt scene_at)
-    requires(kWeighted)
-  {
-    region_.surround(coverage, grid);
-    fill_region(grid, rules, scene_at);
-  }
-
-  // Takes in a change to blocks `first` to `end` of one row.
-  template <class SceneAt>
-  void update(int row, int first, int end, SceneAt scene_at) {
-    MomentVector* line = &sums_[static_cast<size_t>(row) * stride_];
-    const MomentVector before = line[end * kLanes];
-    fill(row, first, end, scene_at);
-    const MomentVector change = line[end * kLanes] - before;
-    for (int x = end * kLanes + 1, stop = stride_; x < stop; ++x) line[x] += change;
+  void update(const Coverage::Run& run, SceneAt scene_at) {
+    const int top = run.strip * kStripRows, x = run.end * kBlockColumns;
+    MomentVector before[kStripRows];
+    for (int row = 0; row < kStripRows; ++row) before[row] = at(top + row, x);
+    fill(run, scene_at);
+    Wide changes[kStripRows];
+    for (int row = 0; row < kStripRows; ++row)
+      changes[row] = repeated(at(top + row, x) - before[row]);
+    MomentVector* sums = &sums_[place(top, x + 1)];
+    const size_t stride = stride_;
+    for (int left = blocks_across(grid_) - run.end; left > 0; --left, sums += kBlockColumns) {
+      for (int row = 0; row < kStripRows; ++row)
+        store_halves(load_halves(sums + row * stride) + changes[row], sums + row * stride);
+    }
   }
 
   template <class Basis>
   [[gnu::flatten, gnu::noinline]] Solution score(const float* params, float to_beat = 0) const {
-    Crossings crossings(*this);
-    Basis::outline(params, crossings);
-    return crossings.escaped() ? Solution{} : solve(crossings.total(), rules_, to_beat);
+    Crossings crossings;
+    Reader reader(*this, crossings);
+    Basis::outline(params, reader);
+    return solve(reader.total(), rules_, to_beat);
   }
 
   Solution score(const Shape& shape, float to_beat) const {
@@ -65,162 +67,125 @@ class Table {
   }
 
  private:
-  template <class SceneAt>
-  void fill_region(const Grid& grid, const Rules& rules, SceneAt scene_at) {
-    grid_ = grid;
-    rules_ = rules;
-    const auto blocks = [&](int row) {
-      return (static_cast<int>(region_.right[row] - region_.left[row]) + kLanes - 1) / kLanes;
-    };
-    int widest = 0;
-    for (int row = 0; row < region_.rows; ++row) widest = std::max(widest, blocks(row));
-    stride_ = widest * kLanes + 1;
-    const size_t size = static_cast<size_t>(stride_) * region_.rows;
-    if (size > capacity_) {
-      sums_.reset(new MomentVector[size]);
-      if (kWeighted) weights_.reset(new float[size]);
-      capacity_ = size;
-    }
-    for (int row = 0; row < region_.rows; ++row) {
-      sums_[static_cast<size_t>(row) * stride_] = 0.f;
-      if (kWeighted) weights_[static_cast<size_t>(row) * stride_] = 0;
-      fill(row, 0, blocks(row), scene_at);
-    }
-  }
+  // A row starts so that the sums after each column of a block fill one aligned vector.
+  static constexpr int kLead = kBlockColumns - 1;
+  size_t place(int row, int x) const { return static_cast<size_t>(row) * stride_ + kLead + x; }
 
   template <class SceneAt>
-  void fill(int row, int first, int end, SceneAt scene_at) {
-    const size_t origin = static_cast<size_t>(region_.top + row) * grid_.blocks_across() +
-                          static_cast<int>(region_.left[row]) / kLanes;
-    size_t at = static_cast<size_t>(row) * stride_ + first * kLanes;
-    MomentVector* const sums = sums_.get();
-    float* const weights = weights_.get();
-    MomentVector running = sums[at];
-    F8 running_weight = kWeighted ? weights[at] : 0;
-    for (int block = first; block < end; ++block, at += kLanes) {
-      const Scene scene = scene_at(origin + block);
-      const F8 weight = kWeighted ? scene.weight : 1.f;
-      F8 terms[kMomentTerms];
+  void fill(const Coverage::Run& run, SceneAt scene_at) {
+    const int top = run.strip * kStripRows, left = run.first * kBlockColumns;
+    const size_t origin = static_cast<size_t>(run.strip) * blocks_across(grid_);
+    const size_t stride = stride_;
+    MomentVector* to = &sums_[place(top, left + 1)];
+    Wide running[kStripRows];
+    for (int row = 0; row < kStripRows; ++row) running[row] = repeated(at(top + row, left));
+    for (size_t block = origin + run.first, end = origin + run.end; block < end; ++block) {
+      const Scene scene = scene_at(block);
+      const Wide weight = kWeighted ? scene.weight : 1.f;
+      Wide terms[kMomentTerms];
       moment_terms(scene, weight, terms);
-      auto& pixels = by_pixel(terms);
-      // Summing within the block first shortens the chain of dependent additions.
-      for (int lane = 1; lane < kLanes; ++lane) pixels[lane] += pixels[lane - 1];
-      for (int lane = 0; lane < kLanes; ++lane) sums[at + 1 + lane] = running + pixels[lane];
-      running += pixels[kLanes - 1];
-      if constexpr (kWeighted) {
-        const F8 squares = prefix_sum(weight * weight);
-        (running_weight + squares).store(&weights[at + 1]);
-        running_weight += squares[kLanes - 1];
+      transpose(terms);
+      for (int row = 0; row < kStripRows; ++row)
+        store_halves(accumulate(running[row], terms[row]), to + row * stride);
+      to += kBlockColumns;
+    }
+    // Painting on top changes no weight, so only a whole strip needs them.
+    if (!kWeighted || run.end - run.first < blocks_across(grid_)) return;
+    Wide total = 0.f;
+    for (int block = 0; block < run.end; ++block) {
+      const Wide weight = scene_at(origin + block).weight,
+                 sums = accumulate(total, weight * weight);
+      for (int lane = 0; lane < Wide::kSize; ++lane) {
+        const int x = block * kBlockColumns + lane / kStripRows;
+        weights_[place(top + lane % kStripRows, x + 1)] = sums[lane];
       }
     }
   }
 
-  // The sink for an outline. It finds where edges cross rows, eight rows at a time, and then reads
-  // the table at all the crossings in one loop.
-  class Crossings {
+  struct Crossings {
+    static constexpr int kCapacity = 256;  // They stay in the first-level cache.
+    int32_t index[kCapacity + 1];
+    float left[kCapacity + 1], right[kCapacity + 1];
+  };
+
+  // The sink for an outline. It notes where edges cross rows, a vector of rows at a time, and then
+  // reads the table at all the crossings in one loop.
+  class Reader {
    public:
-    explicit Crossings(const Table& table) : table_(table) {}
+    Reader(const Table& table, Crossings& noted)
+        : table_(table), grid_(table.grid_), noted_(noted) {}
 
     template <class XAt>
     void edge(float top, float bottom, float coverage, XAt x_at) {
-      const Grid& grid = table_.grid_;
-      const Region& region = table_.region_;
-      top *= grid.scale_y;
-      bottom *= grid.scale_y;
-      const float begin = max(top, 0), end = min(bottom, grid.height);
+      top *= grid_.scale_y;
+      bottom *= grid_.scale_y;
+      const float begin = max(top, 0), end = min(bottom, grid_.height), width = grid_.width;
       if (!(end > begin)) return;
-      if (kWeighted && (begin < region.top || end > region.top + region.rows)) {
-        outside_ = 1.f;
-        return;
-      }
-      const float per_half_row = 0.5f / max(bottom - top, 1e-6f), width = grid.width;
-      const int end_row = static_cast<int>(std::ceil(end));
-      int count = count_;
-      F8 tally = kWeighted ? outside_ : covered_;
-      F8 rows = F8::iota() + static_cast<int>(begin);
-      for (int row = static_cast<int>(begin); row < end_row; row += kLanes, rows += kLanes) {
-        if (count > kCapacity - kLanes) [[unlikely]] {
-          read(count);
-          count = 0;
+      const float per_half_row = 0.5f / max(bottom - top, 1e-6f);
+      int left = static_cast<int>(std::ceil(end)) - static_cast<int>(begin);
+      for (Wide rows = Wide::iota() + std::floor(begin); left > 0;
+           left -= Wide::kSize, rows += Wide::kSize) {
+        if (count_ > Crossings::kCapacity - Wide::kSize) [[unlikely]] {
+          add_noted();
         }
-        const auto [weight, t] = Crossing<F8>(rows, begin, end, top, per_half_row, coverage);
-        F8 x = clamp(x_at(t) * F8(grid.scale_x), 0.f, width), last = width - 1;
-        if constexpr (kWeighted) {
-          const F8 left = F8::load(&region.left[row - region.top]);
-          const F8 right = F8::load(&region.right[row - region.top]);
-          const F8 kept = clamp(x, left, right), lost = weight * (x - kept);
-          tally += lost * lost;
-          x = kept - left;
-          last = right - left - 1.f;
-        } else {
-          tally += weight * x;
-        }
-        const F8 column = truncate(min(x, last));
-        const F8 share = weight * (x - column);
-        store_index(kWeighted ? rows - region.top : rows, table_.stride_, column, index_ + count);
-        (weight - share).store(left_ + count);
-        share.store(right_ + count);
-        count += std::min(kLanes, end_row - row);
+        const auto [weight, t] = Crossing<Wide>(rows, begin, end, top, per_half_row, coverage);
+        const Wide x = clamp(x_at(t) * Wide(grid_.scale_x), 0.f, width);
+        const Wide column = truncate(min(x, width - 1)), share = weight * (x - column);
+        if (!kWeighted) covered_ += weight * x;
+        store_index(rows, table_.stride_, column, noted_.index + count_);
+        (weight - share).store(noted_.left + count_);
+        share.store(noted_.right + count_);
+        count_ += std::min(Wide::kSize, left);
       }
-      count_ = count;
-      (kWeighted ? outside_ : covered_) = tally;
     }
 
-    float tolerance() const {
-      return kScoringTolerance / max(table_.grid_.scale_x, table_.grid_.scale_y);
-    }
+    float tolerance() const { return kScoringTolerance / max(grid_.scale_x, grid_.scale_y); }
     template <class Action>
     void for_each_slice(float top, float bottom, Action action) const {
-      table_.grid_.for_each_slice(table_.grid_.whole(), kScoringSlices, top, bottom, action);
+      grid_.for_each_slice(grid_.whole(), kScoringSlices, top, bottom, action);
     }
 
-    // Whether the shape has left the table's region.
-    bool escaped() const { return kWeighted && sum(outside_) > 0.1f; }
-
     Moments total() {
-      read(count_);
+      add_noted();
       return to_moments(sums_, kWeighted ? weight_ : sum(covered_));
     }
 
    private:
-    static constexpr int kCapacity = 256;  // Crossings. They stay in the first-level cache.
-
-    void read(int count) {
-      if (count == 0) return;
-      index_[count] = 0;  // Pads an odd count.
-      left_[count] = right_[count] = 0;
-      const MomentVector* sums = table_.sums_.get();
-      const float* weights = table_.weights_.get();
-      MomentVector totals[2] = {sums_, 0.f};
+    void add_noted() {
+      const int count = std::exchange(count_, 0);
+      noted_.index[count] = 0;  // Pads an odd count.
+      noted_.left[count] = noted_.right[count] = 0;
+      const MomentVector* sums = table_.sums_.data() + kLead;
+      const float* weights = kWeighted ? table_.weights_.data() + kLead : nullptr;
+      MomentVector totals[4] = {sums_, 0.f, 0.f, 0.f};
       float weight[2] = {weight_, 0};
       for (int pair = 0; pair < count; pair += 2) {
         for (int k = 0; k < 2; ++k) {
-          const size_t at = index_[pair + k];
-          const float left = left_[pair + k], right = right_[pair + k];
-          totals[k] += left * sums[at] + right * sums[at + 1];
+          const size_t at = noted_.index[pair + k];
+          const float left = noted_.left[pair + k], right = noted_.right[pair + k];
+          totals[k] += left * sums[at];
+          totals[2 + k] += right * sums[at + 1];
           if (kWeighted) weight[k] += left * weights[at] + right * weights[at + 1];
         }
       }
-      sums_ = totals[0] + totals[1];
+      sums_ = (totals[0] + totals[1]) + (totals[2] + totals[3]);
       weight_ = weight[0] + weight[1];
     }
 
     const Table& table_;
+    const Grid grid_;
+    Crossings& noted_;
     MomentVector sums_ = 0.f;
-    F8 covered_ = 0.f, outside_ = 0.f;
+    Wide covered_ = 0.f;
     float weight_ = 0;
     int count_ = 0;
-    int32_t index_[kCapacity + 1];
-    float left_[kCapacity + 1], right_[kCapacity + 1];
   };
 
   Grid grid_{};
-  Region region_;
   Rules rules_;
   int stride_ = 0;
-  size_t capacity_ = 0;
-  std::unique_ptr<MomentVector[]> sums_;  // Not a vector, which would transmittance it first.
-  std::unique_ptr<float[]> weights_;
+  Buffer<MomentVector> sums_;
+  Buffer<float> weights_;
 };
 
 }  // namespace strokewise

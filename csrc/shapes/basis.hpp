@@ -11,6 +11,9 @@
 //              A curve may stray by sink.tolerance(). sink.for_each_slice(top, bottom, action)
 //              offers thin slices to a basis that has to find its spans one row at a time.
 //              If a sink has kClamps, it holds coverage to 1, so an outline may overlap itself.
+//   polygon    the corners of a polygon that is close to it, with its area. Polishing scores that,
+//              for a vector of shapes at once, so `p` holds vectors.
+//   is_simple  optional: 0 for those of them whose polygon crosses itself, and otherwise 1
 //   bounds     a box around it
 //   sample     a random shape that about fills a Frame
 //   kMoves     how many ways polishing can change it
@@ -32,6 +35,9 @@ namespace strokewise {
 
 // A `w` parameter, as a share of half a window: one and a quarter cells.
 constexpr float kFixedWidth = 1.25f / 8;
+
+template <class T, int kCorners>
+using Polygon = std::array<PointOf<T>, kCorners>;
 
 // Where a random shape goes.
 struct Frame {

@@ -16,6 +16,11 @@ struct Circle {
     ellipse_outline({p[0], p[1]}, p[2], p[2], 0, sink);
   }
 
+  template <class T>
+  static auto polygon(const T* p) {
+    return ellipse_polygon<T>({p[0], p[1]}, {p[2], 0.f}, {0.f, p[2]});
+  }
+
   SW_HD static Box bounds(const float* p) {
     return {p[0] - p[2], p[1] - p[2], p[0] + p[2], p[1] + p[2]};
   }

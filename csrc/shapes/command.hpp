@@ -26,7 +26,8 @@ struct DisplayList {
 struct Entry {
   Command command;
   bool frozen = false;
-  double order = NAN;  // Its place among the commands of all tiles, once it has one.
+  double order = NAN;     // Its place among the commands of all tiles, once it has one.
+  float gain = INFINITY;  // The error that it removed when it was last solved.
 };
 
 struct Background {

@@ -70,4 +70,19 @@ SW_HD void ellipse_outline(Point centre, float half_width, float half_height, fl
   }
 }
 
+// For the ellipse that has the half axes u and v.
+template <class T>
+Polygon<T, 8> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
+  // The cosines of odd sixteenths of a turn, scaled so that the polygon has the ellipse's area.
+  constexpr float kCos[] = {0.97368f, 0.40331f, -0.40331f, -0.97368f};
+  Polygon<T, 8> corners;
+  for (int i = 0; i < 4; ++i) {
+    const float cos = kCos[i], sin = kCos[i < 2 ? 1 - i : i - 2];
+    const T x = cos * u.x + sin * v.x, y = cos * u.y + sin * v.y;
+    corners[i] = {centre.x + x, centre.y + y};
+    corners[i + 4] = {centre.x - x, centre.y - y};
+  }
+  return corners;
+}
+
 }  // namespace strokewise

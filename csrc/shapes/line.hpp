@@ -25,6 +25,12 @@ struct Line {
     cap(to, along, radius, sink);
   }
 
+  template <class T>
+  static auto polygon(const T* p) {
+    const PointOf<T> along{p[2] - p[0], p[3] - p[1]};
+    return pen_polygon<T, 2>(Corners<2>::polygon(p), {along, along}, p[4]);
+  }
+
   SW_HD static Box bounds(const float* p) {
     const Box ends = Corners<2>::bounds(p);
     const float radius = p[4] / 2;

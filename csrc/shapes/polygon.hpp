@@ -8,7 +8,8 @@ namespace strokewise {
 SW_HD inline Point corner(const float* p, int i) { return {p[2 * i], p[2 * i + 1]}; }
 
 // Twice the signed area of a triangle: positive where it runs clockwise on a screen.
-SW_HD inline float orientation(Point a, Point b, Point c) {
+template <class T>
+SW_HD T orientation(const PointOf<T>& a, const PointOf<T>& b, const PointOf<T>& c) {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
@@ -22,8 +23,9 @@ SW_HD void straight_edge(Point from, Point to, float coverage, Sink& sink) {
 }
 
 // The edges of a polygon that does not cross itself. `area` need only have the right sign.
-template <int kCorners, class Sink>
-SW_HD void polygon_outline(const Point (&corners)[kCorners], float area, Sink& sink) {
+template <class Points, class Sink>
+SW_HD void polygon_outline(const Points& corners, float area, Sink& sink) {
+  constexpr int kCorners = sizeof(Points) / sizeof(Point);
   for (int i = 0; i < kCorners; ++i) {
     straight_edge(corners[i], corners[i + 1 == kCorners ? 0 : i + 1], area < 0 ? 1.f : -1.f, sink);
   }
@@ -34,6 +36,13 @@ template <int kCorners>
 struct Corners {
   static constexpr char kForm[] = "corners";
   static constexpr int kMoves = 2 * kCorners;
+
+  template <class T>
+  static Polygon<T, kCorners> polygon(const T* p) {
+    Polygon<T, kCorners> corners;
+    for (int i = 0; i < kCorners; ++i) corners[i] = {p[2 * i], p[2 * i + 1]};
+    return corners;
+  }
 
   SW_HD static Box bounds(const float* p) {
     Box box{p[0], p[1], p[0], p[1]};
@@ -59,13 +68,17 @@ struct Corners {
     return p;
   }
 
-  // A corner slides along one of its edges, so that edge keeps the line that it has found.
+  // A corner slides along one of its edges, so that edge keeps the line that it has found. Moves k
+  // and kCorners + k are of the two ends of edge k, and change no other line.
   SW_HD static void move(float* p, int move, float amount) {
-    const int moved = move % kCorners;
-    const Point from = corner(p, (moved + (move < kCorners ? 1 : kCorners - 1)) % kCorners);
+    const int moved = (move + move / kCorners) % kCorners;
+    const Point from = corner(p, (moved + (move < kCorners ? kCorners - 1 : 1)) % kCorners);
     p[2 * moved] += amount * (p[2 * moved] - from.x);
     p[2 * moved + 1] += amount * (p[2 * moved + 1] - from.y);
   }
 };
+
+template <class Basis>
+constexpr bool kIsItsCorners = std::is_base_of_v<Corners<Basis::kMoves / 2>, Basis>;
 
 }  // namespace strokewise

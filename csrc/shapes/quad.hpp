@@ -29,6 +29,16 @@ struct Quad : Corners<4> {
     const Point c[] = {corner(p, 0), corner(p, 1), corner(p, 2), corner(p, 3)};
     polygon_outline(c, orientation(c[0], c[1], c[2]) + orientation(c[0], c[2], c[3]), sink);
   }
+
+  // One that crosses itself turns each way at two of its corners.
+  template <class T>
+  static T is_simple(const T* p) {
+    const Polygon<T, 4> c = polygon(p);
+    T left_turns = -2.f;
+    for (int i = 0; i < 4; ++i)
+      left_turns += below(orientation(c[i], c[(i + 1) % 4], c[(i + 2) % 4]), 0.f);
+    return min(left_turns * left_turns, 1.f);
+  }
 };
 
 }  // namespace strokewise

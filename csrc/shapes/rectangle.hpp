@@ -15,6 +15,11 @@ struct Rectangle : Upright {
     sink.edge(box.y0, box.y1, -1.f, [=](auto) { return box.x1; });
   }
 
+  template <class T>
+  static Polygon<T, 4> polygon(const T* p) {
+    return {{{p[0], p[1]}, {p[2], p[1]}, {p[2], p[3]}, {p[0], p[3]}}};
+  }
+
   static std::array<double, 5> path(const double* p) { return {p[0], p[1], p[2], p[3], p[0]}; }
 };
 

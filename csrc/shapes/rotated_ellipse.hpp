@@ -17,6 +17,13 @@ struct RotatedEllipse : Rotated {
     ellipse_outline({p[0], p[1]}, p[2] * p[3] / half_height, half_height, lean, sink);
   }
 
+  template <class T>
+  static auto polygon(const T* p) {
+    const auto [cos, sin] = direction(p[4]);
+    return ellipse_polygon<T>({p[0], p[1]}, {p[2] * cos, p[2] * sin},
+                              {0.f - p[3] * sin, p[3] * cos});
+  }
+
   SW_HD static Box bounds(const float* p) {
     const Turn turn(p[4]);
     const float x = length(p[2] * turn.cos, p[3] * turn.sin);

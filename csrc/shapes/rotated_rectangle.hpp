@@ -12,12 +12,12 @@ struct RotatedRectangle : Rotated {
   template <class Sink>
   SW_HD static void outline(const float* p, Sink& sink) {
     const Turn turn(p[4]);
-    const Point u{p[2] * turn.cos, p[2] * turn.sin}, v{-p[3] * turn.sin, p[3] * turn.cos};
-    const Point corners[] = {{p[0] - u.x - v.x, p[1] - u.y - v.y},
-                             {p[0] + u.x - v.x, p[1] + u.y - v.y},
-                             {p[0] + u.x + v.x, p[1] + u.y + v.y},
-                             {p[0] - u.x + v.x, p[1] - u.y + v.y}};
-    polygon_outline(corners, 1, sink);
+    polygon_outline(corners<float>(p, {turn.cos, turn.sin}), 1, sink);
+  }
+
+  template <class T>
+  static Polygon<T, 4> polygon(const T* p) {
+    return corners(p, direction(p[4]));
   }
 
   SW_HD static Box bounds(const float* p) {
@@ -25,6 +25,16 @@ struct RotatedRectangle : Rotated {
     const float x = std::abs(p[2] * turn.cos) + std::abs(p[3] * turn.sin);
     const float y = std::abs(p[2] * turn.sin) + std::abs(p[3] * turn.cos);
     return {p[0] - x, p[1] - y, p[0] + x, p[1] + y};
+  }
+
+ private:
+  template <class T>
+  SW_HD static Polygon<T, 4> corners(const T* p, const PointOf<T>& along) {
+    const PointOf<T> u{p[2] * along.x, p[2] * along.y}, v{0.f - p[3] * along.y, p[3] * along.x};
+    return {{{p[0] - u.x - v.x, p[1] - u.y - v.y},
+             {p[0] + u.x - v.x, p[1] + u.y - v.y},
+             {p[0] + u.x + v.x, p[1] + u.y + v.y},
+             {p[0] - u.x + v.x, p[1] - u.y + v.y}}};
   }
 };
 

@@ -58,6 +58,22 @@ struct Stroke {
     cap(centre, heading, radius, sink);
   }
 
+  template <class T>
+  static auto polygon(const T* p) {
+    constexpr int kPieces = 3;
+    const PointOf<T> lead{p[2] - p[0], p[3] - p[1]},
+        bend{p[4] - p[2] - lead.x, p[5] - p[3] - lead.y};
+    Polygon<T, kPieces + 1> spine, velocities;
+    for (int i = 0; i <= kPieces; ++i) {
+      // Chords cut inside a curve, so their ends lie outside it by two thirds as much.
+      const float t = 1.f * i / kPieces, out = i % kPieces ? 1.f / (6 * kPieces * kPieces) : 0;
+      spine[i] = {p[0] + 2 * t * lead.x + (t * t - out) * bend.x,
+                  p[1] + 2 * t * lead.y + (t * t - out) * bend.y};
+      velocities[i] = {lead.x + t * bend.x, lead.y + t * bend.y};
+    }
+    return pen_polygon<T, kPieces + 1>(spine, velocities, p[6]);
+  }
+
   SW_HD static Box bounds(const float* p) {
     const Curve curve(p);
     // Each coordinate is extreme at an end, or where it turns back.

@@ -35,14 +35,14 @@ class Variant {
    public:
     View(const Variant& variant, const float* params, const Grid& grid,
          float most_texels_a_pixel = 2.45f);
-    F8 at(const F8& x, const F8& y) const {
-      const F8 u = clamp(across_.x * x + across_.y * y + origin_.x, 0.f, limit_.x);
-      const F8 v = clamp(down_.x * x + down_.y * y + origin_.y, 0.f, limit_.y);
-      const F8 column = floor(u), row = floor(v), right = u - column;
-      F8 near[4];
-      gather_bytes(quads_, row, stride_, column, near);
-      const F8 upper = near[0] + right * (near[1] - near[0]);
-      const F8 lower = near[2] + right * (near[3] - near[2]);
+    Wide at(const Wide& x, const Wide& y) const {
+      const Wide u = clamp(across_.x * x + across_.y * y + origin_.x, 0.f, limit_.x);
+      const Wide v = clamp(down_.x * x + down_.y * y + origin_.y, 0.f, limit_.y);
+      const Wide column = truncate(u), row = truncate(v), right = u - column;
+      Wide near[4];
+      gather_bytes<4>(quads_, row, stride_, column, near);
+      const Wide upper = near[0] + right * (near[1] - near[0]);
+      const Wide lower = near[2] + right * (near[3] - near[2]);
       return (upper + (v - row) * (lower - upper)) * strength_;
     }
 

@@ -36,7 +36,7 @@ def place_random(batch, basis, count):
 
 
 def canvas_of(batch, width, height):
-    (indices, _, offsets, numbers), paints, _, background, _ = batch.result(
+    (indices, _, offsets, numbers), paints, _, _, background, _ = batch.result(
         0, [basis.native for basis in BUILT_IN.values()]
     )
     canvas = np.full((height, width, 3), background)

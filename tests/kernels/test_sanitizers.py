@@ -11,7 +11,7 @@ import pytest
 
 from helpers import ROOT
 from strokewise.backends import cuda
-from strokewise.kernels import INSTRUCTION_SET
+from strokewise.kernels import INSTRUCTION_SETS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
 BUILD = ROOT / "build" / "sanitizers"
@@ -74,11 +74,10 @@ def test_the_kernels_work_as_a_library(builds):
     assert (result.returncode, result.stderr.decode()) == (0, "")
 
 
-@pytest.mark.parametrize("kernels", sorted({"portable", INSTRUCTION_SET}))
+@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
 def test_fuzzing_finds_no_bad_access_undefined_behaviour_or_leak(kernels, builds):
-    portable = str(int(kernels == "portable"))
     files = "tests/test_fuzz.py", "tests/native/leaks.py"
-    run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_PORTABLE=portable)
+    run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_KERNELS=kernels)
 
 
 def test_the_gpu_kernels_give_the_processors_results(builds):

@@ -106,6 +106,7 @@ class Backend(Protocol):
 class Fitted(NamedTuple):
     drawing: DisplayList  # The commands that were not frozen, unrounded.
     orders: NDArray[np.float64]
+    gains: NDArray[np.float64]  # The squared error that each removed, at the size of its target.
     palette: list[list[float]]
 
 
@@ -115,9 +116,9 @@ def results(
     """Ends the batch."""
     fitted, natives = [], [basis.native for basis in bases]
     for image, (canvas, *_) in enumerate(starts):
-        geometry, paints, orders, background, palette = batch.result(image, natives)
+        geometry, paints, orders, gains, background, palette = batch.result(image, natives)
         commands = Geometry(bases, *geometry), Paints(*paints)
         drawing = DisplayList(canvas.width, canvas.height, canvas.blend, background, *commands)
-        fitted.append(Fitted(drawing, orders, palette))
+        fitted.append(Fitted(drawing, orders, gains, palette))
     batch.clear()
     return fitted

@@ -1,5 +1,6 @@
 """What each effort spends its time on. The figures were tuned on the training images."""
 
+import math
 from dataclasses import dataclass, replace
 
 
@@ -26,35 +27,50 @@ class Effort:
 
 
 EFFORTS = {
-    "oneshot": Effort("oneshot", passes=8, windows_per_command=1.0),
-    "fast": Effort("fast", passes=6, windows_per_command=0.6, placing_trials=9),
+    "oneshot": Effort(
+        "oneshot",
+        passes=3,
+        windows_per_command=0.3,
+        placing_trials=6,
+        placing_pixels=55,
+        work_pixels=55,
+    ),
+    "fast": Effort(
+        "fast",
+        passes=4,
+        windows_per_command=0.34,
+        placing_trials=6,
+        sweep_trials=3,
+        placing_pixels=85,
+        work_pixels=85,
+    ),
     "normal": Effort(
         "normal",
-        passes=10,
-        windows_per_command=1.0,
+        passes=5,
+        windows_per_command=0.5,
         placing_trials=10,
-        placing_pixels=200,
+        placing_pixels=150,
         work_pixels=450,
-        sweep_trials=6,
-        sweeps=2,
-        exchanges=2,
+        sweep_trials=5,
+        sweeps=3,
+        exchanges=3,
     ),
     "best": Effort(
         "best",
-        passes=16,
-        windows_per_command=2.0,
+        passes=8,
+        windows_per_command=1.5,
         placing_trials=10,
         placing_pixels=450,
         work_pixels=1000,
-        sweep_trials=6,
+        sweep_trials=5,
         sweeps=4,
-        exchanges=60,
+        exchanges=40,
         annealed_sweeps=3,
-        temperature=0.06,
+        temperature=0.13,
     ),
 }
 
-RAW = replace(EFFORTS["oneshot"], name="raw")
+RAW = Effort("raw", passes=8, windows_per_command=0)
 
 # A budget of bytes leaves few commands, so there is time to search for longer for each.
 _LONGER = replace(EFFORTS["best"], name="normal", exchanges=30, placing_pixels=200, work_pixels=450)
@@ -76,3 +92,19 @@ def effort_for(name: str, passes: int | None, most_commands: int) -> Effort:
 def for_transparency(effort: Effort) -> Effort:
     """There is no background to help, so an effort that exchanges commands does more of that."""
     return replace(effort, exchanges=4, sweeps=3) if 0 < effort.exchanges < 4 else effort
+
+
+def in_passing(effort: Effort, share: float = 0) -> Effort:
+    """For commands that a later round will sweep again. It keeps that share of the exchanges."""
+    return replace(effort, exchanges=math.floor(share * effort.exchanges), sweeps=1)
+
+
+def for_tiles(effort: Effort) -> Effort:
+    """Tiles stay in the cache, but no command can leave its own. This spends the time that they
+    save on the error that they add, so that it does not rise where tiles begin."""
+    return replace(
+        effort,
+        windows_per_command=1.6 * effort.windows_per_command,
+        exchanges=effort.exchanges + (effort.exchanges > 0),
+        sweep_trials=max(effort.sweep_trials, 2),
+    )

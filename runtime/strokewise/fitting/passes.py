@@ -22,11 +22,12 @@ EXTRA_PASSES = 8
 # They get as many again for as long as those add this share to their commands.
 WORTHWHILE_GROWTH = 0.05
 # The first step of polishing, as a share of a shape's size. Annealing scales its own.
-PLACING_STEP, SWEEP_STEP, ANNEALING_STEP = 0.3, 0.08, 3.0
+PLACING_STEP, SWEEP_STEP, ANNEALING_STEP = 0.26, 0.24, 3.5
+LAST_STEP = 0.12  # The last sweeps come down to this.
 # The share of the commands that the first exchange may replace. Later ones replace fewer.
-EXCHANGED_SHARE = 0.2
+EXCHANGED_SHARE = 0.25
 # The last temperature, as a share of the first.
-COOLING = 1 / 15
+COOLING = 0.15
 # The most steps that a parameter takes on a lattice in one sweep.
 LATTICE_ROUNDS = 3
 # A window has 16 proposals, but a few of them are empty.
@@ -131,8 +132,8 @@ def run_passes(
         batch.prune(counts)
 
     batch.resize(math.inf)
-    for _ in range(effort.sweeps):
-        sweep()
+    for left in reversed(range(effort.sweeps)):
+        sweep(LAST_STEP + (SWEEP_STEP - LAST_STEP) * left / effort.sweeps)
     if lattice:
         on_cpu(batch).round_to(lattice, color_step / 255)
         for _ in range(effort.sweeps + 1):

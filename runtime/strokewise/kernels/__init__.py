@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from strokewise.kernels import _portable
 
-_is_portable = os.environ.get("STROKEWISE_PORTABLE") == "1" or not _portable.cpu_has_avx2()
-INSTRUCTION_SET = "portable" if _is_portable else "avx2"
+INSTRUCTION_SETS = _portable.instruction_sets()
+_asked = os.environ.get("STROKEWISE_KERNELS")
+INSTRUCTION_SET = _asked if _asked in INSTRUCTION_SETS else INSTRUCTION_SETS[-1]
 
 if TYPE_CHECKING:
     kernels = _portable

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from strokewise.backends.cpu import CpuBackend
-from strokewise.backends.protocol import Backend, FitStart, results
+from strokewise.backends.protocol import FitStart, results
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.quantisation import FINE
+from strokewise.fitting.efforts import for_tiles, in_passing
+from strokewise.fitting.large import quotas
 from strokewise.fitting.large.tiles import Tile, phases, pyramid
 from strokewise.fitting.passes import Quota, fit_whole, run_passes
 from strokewise.fitting.settings import Context, is_large, pixel_budget
@@ -27,7 +28,9 @@ TILE_COMMANDS = 3_000  # With more, a step of one tile would hold up Ctrl-C.
 # In spacings of the commands. Few shapes reach further than this from their centres.
 MARGIN_SPACINGS = 2.5
 # The earliest commands are few, large and mostly hidden. Tiles paint them once and leave them.
-SETTLED_SHARE = 1 / 32
+SETTLED_SHARE = 1 / 200
+# The last commands come in two rounds. The first has this share of them, and of the exchanges.
+FIRST_SHARE = 0.4
 
 
 class _Placed(NamedTuple):
@@ -35,11 +38,12 @@ class _Placed(NamedTuple):
 
     drawing: DisplayList
     orders: NDArray[np.float64]  # About each command's place in the finished drawing.
+    gains: NDArray[np.float64]  # On this level. Infinite where a tile has not solved it.
     boxes: NDArray[np.float32]
 
     @staticmethod
-    def of(drawing: DisplayList, orders: NDArray[np.float64]) -> "_Placed":
-        return _Placed(drawing, orders, kernels.bounds(drawing.geometry.native))
+    def of(drawing: DisplayList, orders: NDArray[Any], gains: NDArray[Any]) -> "_Placed":
+        return _Placed(drawing, orders, gains, kernels.bounds(drawing.geometry.native))
 
 
 class _Change(NamedTuple):
@@ -59,15 +63,18 @@ def tile_phases(
 def fit_large(target: Target, context: Context) -> DisplayList:
     """The new commands, unrounded."""
     # Tiles start between the points of a lattice, so rounding to it is left to the extraction.
-    context = context.changed(quantisation=FINE)
-    settings, backend, monitor = context
+    context = context.changed(quantisation=FINE, effort=for_tiles(context.settings.effort))
+    settings = context.settings
     under, carried = settings.under, settings.carried
     count = min(settings.count - under, 3 * target.area)  # More could not lower the error.
-    # Every level has the same pixels for each command, until all the commands are placed.
-    density = min(target.area / (count + under), settings.effort.placing_pixels)
 
     def total(pixels: int) -> int:
-        return max(1, min(count, round(pixels / density) - under))
+        """Commands that are placed on fewer pixels than the effort asks for stay the worse for it."""
+        fitting = round(pixels / settings.effort.placing_pixels) - under
+        return count if pixels == target.area else max(1, min(count, fitting))
+
+    def for_level(commands: int) -> Context:
+        return context if commands == count else context.changed(effort=in_passing(settings.effort))
 
     levels = pyramid(target, lambda _, pixels: not is_large(pixels, total(pixels)))[::-1]
     # Time goes by commands, and a level that adds none still sweeps.
@@ -76,44 +83,75 @@ def fit_large(target: Target, context: Context) -> DisplayList:
         last = max(sum(each <= len(carried) for each in work[:-1]) - 1, 0)
         drawing, levels, work = carried, levels[last:], [len(carried), *work[last + 1 :]]
     else:
-        top = context.changed(count=work[0] + under).part(0, work[0] / sum(work))
-        ((drawing, _, palette),) = fit_whole(levels[:1], top)
+        top = for_level(work[0]).changed(count=work[0] + under).part(0, work[0] / sum(work))
+        ((drawing, _, _, palette),) = fit_whole(levels[:1], top)
         context = context.changed(palette=palette)
     drawing = drawing.after(settings.start)
-    placed, done = _Placed.of(drawing, np.arange(len(drawing), dtype=float) - under), 0
+    orders = np.arange(len(drawing), dtype=float) - under
+    placed, done = _Placed.of(drawing, orders, orders), 0
 
     for coarser, level, before, after in zip(levels, levels[1:], work, work[1:], strict=False):
         done += before
-        if after == before and level is not target:
-            continue
-        groups = tile_phases(level, after + under, backend.largest_tile)
-        tiles = [tile for group in groups for tile in group]
-        errors = _squared_errors(placed.drawing, coarser, backend)
-        shares = _quotas(tiles, errors, after + under - len(placed.orders))
-        quotas = dict(zip((tile.core for tile in tiles), shares, strict=True))
-        step, finished = _LevelFit(context, quotas, before, after), itertools.count(1)
-        for group in groups:
-            group.sort(key=lambda tile: -step.quotas[tile.core])  # So no long one comes last.
-            changes = []
-            for tile_changes in backend.map_tiles(functools.partial(step.fit, placed), group):
-                changes += tile_changes
-                monitor.report((done + after * next(finished) / len(tiles)) / sum(work))
-            placed = _merged(placed, changes)
+        if after > before or level is target:
+            part = for_level(after).part(done / sum(work), (done + after) / sum(work))
+            placed = _fit_level(placed, (coarser, level), (before, after), part, after == count)
     return placed.drawing.take(slice(under, None))
 
 
+def _fit_level(
+    placed: _Placed,
+    levels: tuple[Target, Target],
+    counts: tuple[int, int],
+    context: Context,
+    is_last: bool,
+) -> _Placed:
+    """Takes the drawing from one level and count of commands to the next."""
+    (coarser, level), (before, after) = levels, counts
+    settings, backend, _ = context
+    total = after + settings.under
+    groups = tile_phases(level, total, backend.largest_tile)
+    tiles = [tile for group in groups for tile in group]
+    placed = placed._replace(gains=np.full(len(placed.orders), np.inf))
+    weights = quotas.by_error(tiles, placed.drawing, coarser, backend)
+    if is_last and after > before and len(tiles) > 1:
+        first = round(FIRST_SHARE * (after - before))
+        shares = dict(zip((t.core for t in tiles), quotas.shared(first, weights), strict=True))
+        brief = context.changed(effort=in_passing(settings.effort, FIRST_SHARE)).part(
+            0, FIRST_SHARE**2
+        )
+        placed = _Round(brief, shares, (before, before + first), after).run(placed, groups)
+        weights = quotas.by_gain(tiles, placed.boxes, placed.gains, total)
+        before, context = before + first, context.part(FIRST_SHARE**2, 1)
+    rest = quotas.shared(total - len(placed.orders), weights)
+    shares = dict(zip((tile.core for tile in tiles), rest, strict=True))
+    return _Round(context, shares, (before, after), after).run(placed, groups)
+
+
 @dataclass(frozen=True)
-class _LevelFit:
+class _Round:
+    """Fits each tile of a level once."""
+
     context: Context
     quotas: dict[tuple[int, int, int, int], int]  # New commands, by core.
-    before: int  # The drawing's commands before this level and after it.
-    after: int
+    orders: tuple[int, int]  # The range of those of the new commands.
+    after: int  # The drawing's commands after this level.
+
+    def run(self, placed: _Placed, groups: list[list[Tile]]) -> _Placed:
+        finished = itertools.count(1)
+        for group in groups:
+            group.sort(key=lambda tile: -self.quotas[tile.core])  # So no long one comes last.
+            changes, fit = [], functools.partial(self.fit, placed)
+            for tile_changes in self.context.backend.map_tiles(fit, group):
+                changes += tile_changes
+                self.context.monitor.report(next(finished) / len(self.quotas))
+            placed = _merged(placed, changes)
+        return placed
 
     def fit(self, placed: _Placed, tiles: Sequence[Tile]) -> list[list[_Change]]:
         """A change for each tile that has any commands to fit."""
         settings, backend, monitor = self.context
         changes: list[list[_Change]] = [[] for _ in tiles]
-        batch, starts, quotas, added = backend.new_batch(), [], [], []
+        batch, starts, totals, added = backend.new_batch(), [], [], []
         for place, tile in enumerate(tiles):
             rows = tile.touches(placed.boxes)
             is_settled = placed.orders[rows] < SETTLED_SHARE * self.after
@@ -121,14 +159,14 @@ class _LevelFit:
             if total := int(own.sum()) + self.quotas[tile.core]:
                 starts.append(self._start(tile, placed, rows, own))
                 batch.add(tile.pixels, starts[-1])
-                quotas.append(Quota(int(own.sum()), total))
+                totals.append(Quota(int(own.sum()), total))
                 added.append((place, rows[own]))
-        if quotas:
-            run_passes(batch, quotas, self.context, monitor.check, (self.before, self.after))
+        if totals:
+            run_passes(batch, totals, self.context, monitor.check, self.orders)
         fits = results(batch, starts, settings.bases)
-        for (place, removed), (drawing, orders, _) in zip(added, fits, strict=True):
+        for (place, removed), (drawing, orders, gains, _) in zip(added, fits, strict=True):
             moved = replace(drawing, geometry=drawing.geometry.moved(*tiles[place].origin))
-            changes[place].append(_Change(removed, _Placed.of(moved, orders)))
+            changes[place].append(_Change(removed, _Placed.of(moved, orders, gains)))
         return changes
 
     def _start(
@@ -137,7 +175,9 @@ class _LevelFit:
         settings, orders = self.context.settings, placed.orders[rows]
         boxes = np.array([tile.in_drawing(box, True) for box in (tile.core, tile.extent)])
         detail = self.quotas[tile.core] + int((own | (orders < 0)).sum())
-        seed = np.random.SeedSequence([settings.seed, self.after, *tile.core]).generate_state(1)[0]
+        seed = np.random.SeedSequence([settings.seed, *self.orders, *tile.core]).generate_state(1)[
+            0
+        ]
         return FitStart(
             tile.cropped(placed.drawing, rows),
             orders,
@@ -151,28 +191,6 @@ class _LevelFit:
         )
 
 
-def _squared_errors(drawing: DisplayList, level: Target, backend: Backend) -> NDArray[Any]:
-    """At half the level's size. Finer detail and noise are beyond the next level's shapes too."""
-    half = level.halved()
-    picture, wanted = backend.render(drawing, half.work_size), np.asarray(half.pixels)
-    if half.transparent:
-        picture = np.asarray(Image.fromarray(picture).convert("RGBa"))
-    planes = min(wanted.shape[2], 4)
-    difference = picture[..., :planes] - wanted[..., :planes].astype(np.float32)
-    errors: NDArray[Any] = np.einsum("ijk,ijk->ij", difference, difference)
-    return errors * wanted[..., 4] if half.weighted else errors
-
-
-def _quotas(tiles: list[Tile], errors: NDArray[Any], commands: int) -> list[int]:
-    """Shares by the error that is left. That keeps the last command's gain about equal all over."""
-    height, width, _ = tiles[0].level.pixels.shape
-    scale = np.tile([errors.shape[1] / width, errors.shape[0] / height], 2)
-    boxes = (np.rint(scale * tile.core).astype(int) for tile in tiles)
-    shares = np.cumsum([errors[y0:y1, x0:x1].sum(dtype=float) + 1e-3 for x0, y0, x1, y1 in boxes])
-    ends = np.rint(max(commands, 0) * shares / shares[-1]).astype(int)
-    return [int(quota) for quota in np.diff(ends, prepend=0)]
-
-
 def _merged(placed: _Placed, changes: list[_Change]) -> _Placed:
     parts = [placed, *(change.added for change in changes)]
     orders = np.concatenate([part.orders for part in parts])
@@ -180,4 +198,5 @@ def _merged(placed: _Placed, changes: list[_Change]) -> _Placed:
     rows = np.delete(np.arange(len(orders)), removed)
     rows = rows[np.argsort(orders[rows], kind="stable")]
     drawing = placed.drawing.with_commands_of(*(part.drawing for part in parts))
-    return _Placed(drawing.take(rows), orders[rows], np.concatenate([p.boxes for p in parts])[rows])
+    gains, boxes = (np.concatenate(each) for each in zip(*(p[2:] for p in parts), strict=True))
+    return _Placed(drawing.take(rows), orders[rows], gains[rows], boxes[rows])
