@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 from benchmarks import measure
 from strokewise.backends.cpu import ONE_THREAD
 from strokewise.bases.descriptor import BUILT_IN
+from strokewise.fitting.efforts import Effort
 from strokewise.fitting.proposers import RandomProposer
 from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import fit_each
@@ -26,7 +27,13 @@ SAMPLER_CHOICES = {
     "spread": [0.5, 0.7, 0.9],
     "keep": [4, 10, 20, 40],
 }
-EFFORT_FACTORS = {"windows_per_command": [0.6, 1, 1.7, 3], "placing_trials": [0.6, 1, 1.5, 2.2]}
+EFFORT_FACTORS = {
+    "windows_per_command": [0.6, 1, 1.7, 3],
+    "placing_trials": [0.6, 1, 1.5, 2.2],
+    "sweep_trials": [0, 1, 2],
+}
+# The proposals are scored and selected, and no more.
+UNPOLISHED = Effort("unpolished", passes=8, windows_per_command=1)
 # With no polish, the sampler is tuned for this many times the controller's time.
 UNPOLISHED_ALLOWANCE = 4
 MOST_PER_WINDOW = 8192
@@ -53,6 +60,7 @@ def with_sampler(settings, choice, per_window):
         effort,
         windows_per_command=effort.windows_per_command * choice.get("windows_per_command", 1),
         placing_trials=round(effort.placing_trials * choice.get("placing_trials", 1)),
+        sweep_trials=effort.sweep_trials * choice.get("sweep_trials", 1),
     )
     return dataclasses.replace(settings, proposers=(proposer,), effort=effort)
 
@@ -68,7 +76,7 @@ def tune(settings, images, seconds):
     best, per_window = {}, affordable(settings, {}, images, seconds)
     best_error = run(with_sampler(settings, best, per_window), images)[0]
     for name, values in (SAMPLER_CHOICES | EFFORT_FACTORS).items():
-        if name == "placing_trials" and settings.effort.name == "oneshot":
+        if name.endswith("trials") and settings.effort == UNPOLISHED:
             continue
         for value in values:
             choice = best | {name: value}
@@ -94,7 +102,7 @@ def error_at_equal_time(basis, tuning, images):
 
 
 def time_to_equal_error(basis, tuning, images):
-    settings = fit_settings({"bases": basis, "effort": "oneshot"})
+    settings = dataclasses.replace(fit_settings({"bases": basis}), effort=UNPOLISHED)
     choice, _ = tune(settings, tuning, UNPOLISHED_ALLOWANCE * run(settings, tuning)[1])
     error, seconds = run(settings, images, seeds=4)
     curve, per_window = [], 16
@@ -123,7 +131,7 @@ def main():
             "Sampler's, in the same time",
             "Controller lower by",
             "Sampler with 16 times the proposals lower by",
-            "`oneshot` RMSE",
+            "Unpolished RMSE",
             "Sampler's time to reach it, as a multiple",
         ],
         (

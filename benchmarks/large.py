@@ -1,4 +1,4 @@
-"""Strokes at full size, and 100,000 commands on a 20-megapixel photo."""
+"""Strokes at full size, thousands of triangles, and 100,000 commands on a 20-megapixel photo."""
 
 import tempfile
 import time
@@ -10,6 +10,7 @@ from PIL import Image
 import strokewise
 from benchmarks import measure
 from strokewise.fitting.large.fit import tile_phases
+from strokewise.fitting.settings import WHOLE_COMMANDS
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support.pixels import scaled
@@ -32,6 +33,23 @@ def strokes():
         "kodak, 1,000 `fast` commands, two threads",
         ["Basis", "RMSE at full size", "Seconds"],
         map(row, ("triangle", "stroke", "crayon")),
+    )
+
+
+def many():
+    images = [measure.read(path) for path in measure.image_paths("kodak")]
+
+    def row(effort, count):
+        fit = partial(strokewise.Engine(threads=1).fit, count=count, effort=effort)
+        drawings, seconds = measure.timed(lambda: list(map(fit, images)), repeats=1)
+        decibels = np.mean([20 * np.log10(255 / drawing.error) for drawing in drawings])
+        return [effort, f"{count:,}", f"{decibels:.2f}", f"{seconds / len(images):.2f}"]
+
+    runs = [(e, n) for e in ("fast", "normal") for n in (WHOLE_COMMANDS, WHOLE_COMMANDS + 1)]
+    measure.print_table(
+        "kodak, triangles, one thread",
+        ["Effort", "Commands", "PSNR", "CPU seconds"],
+        (row(*run) for run in [*runs, ("normal", 8000), ("best", 8000)]),
     )
 
 
@@ -135,4 +153,6 @@ def animation():
 
 
 if __name__ == "__main__":
-    measure.run_parts(__doc__, {"strokes": strokes, "poster": poster, "animation": animation})
+    measure.run_parts(
+        __doc__, {"strokes": strokes, "many": many, "poster": poster, "animation": animation}
+    )

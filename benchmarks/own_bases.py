@@ -102,7 +102,7 @@ def files():
             "Basis",
             "Minutes to train",
             "Time against triangles: `oneshot`, `fast`, `normal`",
-            "`oneshot` RMSE",
+            "Unpolished RMSE",
             "Tuned sampler's time to reach it, as a multiple",
         ],
         file_rows(),

@@ -11,7 +11,7 @@ from strokewise.fitting.efforts import EFFORTS
 
 COUNT = 100
 # `best` is also shown with fewer shapes, to find how few match primitive's hundred.
-RUNS = [*((effort, COUNT) for effort in EFFORTS), ("best", 55), ("best", 45)]
+RUNS = [*((effort, COUNT) for effort in EFFORTS), ("best", 42), ("best", 40)]
 STROKES = "strokewise normal, strokes"
 
 

@@ -190,8 +190,8 @@ def test_what_is_not_a_drawing_is_refused(data):
 def test_equal_drawings_give_one_svg():
     logo = np.full((1200, 1440, 3), 255, np.uint8)
     logo[203:611, 301:907] = logo[803:1011, 101:507] = 0
-    fitted = strokewise.fit(logo, count=20)
-    assert fitted.quantisation.is_coarse  # By chance, and not for a budget.
+    fits = (strokewise.fit(logo, count=20, seed=seed) for seed in range(20))
+    fitted = next(fit for fit in fits if fit.quantisation.is_coarse)  # Not for a budget.
     assert fitted.to_svg() == strokewise.load(fitted.to_json().encode()).to_svg()
 
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <utility>
-#ifdef __AVX2__
+#ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
@@ -85,6 +85,8 @@ struct alignas(4 * kCount) Vector {
 #ifdef __AVX2__
       if constexpr (kPartLanes == 16) return _mm512_maskz_min_ps(-1, a.part[i], b.part[i]);
       if constexpr (kPartLanes == 8) return _mm256_min_ps(a.part[i], b.part[i]);
+#elif defined(__SSE2__)
+      return _mm_min_ps(a.part[i], b.part[i]);
 #endif
       return a.part[i] < b.part[i] ? a.part[i] : b.part[i];
     });
@@ -94,6 +96,8 @@ struct alignas(4 * kCount) Vector {
 #ifdef __AVX2__
       if constexpr (kPartLanes == 16) return _mm512_maskz_max_ps(-1, a.part[i], b.part[i]);
       if constexpr (kPartLanes == 8) return _mm256_max_ps(a.part[i], b.part[i]);
+#elif defined(__SSE2__)
+      return _mm_max_ps(a.part[i], b.part[i]);
 #endif
       return a.part[i] > b.part[i] ? a.part[i] : b.part[i];
     });
@@ -287,35 +291,35 @@ inline Wide last_lanes(const Wide& a) {
 #endif
 }
 
-using F16 = Vector<16>;
-
 // The first, where several are equal.
-inline int place_of_largest(const F16& a) {
+inline int place_of_largest(const Wide& a) {
 #ifdef __AVX512F__
-  return std::countr_zero(_mm512_cmp_ps_mask(a.part[0], F16(largest(a)).part[0], _CMP_NLT_UQ));
+  return std::countr_zero(_mm512_cmp_ps_mask(a.part[0], Wide(largest(a)).part[0], _CMP_NLT_UQ));
 #else
-  return static_cast<int>(smallest(F16::iota() + F16::kSize * below(a, largest(a))));
+  return static_cast<int>(smallest(Wide::iota() + Wide::kSize * below(a, largest(a))));
 #endif
 }
 
-// Interpolates between `values` at places from 0 to kInterpolated. It may read up to two F16s from
-// there, or one value past the greatest place.
+// Interpolates between `values` at places from 0 to kInterpolated. It may read this many values
+// past the greatest place.
+constexpr int kInterpolationSlack = 32;
 #ifdef __AVX512F__
 constexpr int kInterpolated = 31;
-inline F16 interpolate(const float* values, const F16& places) {
+inline Wide interpolate(const float* values, const Wide& places) {
   const __m512 low = _mm512_loadu_ps(values), high = _mm512_loadu_ps(values + 16);
-  const F16::Ints index = places.ints(0);
+  const Wide::Ints index = places.ints(0);
   const __m512 before = _mm512_permutex2var_ps(low, __m512i(index), high);
   const __m512 after = _mm512_permutex2var_ps(low, __m512i(index + 1), high);
   const __m512 share = _mm512_reduce_ps(places.part[0], _MM_FROUND_TO_ZERO);
-  return F16::of_parts([&](int) { return before + share * (after - before); });
+  return Wide::of_parts([&](int) { return before + share * (after - before); });
 }
 #else
 constexpr int kInterpolated = 1 << 23;
-inline F16 interpolate(const float* values, const F16& places) {
-  return F16::of_parts([&](int i) {
-    const F16::Ints index = places.ints(i);
-    F16::Floats before, after;
+inline Wide interpolate(const float* values, const Wide& places) {
+  return Wide::of_parts([&](int i) {
+    const Wide::Ints index = places.ints(i);
+    const Wide::Floats share = places.part[i] - Wide::floats(index);
+    Wide::Floats before, after;
 #ifdef __AVX2__
     const auto pairs = [&](int first) {
       const auto at = [&](int lane) {
@@ -328,12 +332,12 @@ inline F16 interpolate(const float* values, const F16& places) {
     before = _mm256_shuffle_ps(a, b, 0x88);
     after = _mm256_shuffle_ps(a, b, 0xdd);
 #else
-    for (int lane = 0; lane < F16::kPartLanes; ++lane) {
+    for (int lane = 0; lane < Wide::kPartLanes; ++lane) {
       before[lane] = values[index[lane]];
       after[lane] = values[index[lane] + 1];
     }
 #endif
-    return before + (places.part[i] - F16::floats(index)) * (after - before);
+    return before + share * (after - before);
   });
 }
 #endif

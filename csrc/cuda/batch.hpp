@@ -170,7 +170,7 @@ class Batch {
     FitState& fit = fits_[image];
     Memory& memory = memory_[image];
     std::vector<Level> levels{Level::finest(fit.grid)};
-    while (!levels.back().is_top()) levels.push_back(levels.back().coarser());
+    while (!levels.back().is_top()) levels.push_back(levels.back().coarser(fit.grid));
     size_t total = 0;
     for (const Level& level : levels) total += level.size();
     std::vector<float> maps(total, 0.f);  // All the worths, and then all the novelties.

@@ -176,7 +176,9 @@ struct Sweep {
     const Shape before = layer.command.shape;
     Solution best = solve(moments_of(block, fit, before, layer.area, from_front), fit.rules);
     if (polish.trials > 0 && !layer.area.empty()) {
-      const auto margin = [](int side) { return (kRegionGrowth - 1) / 2 * side + kRegionMargin; };
+      // As far as the processor lets it go.
+      const float growth = polish.temperature > 0 ? 0.15f : 2 * polish.step;
+      const auto margin = [=](int side) { return growth * side + kRegionMargin; };
       const Table table{fit.table, fit.grid,
                         fit.grid.pixels(outline_bounds(before), margin(layer.area.width()),
                                         margin(layer.area.height()))};

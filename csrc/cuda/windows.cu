@@ -17,8 +17,7 @@ __device__ void build_view(const ThreadBlock& block, const FitState& fit, const 
                [&](size_t at) { return scene_at(fit, at, false).over_matte(matte); });
 }
 
-__device__ void measure_error(const ThreadBlock& block, const Table& table, const Level& level,
-                              float scale) {
+__device__ void measure_error(const ThreadBlock& block, const Table& table, const Level& level) {
   const int side = kPatchCells / 2 << level.number;
   block.for_each({0, 0, level.across, level.down}, [&](int x, int y, int) {
     float error = 0;
@@ -32,7 +31,7 @@ __device__ void measure_error(const ThreadBlock& block, const Table& table, cons
       }
       error += dot(sum, sum);
     }
-    level.set_error(x, y, scale * error);
+    level.set_error(x, y, error);
   });
   block.sync();
 }
@@ -44,10 +43,9 @@ struct Pick {
     const Table table{fit.table, fit.grid, fit.grid.whole()};
     build_view(block, fit, table);
     int count = 0;
-    float scale = 1;
-    for (int number = 0; number < fit.level_count; ++number, scale *= kCoarserWorth / 4) {
+    for (int number = 0; number < fit.level_count; ++number) {
       const Level level = fit.levels[number];
-      measure_error(block, table, level, scale);
+      measure_error(block, table, level);
       const Box near = level.near(fit.core, fit.grid);
       const Level::Places places = level.places(fit.random);
       block.for_each({0, 0, places.columns, places.rows}, [&](int column, int row, int i) {

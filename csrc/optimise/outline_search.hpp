@@ -1,4 +1,4 @@
-// Local search for a shape of a built-in basis. Each round tries sixteen mixes of two moves at
+// Local search for a shape of a built-in basis. Each round tries a vector of mixes of two moves at
 // once.
 #pragma once
 
@@ -10,8 +10,8 @@ namespace strokewise {
 // Random numbers for the rounds. Drawing them afresh would take longer than the scores do.
 struct RoundDraws {
   static constexpr int kCount = 64;
-  F16 amounts[kCount][2];  // Of each of the two moves. The first lane is always no move.
-  F16 noise[kCount];       // With it, the best is a sample of the Boltzmann distribution.
+  Wide amounts[kCount][2];  // Of each of the two moves. The first lane is always no move.
+  Wide noise[kCount];       // With it, the best is a sample of the Boltzmann distribution.
 
   RoundDraws() {
     constexpr float kGoldenRatio = 0.618034f;  // Its multiples spread evenly.
@@ -21,16 +21,16 @@ struct RoundDraws {
     };
     Random random(0);
     for (int k = 0; k < kCount; ++k) {
-      float first[F16::kSize] = {}, second[F16::kSize] = {}, gumbel[F16::kSize];
+      float first[Wide::kSize] = {}, second[Wide::kSize] = {}, gumbel[Wide::kSize];
       const float start = random.unit();
-      for (int i = 1; i < F16::kSize; ++i) {
-        first[i] = mostly_short((i - random.unit()) / (F16::kSize - 1));
+      for (int i = 1; i < Wide::kSize; ++i) {
+        first[i] = mostly_short((i - random.unit()) / (Wide::kSize - 1));
         second[i] = mostly_short(std::fmod(start + i * kGoldenRatio, 1.f));
       }
       for (float& value : gumbel) value = -std::log(-std::log(random.between(1e-6f, 0.999999f)));
-      amounts[k][0] = F16::load(first);
-      amounts[k][1] = F16::load(second);
-      noise[k] = F16::load(gumbel);
+      amounts[k][0] = Wide::load(first);
+      amounts[k][1] = Wide::load(second);
+      noise[k] = Wide::load(gumbel);
     }
   }
 };
@@ -41,11 +41,11 @@ template <class Basis>
                                                     const Polish& polish, const Box& allowed,
                                                     Random& random) {
   // A round gains about as much as this many scores of one shape at a time.
-  constexpr int kScoresPerRound = 4;
+  constexpr float kScoresPerRound = Wide::kSize > kLanes ? 4 : 2.8f;
   constexpr float kLastStep = 0.35f;  // As a share of the first, unless it anneals.
   constexpr int kPairs = (Basis::kMoves + 1) / 2, kCount = kParamCount<Basis>;
   static const RoundDraws draws;
-  const int rounds = (polish.trials * Basis::kMoves + kScoresPerRound - 1) / kScoresPerRound;
+  const int rounds = static_cast<int>(std::ceil(polish.trials * Basis::kMoves / kScoresPerRound));
   const bool anneals = polish.temperature > 0;
   const float shrinking = anneals ? 1 : std::pow(kLastStep, 1.f / rounds);
   float step = polish.step;
@@ -60,11 +60,11 @@ template <class Basis>
     pair = pair + 1 == kPairs ? 0 : pair + 1;
     const int draw = random.below(draws.kCount * draws.kCount);
     const auto& [a, b] = draws.amounts[draw % draws.kCount];
-    F16 tried[kCount];
+    Wide tried[kCount];
     for (int i = 0; i < kCount; ++i)
       tried[i] = params[i] + a * (first[i] - params[i]) + b * (second[i] - params[i]);
 
-    F16 gains = map.compare<Basis>(tried);
+    Wide gains = map.compare<Basis>(tried);
     if (anneals) gains += polish.temperature * draws.noise[draw / draws.kCount];
     const int best = place_of_largest(gains);
     Params found = params;

@@ -32,8 +32,9 @@ class Polisher {
     if (shape.own) return polish_variant(painting.scorer(shape), shape, polish, allowed, random);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
       // It may move far, and its best paint changes as it does. The painting's table solves that
-      // for every trial, which is the better use of time unless a map is very quick to read.
-      if constexpr (!kIsItsCorners<Basis>) {
+      // for every trial, which is the better use of time unless a map is very quick to read:
+      // for few corners, with the widest vectors.
+      if constexpr (!kIsItsCorners<Basis> || Wide::kSize == kLanes) {
         const auto climb = [&]<class Table>(const Table& table) {
           SingleSearch<Basis, Table>(table, allowed, shape.params).climb(polish, random);
         };
@@ -61,7 +62,9 @@ class Polisher {
     polish.step = polish.temperature > 0 ? annealing_step(polish, now.gain)
                                          : min(kLongerSteps * polish.step, kLargestStep);
     const Box box = outline_bounds(shape);
-    const float spacing = sqrt(1.f * grid.width * grid.height / (painting.layers.size() + 1));
+    const float commands = painting.layers.size() + 1;
+    const float spacing = max(sqrt(grid.width * grid.height / commands),
+                              std::max(grid.width, grid.height) / commands);
     const float longest = max((box.x1 - box.x0) * grid.scale_x, (box.y1 - box.y0) * grid.scale_y);
     const float share = min(kLargestSize * spacing / longest, 1);
     if (polish.temperature == 0) polish.step *= share;
@@ -100,9 +103,9 @@ class Polisher {
 
     template <class Basis>
     [[gnu::noinline]] Solution score(const float* params, float = 0) const {
-      F16 both[kParamCount<Basis>];
+      Wide both[kParamCount<Basis>];
       for (int i = 0; i < kParamCount<Basis>; ++i)
-        both[i] = start[i] + (params[i] - start[i]) * min(F16::iota(), 1.f);
+        both[i] = start[i] + (params[i] - start[i]) * min(Wide::iota(), 1.f);
       return {map.compare<Basis>(both)[1]};
     }
   };

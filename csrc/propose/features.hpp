@@ -19,7 +19,7 @@ struct CellRows {
   SW_HD CellRows(const Window& window, int j, const Grid& grid) {
     constexpr int kMostRows = 4;  // More would cost time and change little.
     step = std::max(window.cell / kMostRows, 1);
-    first = std::max(window.y + j * window.cell, 0) + step / 2;
+    first = std::max(window.y + j * window.cell, 0) + std::min(step, grid.height) / 2;
     end = std::min(window.y + (j + 1) * window.cell, grid.height);
     per_sample = static_cast<float>(step) / window.cell / window.cell;
   }

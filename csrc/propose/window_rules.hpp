@@ -28,12 +28,18 @@ SW_HD inline int halved(int size) { return (size + 1) / 2; }
 struct Level {
   int number;
   int across, down;  // Its maps also have a border, so that any window lies within them.
+  float scale = 1;   // From the square of a sum of the residual to what a window there is worth.
   float *worth = nullptr, *novelty = nullptr;
 
   static Level finest(const Grid& grid) {
     return {0, halved(halved(grid.width)), halved(halved(grid.height))};
   }
-  Level coarser() const { return {number + 1, halved(across), halved(down)}; }
+  Level coarser(const Grid& grid) const {
+    // A sum has twice the pixels each way, until it spans a thin image.
+    const auto growth = [&](int size) { return clamp(1.f * size / (2 << number), 1, 2); };
+    const float pixels = growth(grid.width) * growth(grid.height);
+    return {number + 1, halved(across), halved(down), scale * kCoarserWorth / pixels};
+  }
   bool is_top() const { return std::max(across, down) <= kWindowPatches / 2; }
 
   SW_HD size_t size() const {
@@ -44,7 +50,8 @@ struct Level {
   }
 
   // Once in each pass.
-  SW_HD void set_error(int x, int y, float error) const {
+  SW_HD void set_error(int x, int y, float squares) const {
+    const float error = scale * squares;
     float& fresh = novelty[at(x, y)];
     fresh += kRecovery * (1 - fresh);
     worth[at(x, y)] = error > kLeastError ? error * fresh : 0;

@@ -10,7 +10,7 @@ namespace strokewise {
 class WindowPicker {
  public:
   explicit WindowPicker(const Grid& grid) {
-    for (Level level = Level::finest(grid);; level = level.coarser()) {
+    for (Level level = Level::finest(grid);; level = level.coarser(grid)) {
       level.worth = maps_.emplace_back(level.size(), 0.f).data();
       level.novelty = maps_.emplace_back(level.size(), 1.f).data();
       levels_.push_back(level);
@@ -69,7 +69,6 @@ class WindowPicker {
   void measure_error(const Table<false>& table) {
     const Grid& grid = table.grid();
     int width = halved(grid.width), height = halved(grid.height);
-    float scale = 1;
     std::vector<MomentVector> next;
     for (Level& level : levels_) {
       const bool finest = &level == &levels_[0];
@@ -87,14 +86,13 @@ class WindowPicker {
           const auto a = pair_sum(2 * x, 2 * y), b = pair_sum(2 * x + 1, 2 * y);
           const auto c = pair_sum(2 * x, 2 * y + 1), d = pair_sum(2 * x + 1, 2 * y + 1);
           const auto squares = (a * a + b * b) + (c * c + d * d);
-          level.set_error(x, y, scale * (squares[0] + squares[1] + squares[2]));
+          level.set_error(x, y, squares[0] + squares[1] + squares[2]);
           next[static_cast<size_t>(y) * level.across + x] = (a + b) + (c + d);
         }
       }
       std::swap(next, pyramid_);
       width = level.across;
       height = level.down;
-      scale *= kCoarserWorth / 4;
     }
   }
 

@@ -1,6 +1,6 @@
 // What one paint would gain at each pixel around a shape, summed down the columns. A polygon's gain
 // is then a sum along its edges. Shapes that are alike read the same few values of each column, so
-// sixteen of them are scored at once, in less time than a table takes for one.
+// a vector of them is scored at once.
 #pragma once
 
 #include "core/image.hpp"
@@ -26,7 +26,7 @@ class GainMap {
                held.y1 < grid.height ? size_.y : INFINITY};
 
     const size_t stride = stride_ = held.height() + kStripRows, across = blocks_across(grid);
-    make_room(sums_, stride * held.width() + kStripRows + 2 * F16::kSize);
+    make_room(sums_, stride * held.width() + kStripRows + kInterpolationSlack);
     make_room(carried_, blocks);
     float* const sums = sums_.data();
     Wide* const carried = carried_.data();
@@ -43,14 +43,15 @@ class GainMap {
     }
   }
 
-  // How much more each of sixteen shapes gains than the first. It is far below zero for those that
-  // leave the map, or are the first turned inside out, and for all others if the first is such.
+  // How much more each of a vector of shapes gains than the first. It is far below zero for those
+  // that leave the map, or are the first turned inside out, and for all others if the first is
+  // such.
   template <class Basis>
-  F16 compare(const F16* params) const {
+  Wide compare(const Wide* params) const {
     auto corners = Basis::polygon(params);
     constexpr int kCorners = std::tuple_size_v<decltype(corners)>;
     Box boxes[kCorners];
-    PointOf<F16> least{INFINITY, INFINITY}, most{-INFINITY, -INFINITY};
+    PointOf<Wide> least{INFINITY, INFINITY}, most{-INFINITY, -INFINITY};
     for (int i = 0; i < kCorners; ++i) {
       auto& [x, y] = corners[i];
       // Neither NaN nor a huge number may become an index.
@@ -61,7 +62,7 @@ class GainMap {
       most = {max(x, most.x), max(y, most.y)};
     }
 
-    F16 gains = 0.f, area = 0.f;
+    Wide gains = 0.f, area = 0.f;
     for (int i = 0, j = kCorners - 1; i < kCorners; j = i++) {
       const Box &a = boxes[j], &b = boxes[i];
       area += (corners[i].x - corners[j].x) * (corners[i].y + corners[j].y);
@@ -71,35 +72,36 @@ class GainMap {
                      {min(a.x0, b.x0), min(a.y0, b.y0), max(a.x1, b.x1), max(a.y1, b.y1)});
     }
     const float sign = std::copysign(1.f, area[0]);
-    F16 faults = below(least.x, limits_.x0) + below(least.y, limits_.y0) +
-                 below(limits_.x1, most.x) + below(limits_.y1, most.y) +
-                 below(sign * area, 2 * kLeastArea);
+    Wide faults = below(least.x, limits_.x0) + below(least.y, limits_.y0) +
+                  below(limits_.x1, most.x) + below(limits_.y1, most.y) +
+                  below(sign * area, 2 * kLeastArea);
     if constexpr (requires { Basis::is_simple(params); }) faults += 1.f - Basis::is_simple(params);
-    return faults[0] > 0 ? 0.f - F16::iota() * kFault : sign * (gains - gains[0]) - faults * kFault;
+    return faults[0] > 0 ? 0.f - Wide::iota() * kFault
+                         : sign * (gains - gains[0]) - faults * kFault;
   }
 
  private:
   static constexpr float kFarthest = 1e6f, kFault = 1e20f;
 
   // The integral of the sums from one point to another. `box` holds them.
-  F16 along(const PointOf<F16>& from, const PointOf<F16>& to, const Box& box) const {
-    const F16 run = to.x - from.x, sign = 1.f - 2.f * below(run, 0.f);
+  Wide along(const PointOf<Wide>& from, const PointOf<Wide>& to, const Box& box) const {
+    const Wide run = to.x - from.x, sign = 1.f - 2.f * below(run, 0.f);
     // Here x is counted from `from`, which keeps a steep edge precise.
-    const F16 low = min(run, 0.f), high = max(run, 0.f);
-    const F16 half_slope = 0.5f * sign * (to.y - from.y) / max(high - low, 1e-6f);
+    const Wide low = min(run, 0.f), high = max(run, 0.f);
+    const Wide half_slope = 0.5f * sign * (to.y - from.y) / max(high - low, 1e-6f);
     const size_t stride = stride_;
 
-    F16 total = 0.f;
+    Wide total = 0.f;
     // Its rows are read in several parts if there are many, and each adds what lies in its own.
     const auto add_columns = [&](int first, int end, float top, float bottom) {
       bottom = clamp(bottom, 0, size_.y);
       const auto add_part = [&](int row, auto above) {
         const float* sums = sums_.data() + first * stride + (kStripRows - 1) + row;
-        const F16 y = from.y - row, reach = min(size_.y - row, kInterpolated);
-        F16 x = first - from.x, before = clamp(x, low, high);
+        const Wide y = from.y - row, reach = min(size_.y - row, kInterpolated);
+        Wide x = first - from.x, before = clamp(x, low, high);
         for (int column = first; column < end; ++column, sums += stride) {
-          const F16 after = clamp(x += 1.f, low, high);
-          const F16 place = clamp(y + half_slope * (before + after), 0.f, reach);
+          const Wide after = clamp(x += 1.f, low, high);
+          const Wide place = clamp(y + half_slope * (before + after), 0.f, reach);
           total += (after - before) * (interpolate(sums, place) - above(sums));
           before = after;
         }
@@ -125,9 +127,9 @@ class GainMap {
     const auto y_at = [&](int x) {
       return from.y + 2.f * half_slope * clamp(x - from.x, low, high);
     };
-    for (F16 before = y_at(first); first < end; first += columns) {
+    for (Wide before = y_at(first); first < end; first += columns) {
       const int last = std::min(first + columns, end);
-      const F16 after = y_at(last);
+      const Wide after = y_at(last);
       add_columns(first, last, smallest(min(before, after)), largest(max(before, after)));
       before = after;
     }

@@ -52,7 +52,7 @@ struct Background {
 
 // Less than this is rounding: it is the error of one pixel that is half a level out.
 constexpr float kLeastGain = kChannels * (0.5f / 255) * (0.5f / 255);
-// The region in which a sweep polishes a shape: how much it is enlarged, and a margin in pixels.
-// More costs time, and a shape seldom moves further.
-constexpr float kRegionGrowth = 1.3f, kRegionMargin = 2;
+// In pixels. The region in which a shape is polished has this, beyond a share of the shape's size.
+constexpr float kRegionMargin = 2;
+
 }  // namespace strokewise

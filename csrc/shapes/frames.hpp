@@ -72,15 +72,15 @@ SW_HD void ellipse_outline(Point centre, float half_width, float half_height, fl
 
 // For the ellipse that has the half axes u and v.
 template <class T>
-Polygon<T, 8> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
-  // The cosines of odd sixteenths of a turn, scaled so that the polygon has the ellipse's area.
-  constexpr float kCos[] = {0.97368f, 0.40331f, -0.40331f, -0.97368f};
-  Polygon<T, 8> corners;
-  for (int i = 0; i < 4; ++i) {
-    const float cos = kCos[i], sin = kCos[i < 2 ? 1 - i : i - 2];
+Polygon<T, 12> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
+  // The cosines of 15, 45 and 75 degrees, scaled so that the polygon has the ellipse's area.
+  constexpr float kCos[] = {0.98846f, 0.72360f, 0.26486f, -0.26486f, -0.72360f, -0.98846f};
+  Polygon<T, 12> corners;
+  for (int i = 0; i < 6; ++i) {
+    const float cos = kCos[i], sin = kCos[i < 3 ? 2 - i : i - 3];
     const T x = cos * u.x + sin * v.x, y = cos * u.y + sin * v.y;
     corners[i] = {centre.x + x, centre.y + y};
-    corners[i + 4] = {centre.x - x, centre.y - y};
+    corners[i + 6] = {centre.x - x, centre.y - y};
   }
   return corners;
 }

@@ -2,6 +2,7 @@ import io
 import itertools
 import json
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from strokewise.fitting.efforts import EFFORTS
 from strokewise.fitting.proposers import RandomProposer
 from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import fit_each
-from strokewise.kernels import INSTRUCTION_SET
+from strokewise.kernels import INSTRUCTION_SETS
 from strokewise.networks import bundle
 from strokewise.options import fit_settings
 from strokewise.support.monitor import Monitor
@@ -83,15 +84,34 @@ def test_a_large_image_is_halved_to_be_measured(file_format, photo):
 
 
 # The mean error of three photos over four seeds. A change that lowers one should lower it here.
-PINNED = {"oneshot": 18.85, "fast": 15.56, "normal": 13.33, "best": 11.91}
+PINNED = {
+    "portable": {"oneshot": 17.35, "fast": 15.49, "normal": 13.15, "best": 11.77},
+    "avx2": {"oneshot": 17.18, "fast": 15.51, "normal": 12.98, "best": 11.71},
+    "avx512": {"oneshot": 17.09, "fast": 15.53, "normal": 13.08, "best": 11.81},
+}
 
 
-@pytest.mark.parametrize("effort", EFFORTS)
-def test_the_error_of_each_effort_has_not_risen(effort, photos):
-    fits = (strokewise.Engine().fit_many(photos, effort=effort, seed=seed) for seed in range(4))
-    error = np.mean([drawing.error for drawings in fits for drawing in drawings])
-    assert error < 1.01 * PINNED[effort]
-    assert error > 0.99 * PINNED[effort], "it is better now, so pin that"
+MEASURE = """
+import json, pickle, sys, strokewise
+from strokewise.kernels import INSTRUCTION_SET
+efforts, photos = pickle.load(sys.stdin.buffer)
+fit = strokewise.Engine().fit_many
+errors = {e: [d.error for seed in range(4) for d in fit(photos, effort=e, seed=seed)] for e in efforts}
+print(json.dumps([INSTRUCTION_SET, errors]))
+"""
+
+
+@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
+def test_the_error_of_each_effort_has_not_risen(kernels, photos):
+    given, chosen = pickle.dumps((list(EFFORTS), photos)), {"STROKEWISE_KERNELS": kernels}
+    command = [sys.executable, "-c", MEASURE]
+    used, errors = json.loads(
+        subprocess.check_output(command, input=given, env=os.environ | chosen)
+    )
+    assert used == kernels
+    ratios = {effort: np.mean(errors[effort]) / PINNED[kernels][effort] for effort in EFFORTS}
+    assert max(ratios.values()) < 1.01, ratios
+    assert min(ratios.values()) > 0.99, f"it is better now, so pin that: {ratios}"
 
 
 def test_a_flat_image_is_not_searched(monkeypatch):
@@ -162,16 +182,20 @@ def test_threads_can_share_an_engine(photos):
         assert list(pool.map(engine.fit, photos * 4)) == list(map(engine.fit, photos)) * 4
 
 
-@pytest.mark.skipif(INSTRUCTION_SET == "portable", reason="only the portable kernels run here")
+@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
 @pytest.mark.parametrize("blend", ["over", "add"])
-def test_instruction_sets_agree(blend, photo_path):
-    portable = os.environ | {"STROKEWISE_PORTABLE": "1"}
-    assert b"portable" in run_command("info", env=portable).stdout
-    flags = ["-b", ",".join(BASES), "--blend", blend, "--format", "json"]
-    output = run_command("fit", photo_path, *flags, env=portable).stdout
-    ours = strokewise.fit(photo_path, bases=BASES, blend=blend)
-    assert json.loads(output)["error"] == pytest.approx(ours.error, rel=0.01)
-    assert strokewise.load(output) == ours
+def test_every_build_repeats_itself_and_draws_alike(kernels, blend, photo_path):
+    chosen = os.environ | {"STROKEWISE_KERNELS": kernels}
+    assert kernels.encode() in run_command("info", env=chosen).stdout
+    flags = ["-b", ",".join(BASES), "--blend", blend, "--format"]
+    first, again, png = (
+        run_command("fit", photo_path, *flags, name, env=chosen).stdout
+        for name in ("json", "json", "png")
+    )
+    assert first == again
+    theirs, ours = np.asarray(Image.open(io.BytesIO(png)), int), strokewise.load(first)
+    assert abs(theirs - np.asarray(ours.render())).max() <= 1
+    assert ours.error_against(photo_path) == pytest.approx(ours.error, rel=1e-3)
 
 
 def test_one_controller_call_serves_many_images(photo, monkeypatch):

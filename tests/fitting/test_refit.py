@@ -140,7 +140,7 @@ def test_an_empty_drawing_stays_empty(blend, image):
 
 @pytest.mark.parametrize("blend", ["over", "add"])
 def test_sparsity_drops_the_least_useful_commands(blend, photo):
-    options = {"count": 300, "effort": "oneshot", "blend": blend}
+    options = {"count": 300, "effort": "oneshot", "blend": blend, "size": "full"}
     whole, some, few = (strokewise.fit(photo, sparsity=s, **options) for s in (0, 1, 4))
     assert len(whole) > len(some) > len(few) > 0
     assert {command.params for command in few} < {command.params for command in whole}

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +9,7 @@ from PIL import Image
 
 import oracle
 from helpers import BASES
+from strokewise import Command, Drawing
 from strokewise.bases.descriptor import BUILT_IN
 from strokewise.fitting.passes import fit_start
 from strokewise.images.target import Target
@@ -15,6 +19,8 @@ from strokewise.options import fit_settings
 WIDTH, HEIGHT = 29, 21
 # Of the squared error on a shape's outline. The oracle knows how a triangle's edges are taken.
 OUTLINE_SLACK = {"triangle": 0, "rectangle": 0.025, "stroke": 0.025, "quad": 0.14}
+# A background and six fitted commands of each basis. The slacks are for these.
+CANVASES = json.loads(Path(__file__).with_name("canvases.json").read_text())
 
 
 def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
@@ -22,9 +28,9 @@ def random_shapes(basis, count, width=WIDTH, height=HEIGHT):
     return np.array([oracle.random_params(basis.kinds, rng, width, height) for _ in range(count)])
 
 
-def new_batch(target):
+def new_batch(target, **options):
     batch = kernels.Batch()
-    start = fit_start(Target(target, target.shape[1::-1]), fit_settings({}))
+    start = fit_start(Target(target, target.shape[1::-1]), fit_settings(options))
     batch.add(target, start._replace(spacing=10))
     return batch
 
@@ -65,9 +71,12 @@ def test_coverage_agrees_with_the_oracle(name):
 def test_scores_agree_with_the_oracle(name, photo):
     basis, target = BUILT_IN[name], np.ascontiguousarray(photo[10:74:2, 40:114:2])
     height, width, _ = target.shape
-    batch = new_batch(target)
-    place_random(batch, basis, 6)
-    canvas = canvas_of(batch, width, height)
+    background, rows = CANVASES[name]
+    start = Drawing.from_commands([Command(name, *row) for row in rows], width, height, background)
+    batch, canvas = new_batch(target, start=start), np.full((height, width, 3), background)
+    for _, params, color, alpha in start:
+        mask = kernels.coverage(basis.number, [params], width, height)[0]
+        canvas = oracle.paint(canvas, mask, color, alpha)
     assert canvas.std(axis=(0, 1)).min() > 5
     shapes = random_shapes(basis, 60, width, height)
     misses = []

@@ -69,8 +69,9 @@ def run_tests(folder, library, *arguments, **environment):
     assert " passed" in result.stdout and " skipped" not in result.stdout
 
 
-def test_the_kernels_work_as_a_library(builds):
-    result = subprocess.run([*fixed_addresses(), builds / "kernels_test"], capture_output=True)
+@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
+def test_the_kernels_work_as_a_library(kernels, builds):
+    result = subprocess.run([*fixed_addresses(), builds / f"test_{kernels}"], capture_output=True)
     assert (result.returncode, result.stderr.decode()) == (0, "")
 
 

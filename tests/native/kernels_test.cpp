@@ -69,6 +69,65 @@ void a_batch_fits_with(int basis) {
   EXPECT(error_of(drawing, target) < 0.6 * before);
 }
 
+// What a paint gains over the exact coverage of a shape, as a map counts it.
+float gain_under(const Shape& shape, const Paint& paint, Painting& painting) {
+  Coverage coverage;
+  painting.rasterizer.cover(shape, painting.grid, coverage);
+  Wide total = 0.f;
+  coverage.for_each_block([&](size_t i, size_t at) {
+    total += coverage.values[i] * painting.top_scene()(at).gain_of(paint);
+  });
+  return sum(total);
+}
+
+// The shapes are taller than a vector can interpolate in, and some leave the image.
+template <class Basis>
+void a_map_compares_shapes_as_coverage_does(int number) {
+  constexpr Grid kLarge{141, 133, 1, 1};
+  std::vector<uint8_t> rgb;
+  for (int i = 0; i < kLarge.width * kLarge.height * kChannels; ++i)
+    rgb.push_back(128 + 100 * std::sin(i / kChannels % kLarge.width / 23.f + i / 9000.f));
+  Painting painting({rgb.data(), kChannels}, kLarge, {}, {{{}, 1}});
+  const Paint paint{{0.3f, 0.2f, 0.4f}, 0.8f};
+  GainMap map;
+  map.build(kLarge.whole(), kLarge, paint, painting.top_scene());
+  Random random(number);
+  double missed = 0, changed = 0;
+  for (int trial = 0; trial < 20; ++trial) {
+    Shape shape{number};
+    const Point centre{random.between(30, 120), random.between(30, 120)};
+    std::ranges::copy(Basis::sample({centre, 45, 25, random.unit()}, random), shape.params.values);
+    Shape moved = shape;
+    Basis::move(moved.params, trial % Basis::kMoves, trial % 2 ? 0.2f : -0.2f);
+    Wide both[kParamCount<Basis>];
+    for (int i = 0; i < kParamCount<Basis>; ++i)
+      both[i] = shape.params[i] + (moved.params[i] - shape.params[i]) * min(Wide::iota(), 1.f);
+    const float change = gain_under(moved, paint, painting) - gain_under(shape, paint, painting);
+    missed += std::abs(map.compare<Basis>(both)[1] - change);
+    changed += std::abs(change);
+  }
+  EXPECT(missed < (kIsItsCorners<Basis> ? 0.005 : 0.05) * changed);
+}
+
+void a_ground_goes_under_the_detail_that_it_hides() {
+  DisplayList drawing = one_triangle(Blend::kOver);
+  const Command ground{{kTriangle, {{-9, -9, 90, 0, 0, 70}}}, {{-0.4f, 0.4f, -0.2f}, 0.6f}};
+  drawing.commands.insert(drawing.commands.begin(), ground);
+  const std::vector<uint8_t> rgb = rgb_of(drawing);
+  Painting painting({rgb.data(), kChannels}, kGrid, {}, {drawing.background});
+  const Entry swapped[] = {{drawing.commands[1], false, 0}, {ground, false, 1}};
+  painting.restore(swapped);
+  Reorderer reorderer;
+  reorderer.begin(painting);
+  FrontToBack().walk(painting, [&](Layer& layer, auto scene_at) {
+    reorderer.consider(painting.layers, &layer - painting.layers.data(), scene_at);
+  });
+  reorderer.apply(painting.layers);
+  painting.repaint();
+  EXPECT(painting.squared_error() < 1e-5 * kPixels);
+  EXPECT(-1 < painting.layers[0].order && painting.layers[0].order < painting.layers[1].order);
+}
+
 void a_refit_finds_the_alpha(Blend blend) {
   DisplayList drawing = one_triangle(blend);
   const std::vector<uint8_t> rgb = rgb_of(drawing);
@@ -92,7 +151,12 @@ void a_sine_is_polished_to_its_period() {
 
 int main() {
   coverage_sums_to_the_area();
-  for (int basis = 0; basis < Bases::kCount; ++basis) a_batch_fits_with(basis);
+  for (int basis = 0; basis < Bases::kCount; ++basis) {
+    a_batch_fits_with(basis);
+    Bases::visit(basis,
+                 [&]<class Basis>(Basis) { a_map_compares_shapes_as_coverage_does<Basis>(basis); });
+  }
+  a_ground_goes_under_the_detail_that_it_hides();
   a_refit_finds_the_alpha(Blend::kOver);
   a_refit_finds_the_alpha(Blend::kAdd);
   a_sine_is_polished_to_its_period();

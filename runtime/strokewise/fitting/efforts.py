@@ -10,13 +10,13 @@ class Effort:
     passes: int
     windows_per_command: float
     placing_trials: int = 0
-    """Scores spent on each of a shape's moves before it is painted."""
+    """Tries of each of a shape's moves before it is painted, or their worth in vectors of tries."""
     placing_pixels: int = 110
     """Pixels for each command while shapes are placed."""
     work_pixels: int = 110
     """Pixels for each command in the last sweeps, where `size` is "auto"."""
     sweep_trials: int = 0
-    """Scores spent on each of them in each sweep."""
+    """The same in each sweep."""
     sweeps: int = 1
     exchanges: int = 0
     """Rounds in which new shapes take the places of the least useful."""
@@ -64,19 +64,19 @@ EFFORTS = {
         work_pixels=1000,
         sweep_trials=5,
         sweeps=4,
-        exchanges=40,
+        exchanges=36,
         annealed_sweeps=3,
-        temperature=0.13,
+        temperature=0.1,
     ),
 }
 
 RAW = Effort("raw", passes=8, windows_per_command=0)
 
 # A budget of bytes leaves few commands, so there is time to search for longer for each.
-_LONGER = replace(EFFORTS["best"], name="normal", exchanges=30, placing_pixels=200, work_pixels=450)
+_LONGER = replace(EFFORTS["best"], name="normal", exchanges=20, placing_pixels=200, work_pixels=450)
 BUDGET_EFFORTS = {
     "normal": _LONGER,
-    "best": replace(EFFORTS["best"], exchanges=200, placing_pixels=300),
+    "best": replace(EFFORTS["best"], exchanges=150, placing_pixels=300),
 }
 BUDGET_COMMANDS = 150  # Past this many, those efforts would take seconds.
 

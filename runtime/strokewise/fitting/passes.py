@@ -22,12 +22,12 @@ EXTRA_PASSES = 8
 # They get as many again for as long as those add this share to their commands.
 WORTHWHILE_GROWTH = 0.05
 # The first step of polishing, as a share of a shape's size. Annealing scales its own.
-PLACING_STEP, SWEEP_STEP, ANNEALING_STEP = 0.26, 0.24, 3.5
+PLACING_STEP, SWEEP_STEP, ANNEALING_STEP = 0.26, 0.24, 4.5
 LAST_STEP = 0.12  # The last sweeps come down to this.
 # The share of the commands that the first exchange may replace. Later ones replace fewer.
 EXCHANGED_SHARE = 0.25
 # The last temperature, as a share of the first.
-COOLING = 0.15
+COOLING = 0.25
 # The most steps that a parameter takes on a lattice in one sweep.
 LATTICE_ROUNDS = 3
 # A window has 16 proposals, but a few of them are empty.
@@ -137,7 +137,7 @@ def run_passes(
     if lattice:
         on_cpu(batch).round_to(lattice, color_step / 255)
         for _ in range(effort.sweeps + 1):
-            batch.sweep(LATTICE_ROUNDS if effort.placing_trials else 0, 0, 0)
+            batch.sweep(LATTICE_ROUNDS, 0, 0)
     fill()  # A sweep drops commands that others have hidden.
 
 

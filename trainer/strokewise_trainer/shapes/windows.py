@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from strokewise.backends.cpu import ONE_THREAD, on_cpu
 from strokewise.backends.protocol import Batch, Propose
 from strokewise.bases.descriptor import Descriptor
-from strokewise.fitting.efforts import EFFORTS
+from strokewise.fitting.efforts import Effort
 from strokewise.fitting.passes import fit_whole
 from strokewise.fitting.proposers import RandomProposer
 from strokewise.fitting.settings import Context, Settings
@@ -29,6 +29,9 @@ FITS = [
     (400, 10, "add", 0.04),
     (400, 10, "over", 0.03),
 ]
+# Unpolished shapes leave the rougher residuals that `raw` meets.
+POLISHED = Effort("polished", passes=6, windows_per_command=0.6, placing_trials=9)
+UNPOLISHED = Effort("unpolished", passes=8, windows_per_command=1)
 UNPOLISHED_SHARE = 0.35
 
 
@@ -66,7 +69,7 @@ def collect_windows(
     fruitless = 0
     while (before := sum(map(len, recorder.features))) < count:
         commands, pixels, blend, _ = FITS[rng.choice(len(FITS), p=[fit[-1] for fit in FITS])]
-        effort = EFFORTS["oneshot" if rng.random() < UNPOLISHED_SHARE else "fast"]
+        effort = UNPOLISHED if rng.random() < UNPOLISHED_SHARE else POLISHED
         effort = dataclasses.replace(effort, placing_pixels=pixels, sweeps=0)
         targets = [random_view(pictures, commands * pixels, rng) for _ in range(IMAGES_AT_ONCE)]
         settings = Settings((recorder,), effort, commands, blend, int(rng.integers(2**63)))
