@@ -69,7 +69,7 @@ def fit_large(target: Target, context: Context) -> DisplayList:
     count = min(settings.count - under, 3 * target.area)  # More could not lower the error.
 
     def total(pixels: int) -> int:
-        """Commands that are placed on fewer pixels than the effort asks for stay the worse for it."""
+        """Commands that are placed on too few pixels stay the worse for it."""
         fitting = round(pixels / settings.effort.placing_pixels) - under
         return count if pixels == target.area else max(1, min(count, fitting))
 
@@ -88,7 +88,7 @@ def fit_large(target: Target, context: Context) -> DisplayList:
         context = context.changed(palette=palette)
     drawing = drawing.after(settings.start)
     orders = np.arange(len(drawing), dtype=float) - under
-    placed, done = _Placed.of(drawing, orders, orders), 0
+    placed, done = _Placed.of(drawing, orders, np.full(len(drawing), np.inf)), 0
 
     for coarser, level, before, after in zip(levels, levels[1:], work, work[1:], strict=False):
         done += before
@@ -116,12 +116,11 @@ def _fit_level(
     if is_last and after > before and len(tiles) > 1:
         first = round(FIRST_SHARE * (after - before))
         shares = dict(zip((t.core for t in tiles), quotas.shared(first, weights), strict=True))
-        brief = context.changed(effort=in_passing(settings.effort, FIRST_SHARE)).part(
-            0, FIRST_SHARE**2
-        )
+        effort, time_share = in_passing(settings.effort, FIRST_SHARE), FIRST_SHARE**2
+        brief = context.changed(effort=effort).part(0, time_share)
         placed = _Round(brief, shares, (before, before + first), after).run(placed, groups)
         weights = quotas.by_gain(tiles, placed.boxes, placed.gains, total)
-        before, context = before + first, context.part(FIRST_SHARE**2, 1)
+        before, context = before + first, context.part(time_share, 1)
     rest = quotas.shared(total - len(placed.orders), weights)
     shares = dict(zip((tile.core for tile in tiles), rest, strict=True))
     return _Round(context, shares, (before, after), after).run(placed, groups)
