@@ -10,6 +10,14 @@
 #define SW_HD
 #endif
 
+// For a hot function: all that it calls is inlined into it, and it is inlined nowhere. With the
+// sanitizers, that would only multiply the time to build.
+#ifdef __SANITIZE_ADDRESS__
+#define SW_HOT
+#else
+#define SW_HOT [[gnu::flatten, gnu::noinline]]
+#endif
+
 namespace strokewise {
 
 constexpr float kPi = 3.14159265358979f;

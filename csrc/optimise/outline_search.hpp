@@ -37,9 +37,8 @@ struct RoundDraws {
 
 // `polish.step` is the longest of the first round.
 template <class Basis>
-[[gnu::flatten, gnu::noinline]] void search_outline(const GainMap& map, Params& params,
-                                                    const Polish& polish, const Box& allowed,
-                                                    Random& random) {
+SW_HOT void search_outline(const GainMap& map, Params& params, const Polish& polish,
+                           const Box& allowed, Random& random) {
   // A round gains about as much as this many scores of one shape at a time.
   constexpr float kScoresPerRound = Wide::kSize > kLanes ? 4 : 2.8f;
   constexpr float kLastStep = 0.35f;  // As a share of the first, unless it anneals.

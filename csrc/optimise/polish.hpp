@@ -32,8 +32,8 @@ class Polisher {
     if (shape.own) return polish_variant(painting.scorer(shape), shape, polish, allowed, random);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
       // It may move far, and its best paint changes as it does. The painting's table solves that
-      // for every trial, which is the better use of time unless a map is very quick to read:
-      // for few corners, with the widest vectors.
+      // for every trial. A map is the better use of time only where it is very quick to read: for
+      // few corners, with the widest vectors.
       if constexpr (!kIsItsCorners<Basis> || Wide::kSize == kLanes) {
         const auto climb = [&]<class Table>(const Table& table) {
           SingleSearch<Basis, Table>(table, allowed, shape.params).climb(polish, random);

@@ -125,7 +125,7 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
   }
 }
 
-[[gnu::flatten]] void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
+SW_HOT void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
   grid_ = grid;
   area_ = area;
   stride_ = (area.width() + kLanes - 1) / kLanes * kSquareBlocks;

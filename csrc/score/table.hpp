@@ -52,7 +52,7 @@ class Table {
   }
 
   template <class Basis>
-  [[gnu::flatten, gnu::noinline]] Solution score(const float* params, float to_beat = 0) const {
+  SW_HOT Solution score(const float* params, float to_beat = 0) const {
     Crossings crossings;
     Reader reader(*this, crossings);
     Basis::outline(params, reader);

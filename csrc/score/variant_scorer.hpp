@@ -22,7 +22,7 @@ class VariantScorer {
   }
 
   template <class Basis>
-  [[gnu::flatten, gnu::noinline]] Solution score(const float* params, float to_beat = 0) const {
+  SW_HOT Solution score(const float* params, float to_beat = 0) const {
     const Rect area = grid_.pixels(variant_->bounds(params));
     if (area.empty() || !variant_->is_mask() || (!basis_.rotates && params[3] != 0)) return {};
     const Variant::View view(*variant_, params, grid_, 1.7f);  // Softer, as columns are skipped.
