@@ -85,9 +85,9 @@ def test_a_large_image_is_halved_to_be_measured(file_format, photo):
 
 # The mean error of three photos over four seeds. A change that lowers one should lower it here.
 PINNED = {
-    "portable": {"oneshot": 17.35, "fast": 15.49, "normal": 13.15, "best": 11.77},
-    "avx2": {"oneshot": 17.18, "fast": 15.51, "normal": 12.98, "best": 11.71},
-    "avx512": {"oneshot": 17.09, "fast": 15.53, "normal": 13.08, "best": 11.81},
+    "portable": {"oneshot": 16.96, "fast": 15.49, "normal": 13.15, "best": 11.77},
+    "avx2": {"oneshot": 16.99, "fast": 15.51, "normal": 12.98, "best": 11.71},
+    "avx512": {"oneshot": 16.83, "fast": 15.53, "normal": 13.08, "best": 11.81},
 }
 
 
@@ -96,7 +96,7 @@ import json, pickle, sys, strokewise
 from strokewise.kernels import INSTRUCTION_SET
 efforts, photos = pickle.load(sys.stdin.buffer)
 fit = strokewise.Engine().fit_many
-errors = {e: [d.error for seed in range(4) for d in fit(photos, effort=e, seed=seed)] for e in efforts}
+errors = {e: [d.error for s in range(4) for d in fit(photos, effort=e, seed=s)] for e in efforts}
 print(json.dumps([INSTRUCTION_SET, errors]))
 """
 

@@ -32,8 +32,8 @@ EFFORTS = {
         passes=3,
         windows_per_command=0.3,
         placing_trials=6,
-        placing_pixels=55,
-        work_pixels=55,
+        placing_pixels=60,
+        work_pixels=60,
     ),
     "fast": Effort(
         "fast",
