@@ -75,7 +75,7 @@ class Polisher {
     const Rect area = grid.pixels(box, margin(box.x1 - box.x0, grid.scale_x),
                                   margin(box.y1 - box.y0, grid.scale_y));
     if (area.empty() || !(now.gain > 0)) return;
-    map_.build(area, grid, now.paint, scene_at);
+    map_.build(area, grid, now, scene_at);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
       if (polish.lattice == 0)
         return search_outline<Basis>(map_, shape.params, polish, allowed, random);

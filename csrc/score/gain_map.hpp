@@ -10,9 +10,13 @@ namespace strokewise {
 
 class GainMap {
  public:
-  // For the pixels of `area`, at least. scene_at takes a block's place in the image.
+  // For the pixels of `area`, at least, and a shape whose solution is `now`. scene_at takes a
+  // block's place in the image.
   template <class SceneAt>
-  void build(const Rect& area, const Grid& grid, const Paint paint, SceneAt scene_at) {
+  void build(const Rect& area, const Grid& grid, const Solution& now, SceneAt scene_at) {
+    const Paint paint = now.paint;
+    // A coarser grid stands in for the finer one, where fewer pixels are partly covered.
+    partial_gain_ = grid.scale_x < 0.99f ? 0 : now.gain;
     const int first_block = area.x0 / kBlockColumns, blocks = blocks_for(area.x1) - first_block;
     const int first_strip = area.y0 / kStripRows, strips = strips_for(area.y1) - first_strip;
     const Rect held{first_block * kBlockColumns, first_strip * kStripRows,
@@ -62,10 +66,12 @@ class GainMap {
       most = {max(x, most.x), max(y, most.y)};
     }
 
-    Wide gains = 0.f, area = 0.f;
+    Wide gains = 0.f, area = 0.f, perimeter = 0.f;
     for (int i = 0, j = kCorners - 1; i < kCorners; j = i++) {
       const Box &a = boxes[j], &b = boxes[i];
-      area += (corners[i].x - corners[j].x) * (corners[i].y + corners[j].y);
+      const Wide across = corners[i].x - corners[j].x, down = corners[i].y - corners[j].y;
+      area += across * (corners[i].y + corners[j].y);
+      perimeter += sqrt(across * across + down * down);
       const auto is_point = [](const Box& box) { return box.x0 == box.x1 && box.y0 == box.y1; };
       if (is_point(a) && is_point(b)) continue;
       gains += along(corners[j], corners[i],
@@ -76,11 +82,17 @@ class GainMap {
                   below(limits_.x1, most.x) + below(limits_.y1, most.y) +
                   below(sign * area, 2 * kLeastArea);
     if constexpr (requires { Basis::is_simple(params); }) faults += 1.f - Basis::is_simple(params);
-    return faults[0] > 0 ? 0.f - Wide::iota() * kFault
-                         : sign * (gains - gains[0]) - faults * kFault;
+    // A partly covered pixel gains more than its share. That counts where shapes are a few pixels
+    // wide. It is taken as a band along the outline, with the first shape's mean gain.
+    const Wide band = kPartialBand * perimeter, whole = max(0.5f * sign * area, kLeastArea);
+    gains = sign * gains +
+            band * whole / (band + whole) * (whole[0] < kSmallArea ? partial_gain_ / whole[0] : 0);
+    return faults[0] > 0 ? 0.f - Wide::iota() * kFault : gains - gains[0] - faults * kFault;
   }
 
  private:
+  // In pixels. A larger shape would only stretch past the image, for the sake of its outline.
+  static constexpr float kPartialBand = 0.25f, kSmallArea = 60;
   static constexpr float kFarthest = 1e6f, kFault = 1e20f;
 
   // The integral of the sums from one point to another. `box` holds them.
@@ -138,6 +150,7 @@ class GainMap {
 
   Point scale_{}, origin_{}, size_{};
   Box limits_{};
+  float partial_gain_ = 0;
   size_t stride_ = 0;
   Buffer<float> sums_;  // Each column starts with a strip of zeros.
   Buffer<Wide> carried_;

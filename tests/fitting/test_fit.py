@@ -85,9 +85,9 @@ def test_a_large_image_is_halved_to_be_measured(file_format, photo):
 
 # The mean error of three photos over four seeds. A change that lowers one should lower it here.
 PINNED = {
-    "portable": {"oneshot": 16.96, "fast": 15.49, "normal": 13.15, "best": 11.77},
-    "avx2": {"oneshot": 16.99, "fast": 15.51, "normal": 12.98, "best": 11.71},
-    "avx512": {"oneshot": 16.83, "fast": 15.53, "normal": 13.08, "best": 11.81},
+    "portable": {"oneshot": 16.96, "fast": 15.49, "normal": 13.11, "best": 11.86},
+    "avx2": {"oneshot": 16.99, "fast": 15.5, "normal": 12.93, "best": 11.71},
+    "avx512": {"oneshot": 16.84, "fast": 15.47, "normal": 13.08, "best": 11.82},
 }
 
 

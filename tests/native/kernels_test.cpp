@@ -90,7 +90,7 @@ void a_map_compares_shapes_as_coverage_does(int number) {
   Painting painting({rgb.data(), kChannels}, kLarge, {}, {{{}, 1}});
   const Paint paint{{0.3f, 0.2f, 0.4f}, 0.8f};
   GainMap map;
-  map.build(kLarge.whole(), kLarge, paint, painting.top_scene());
+  map.build(kLarge.whole(), kLarge, {0, paint}, painting.top_scene());
   Random random(number);
   double missed = 0, changed = 0;
   for (int trial = 0; trial < 20; ++trial) {
