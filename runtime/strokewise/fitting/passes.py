@@ -17,6 +17,8 @@ from strokewise.images.target import Target
 # Early passes place few shapes, because each of those changes the residual a lot.
 QUOTA_GROWTH = 1.7
 LEAST_WINDOWS = 3  # So that even one new command has a choice of places.
+# Few proposals suit a palette, and poor commands would drag a picked one after them.
+PALETTE_WINDOWS = 2
 # For images that are still short of commands, because their proposals ran out.
 EXTRA_PASSES = 8
 # They get as many again for as long as those add this share to their commands.
@@ -87,9 +89,10 @@ def run_passes(
     passes = min(effort.passes, max(0, *(total - existing for existing, total in quotas)))
     steps = passes + effort.exchanges * (effort.annealed_sweeps + 2) + effort.sweeps + 1
     taken = itertools.count(1)
+    windows = effort.windows_per_command * (PALETTE_WINDOWS if settings.palette else 1)
 
     def place(totals: list[int]) -> bool:
-        if not batch.pick_windows(totals, effort.windows_per_command, LEAST_WINDOWS):
+        if not batch.pick_windows(totals, windows, LEAST_WINDOWS):
             return False
         run_controller = context.backend.proposing(batch)
         for proposer in settings.proposers:
