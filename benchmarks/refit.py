@@ -98,7 +98,9 @@ def sparsity_rows():
         return np.mean([d.error_against(im) for d, im in zip(drawings, images, strict=True)])
 
     for blend in ("over", "add"):
-        fit = partial(ENGINE.fit_many, images, count=500, effort="oneshot", blend=blend)
+        fit = partial(
+            ENGINE.fit_many, images, count=500, effort="oneshot", size="full", blend=blend
+        )
         whole = list(fit())
         for sparsity in SPARSITIES:
             thinned = list(fit(sparsity=sparsity))
