@@ -4,7 +4,7 @@
 
 #include "core/buffer.hpp"
 #include "core/grid.hpp"
-#include "core/simd.hpp"
+#include "core/simd_memory.hpp"
 
 namespace strokewise {
 
