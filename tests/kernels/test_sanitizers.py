@@ -11,10 +11,12 @@ import pytest
 
 from helpers import ROOT
 from strokewise.backends import cuda
-from strokewise.kernels import INSTRUCTION_SETS
+from strokewise.kernels import INSTRUCTION_SET
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
 BUILD = ROOT / "build" / "sanitizers"
+# Each takes a minute to build. STROKEWISE_KERNELS chooses another.
+SANITIZED = sorted({"portable", INSTRUCTION_SET})
 
 
 def cmake(*arguments, **environment):
@@ -32,7 +34,8 @@ def configure(folder, *settings, **environment):
 @pytest.fixture(scope="module")
 def builds():
     configure(BUILD, "-DSTROKEWISE_TEST_BUILDS=ON")
-    cmake("--build", BUILD, "--parallel", str(os.cpu_count()))
+    targets = ["address", "thread", *(f"{kind}_{n}" for n in SANITIZED for kind in ("", "test"))]
+    cmake("--build", BUILD, "--parallel", str(os.cpu_count()), "--target", *targets)
     return BUILD
 
 
@@ -69,13 +72,13 @@ def run_tests(folder, library, *arguments, **environment):
     assert " passed" in result.stdout and " skipped" not in result.stdout
 
 
-@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
+@pytest.mark.parametrize("kernels", SANITIZED)
 def test_the_kernels_work_as_a_library(kernels, builds):
     result = subprocess.run([*fixed_addresses(), builds / f"test_{kernels}"], capture_output=True)
     assert (result.returncode, result.stderr.decode()) == (0, "")
 
 
-@pytest.mark.parametrize("kernels", INSTRUCTION_SETS)
+@pytest.mark.parametrize("kernels", SANITIZED)
 def test_fuzzing_finds_no_bad_access_undefined_behaviour_or_leak(kernels, builds):
     files = "tests/test_fuzz.py", "tests/native/leaks.py"
     run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_KERNELS=kernels)
