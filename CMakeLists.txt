@@ -62,7 +62,7 @@ if(NVCC_BANNER MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
   set_target_properties(_cuda PROPERTIES CUDA_STANDARD 20)
   target_compile_options(
     _cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;--Werror=cross-execution-space-call>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call>")
   # The static runtime looks for the driver only when it is called, so the module loads without one.
   target_link_libraries(_cuda PRIVATE CUDA::cudart_static)
 endif()

@@ -63,6 +63,19 @@ inline Grid make_grid(py::ssize_t width, py::ssize_t height, double drawing_widt
           static_cast<float>(width / drawing_width), static_cast<float>(height / drawing_height)};
 }
 
+// From [height, width, bytes], or [count, height, width, bytes].
+inline Stack to_stack(const Array<uint8_t>& images, const char* name) {
+  const bool is_stack = images.ndim() == 4;
+  const py::ssize_t* shape = images.shape() + is_stack;
+  if (images.ndim() != 3 + is_stack || shape[2] < kChannels || shape[2] > kMostBytes)
+    throw py::value_error(std::string(name) + " has the wrong shape");
+  const Grid grid = make_grid(shape[1], shape[0], 1, 1);
+  return {{images.data(), static_cast<int>(shape[2])},
+          is_stack ? static_cast<size_t>(images.shape(0)) : 1,
+          grid.width,
+          grid.height};
+}
+
 void bind_user_bases(py::module_& module);
 void bind_batch(py::module_& module);
 void bind_signals(py::module_& module);

@@ -6,10 +6,17 @@
 namespace strokewise {
 namespace {
 
-void add_image(Batch& batch, const Array<uint8_t>& target, const py::object& start) {
-  const Pixels pixels = to_pixels(target, "target");
-  FitStart converted = to_start(start, target.shape(1), target.shape(0));
-  without_gil([&] { batch.add(pixels, std::move(converted)); });
+void add_images(Batch& batch, const Array<uint8_t>& targets, const py::object& start) {
+  const Stack stack = to_stack(targets, "target");
+  const FitStart converted = to_start(start, stack.width, stack.height);
+  without_gil([&] {
+    for (size_t i = 0; i < stack.count; ++i) batch.add(stack[i], converted);
+  });
+}
+
+py::tuple saved(const Batch& batch, const std::vector<std::array<double, 3>>& precisions,
+                const std::vector<BasisHandle>& bases) {
+  return saved_arrays(without_gil([&] { return batch.saved(to_precisions(batch, precisions)); }), bases);
 }
 
 template <class Read>
@@ -105,7 +112,8 @@ void bind_batch(py::module_& module) {
       .def("sample", sample_params);
   bind_steps<Batch>(module)
       .def(py::init())
-      .def("add", add_image, py::keep_alive<1, 3>())
+      .def("add", add_images, py::keep_alive<1, 3>())
+.def("saved", saved)
       .def("round_to", &Batch::round_to, WithoutGil())
       .def("features", features)
       .def("moments", moments)

@@ -56,6 +56,7 @@ inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHan
   const auto levels = [](const float (&color)[kChannels]) {
     return Levels{to_level(color[0]), to_level(color[1]), to_level(color[2])};
   };
+  GeometryColumns geometry(bases);
   std::vector<Command> commands;
   std::vector<double> orders, gains;
   double order = 0;
@@ -63,6 +64,7 @@ inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHan
     order = std::isnan(entry.order) ? order + 1e-6 : entry.order;
     if (entry.frozen) continue;
     commands.push_back(entry.command);
+    geometry.add(entry.command.shape, entry.command.shape.params.values);
     orders.push_back(order);
     gains.push_back(entry.gain);
   }
@@ -70,14 +72,25 @@ inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHan
   for (const Color& color : result.palette) palette.push_back(levels(color.channel));
   const auto background =
       result.background.alpha > 0 ? std::optional(levels(result.background.color)) : std::nullopt;
-  return py::make_tuple(geometry_arrays(commands, bases), paint_arrays(commands, result.blend),
+  return py::make_tuple(geometry.arrays(), paint_arrays(commands, result.blend),
                         to_array(orders), to_array(gains), background, palette);
 }
 
+// One value may stand for all the images.
+template <class Batch, class T>
+std::vector<T> checked(const Batch& batch, std::vector<T> values) {
+  if (values.size() == 1) values.resize(batch.size(), T(values[0]));
+  require(values.size() == batch.size(), "each image needs one value");
+  return values;
+}
+
+// Each is the fields of a Precision.
 template <class Batch>
-const Counts& checked(const Batch& batch, const Counts& counts) {
-  require(counts.size() == batch.size(), "each image needs one value");
-  return counts;
+std::vector<Precision> to_precisions(const Batch& batch,
+                                     const std::vector<std::array<double, 3>>& given) {
+  std::vector<Precision> precisions;
+  for (const auto& each : checked(batch, given)) precisions.push_back(std::bit_cast<Precision>(each));
+  return precisions;
 }
 
 template <class Batch>
@@ -108,7 +121,7 @@ py::class_<Batch> bind_steps(py::module_& module) {
   };
   return py::class_<Batch>(module, "Batch", py::module_local())
       .def("clear", &Batch::clear, WithoutGil())
-      .def("count", &Batch::count)
+      .def("counts", [](Batch& batch) { return to_array(without_gil([&] { return batch.counts(); })); })
       .def("resize", &Batch::resize, WithoutGil())
       .def("interleave", interleave, WithoutGil())
       .def("pick_windows", strokewise::pick_windows<Batch>, WithoutGil())

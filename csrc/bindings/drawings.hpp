@@ -5,7 +5,7 @@
 
 #include "bindings/arrays.hpp"
 #include "refit/rules.hpp"
-#include "shapes/command.hpp"
+#include "shapes/saved.hpp"
 #include "shapes/user_basis.hpp"
 
 namespace strokewise {
@@ -19,6 +19,10 @@ using GeometryArrays = std::tuple<std::vector<BasisHandle>, Array<int32_t>, Arra
 // With colours and alphas, the background, whether the blend is `add`, the width and the height.
 using DrawingArrays = std::tuple<GeometryArrays, Array<float>, Array<float>, std::optional<Levels>,
                                  bool, double, double>;
+// Several, with their commands end to end: then their counts, RGBA backgrounds, blend and sizes.
+using DrawingsArrays = std::tuple<GeometryArrays, Array<float>, Array<float>, Array<int64_t>,
+                                  Array<uint8_t>, bool, Array<double>>;
+using AnyDrawings = std::variant<DrawingArrays, DrawingsArrays>;
 
 // Any shape of that basis.
 inline Shape to_basis(const BasisHandle& handle) {
@@ -48,30 +52,58 @@ inline std::vector<Shape> to_shapes(const GeometryArrays& geometry) {
   return shapes;
 }
 
-// The level of a command's colour that the kernels hold as zero.
-inline float zero_level(Blend blend) { return blend == Blend::kAdd ? 128 : 255 * kHalf; }
-
-inline Paint to_paint(const float* levels, float alpha, Blend blend = Blend::kOver) {
-  Paint paint{{}, alpha};
-  for (int c = 0; c < kChannels; ++c) paint.color[c] = (levels[c] - zero_level(blend)) / 255;
-  return paint;
+template <class Arrays>
+std::vector<Command> to_commands(const Arrays& arrays, Blend blend) {
+  const std::vector<Shape> shapes = to_shapes(std::get<0>(arrays));
+  const Array<float>&colors = std::get<1>(arrays), &alphas = std::get<2>(arrays);
+  require_shape(colors, {std::ssize(shapes), kChannels}, "colors");
+  require_shape(alphas, {std::ssize(shapes)}, "alphas");
+  std::vector<Command> commands;
+  commands.reserve(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i)
+    commands.push_back({shapes[i], to_paint(colors.data() + i * kChannels, alphas.data()[i], blend)});
+  return commands;
 }
 
 // On a raster of that size.
 inline DisplayList to_drawing(const DrawingArrays& arrays, py::ssize_t across, py::ssize_t down) {
   const auto& [geometry, colors, alphas, background, adds, width, height] = arrays;
-  const std::vector<Shape> shapes = to_shapes(geometry);
-  require_shape(colors, {std::ssize(shapes), kChannels}, "colors");
-  require_shape(alphas, {std::ssize(shapes)}, "alphas");
-  const Paint under = background ? to_paint(background->data(), 1) : Paint{};
   const Blend blend = adds ? Blend::kAdd : Blend::kOver;
-  DisplayList drawing{{}, under, blend, make_grid(across, down, width, height)};
-  drawing.commands.reserve(shapes.size());
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    const Paint paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], drawing.blend);
-    drawing.commands.push_back({shapes[i], paint});
+  return {to_commands(arrays, blend), background ? to_paint(background->data(), 1) : Paint{}, blend,
+          make_grid(across, down, width, height)};
+}
+
+// One for each image of a stack.
+inline std::vector<DisplayList> to_drawings(const AnyDrawings& given, const Stack& stack) {
+  std::vector<DisplayList> drawings;
+  if (given.index() == 0) {
+    require(stack.count == 1, "each image needs one drawing");
+    drawings.push_back(to_drawing(std::get<0>(given), stack.width, stack.height));
+    return drawings;
   }
-  return drawing;
+  const auto& [geometry, colors, alphas, counts, backgrounds, adds, sizes] = std::get<1>(given);
+  const py::ssize_t count = stack.count;
+  require_shape(counts, {count}, "counts");
+  require_shape(backgrounds, {count, kChannels + 1}, "backgrounds");
+  require_shape(sizes, {count, 2}, "sizes");
+  const Blend blend = adds ? Blend::kAdd : Blend::kOver;
+  const std::vector<Command> commands = to_commands(std::get<1>(given), blend);
+  auto next = commands.begin();
+  for (py::ssize_t i = 0; i < count; next += counts.at(i++)) {
+    require(counts.at(i) >= 0 && counts.at(i) <= commands.end() - next, "a count is out of range");
+    drawings.push_back({{next, next + counts.at(i)},
+                        backgrounds.at(i, kAlphaByte) ? to_paint(backgrounds.data(i), 1) : Paint{},
+                        blend,
+                        make_grid(stack.width, stack.height, sizes.at(i, 0), sizes.at(i, 1))});
+  }
+  require(next == commands.end(), "a count is out of range");
+  return drawings;
+}
+
+inline py::ssize_t command_count(std::span<const DisplayList> drawings) {
+  py::ssize_t count = 0;
+  for (const DisplayList& drawing : drawings) count += drawing.commands.size();
+  return count;
 }
 
 template <class T>
@@ -86,31 +118,79 @@ inline py::tuple paint_arrays(std::span<const Command> commands, Blend blend) {
   Array<float> colors({std::ssize(commands), py::ssize_t{kChannels}}), alphas(commands.size());
   float *color = colors.mutable_data(), *alpha = alphas.mutable_data();
   for (const Command& command : commands) {
-    for (const float value : command.paint.color) *color++ = 255 * value + zero_level(blend);
+    color = std::ranges::copy(levels_of(command.paint, blend).channel, color).out;
     *alpha++ = command.paint.alpha;
   }
   return py::make_tuple(colors, alphas);
 }
 
-// Without the set of bases, which the caller has.
-inline py::tuple geometry_arrays(std::span<const Command> commands,
-                                 std::span<const BasisHandle> bases) {
-  std::vector<int32_t> indices, variants, offsets{0};
-  std::vector<double> numbers;
-  for (const Command& command : commands) {
-    const Shape& shape = command.shape;
-    const auto place = std::ranges::find_if(bases, [&](const BasisHandle& handle) {
-      const Shape basis = to_basis(handle);
+// The same for several drawings, end to end, and which of their commands are kept.
+inline py::tuple refitted_arrays(std::span<const DisplayList> drawings,
+                                 const std::vector<bool>& kept) {
+  std::vector<Command> commands;
+  for (const DisplayList& each : drawings)
+    commands.insert(commands.end(), each.commands.begin(), each.commands.end());
+  const Blend blend = drawings.empty() ? Blend::kOver : drawings[0].blend;
+  return py::make_tuple(paint_arrays(commands, blend), to_array(kept));
+}
+
+inline py::tuple paint_arrays(std::span<const SavedPaint> paints) {
+  Array<uint8_t> colors({std::ssize(paints), py::ssize_t{kChannels}});
+  Array<double> alphas(paints.size());
+  for (size_t k = 0; k < paints.size(); ++k) {
+    std::ranges::copy(paints[k].color, colors.mutable_data() + k * kChannels);
+    alphas.mutable_data()[k] = paints[k].alpha;
+  }
+  return py::make_tuple(colors, alphas);
+}
+
+// The columns of a Geometry, without the set of bases, which the caller has.
+class GeometryColumns {
+ public:
+  explicit GeometryColumns(std::span<const BasisHandle> bases) {
+    std::ranges::transform(bases, std::back_inserter(bases_), to_basis);
+  }
+
+  template <class Number>
+  void add(const Shape& shape, const Number* numbers) {
+    const auto place = std::ranges::find_if(bases_, [&](const Shape& basis) {
       return basis.basis == shape.basis && basis.own == shape.own;
     });
-    require(place != bases.end(), "a command's basis is not in the set");
-    indices.push_back(place - bases.begin());
-    variants.push_back(shape.variant);
-    numbers.insert(numbers.end(), shape.params.values, shape.params.values + param_count(shape));
-    offsets.push_back(numbers.size());
+    require(place != bases_.end(), "a command's basis is not in the set");
+    indices_.push_back(place - bases_.begin());
+    variants_.push_back(shape.variant);
+    numbers_.insert(numbers_.end(), numbers, numbers + param_count(shape));
+    offsets_.push_back(numbers_.size());
   }
-  return py::make_tuple(to_array(indices), to_array(variants), to_array(offsets),
-                        to_array(numbers));
+
+  py::tuple arrays() const {
+    return py::make_tuple(to_array(indices_), to_array(variants_), to_array(offsets_),
+                          to_array(numbers_));
+  }
+
+ private:
+  std::vector<Shape> bases_;
+  std::vector<int32_t> indices_, variants_, offsets_{0};
+  std::vector<double> numbers_;
+};
+
+// The geometry, the paints, the counts, the RGBA backgrounds and the blend.
+inline py::tuple saved_arrays(const SavedDrawings& drawings, std::span<const BasisHandle> bases) {
+  GeometryColumns geometry(bases);
+  std::vector<SavedPaint> paints;
+  without_gil([&] {
+    for (const SavedCommand& command : drawings.commands) {
+      geometry.add({command.basis}, command.numbers);
+      paints.push_back(command.paint);
+    }
+  });
+  Array<uint8_t> backgrounds({std::ssize(drawings.counts), py::ssize_t{kChannels + 1}});
+  uint8_t* next = backgrounds.mutable_data();
+  for (const SavedPaint& paint : drawings.backgrounds) {
+    next = std::ranges::copy(paint.color, next).out;
+    *next++ = paint.alpha > 0 ? 255 : 0;
+  }
+  return py::make_tuple(geometry.arrays(), paint_arrays(paints), to_array(drawings.counts), backgrounds, drawings.blend == Blend::kAdd ? "add" : "over");
 }
 
 // `check` is called with the GIL, at most 20 times a second. It may raise to stop the work.

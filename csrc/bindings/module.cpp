@@ -3,7 +3,6 @@
 #include "core/opacity.hpp"
 #include "propose/features.hpp"
 #include "refit/refit.hpp"
-#include "shapes/rounding.hpp"
 
 namespace strokewise {
 namespace {
@@ -60,25 +59,46 @@ Array<double> rounded_numbers(const GeometryArrays& geometry, double per_unit, d
   return out;
 }
 
+py::tuple rounded_paints(const Array<float>& colors, const Array<double>& alphas, bool adds,
+                         double per_alpha) {
+  require_shape(colors, {alphas.size(), kChannels}, "colors");
+  std::vector<SavedPaint> paints;
+  for (py::ssize_t k = 0; k < alphas.size(); ++k) {
+    paints.push_back(saved_paint(load<Channels<float>>(colors.data() + k * kChannels), alphas.data()[k],
+                                 adds ? Blend::kAdd : Blend::kOver, per_alpha));
+  }
+  return paint_arrays(paints);
+}
+
 Array<float> shape_bounds(const GeometryArrays& geometry) {
   std::vector<Box> boxes;
   for (const Shape& shape : to_shapes(geometry)) boxes.push_back(bounds(shape));
   return Array<float>({std::ssize(boxes), py::ssize_t{4}}, reinterpret_cast<float*>(boxes.data()));
 }
 
-Array<uint8_t> shrink_image(const Array<uint8_t>& image, int width, int height) {
-  const Pixels pixels = to_pixels(image, "image");
-  const Grid grid = make_grid(width, height, image.shape(1), image.shape(0));
-  Array<uint8_t> out({grid.height, grid.width, pixels.bytes});
-  uint8_t* to = out.mutable_data();
-  without_gil([&] { shrink(pixels, image.shape(1), image.shape(0), to, width, height); });
+Array<uint8_t> shrink_images(const Array<uint8_t>& images, int width, int height) {
+  const Stack stack = to_stack(images, "image");
+  make_grid(width, height, stack.width, stack.height);
+  std::vector<py::ssize_t> shape(images.shape(), images.shape() + images.ndim());
+  shape.end()[-3] = height;
+  shape.end()[-2] = width;
+  Array<uint8_t> out(shape);
+  without_gil([&, to = out.mutable_data()]() mutable {
+    for (size_t i = 0; i < stack.count; ++i, to += size_t{1} * width * height * stack.first.bytes)
+      shrink(stack[i], stack.width, stack.height, to, width, height);
+  });
   return out;
 }
 
-bool shows_transparency(const Array<uint8_t>& alpha) {
-  require_shape(alpha, {-1, -1}, "alpha");
-  return without_gil(
-      [&] { return has_transparency(alpha.data(), alpha.shape(1), alpha.shape(0)); });
+Array<bool> shows_transparency(const Array<uint8_t>& alphas) {
+  require_shape(alphas, {-1, -1, -1}, "alphas");
+  const py::ssize_t count = alphas.shape(0), height = alphas.shape(1), width = alphas.shape(2);
+  Array<bool> out(count);
+  without_gil([&, to = out.mutable_data()] {
+    for (py::ssize_t i = 0; i < count; ++i)
+      to[i] = has_transparency(alphas.data() + i * width * height, width, height);
+  });
+  return out;
 }
 
 double image_error(const Array<uint8_t>& picture, const Array<uint8_t>& target, bool weighted) {
@@ -97,22 +117,59 @@ void render_part(const DrawingArrays& arrays, py::array_t<uint8_t, py::array::c_
   without_gil([&] { render(drawing, part, part_count, to); });
 }
 
+// Each drawing on one thread. Without an alpha, `out` has only RGB.
+void render_stack(const AnyDrawings& arrays, py::array_t<uint8_t, py::array::c_style> out) {
+  const Stack stack = to_stack(out, "out");
+  require(stack.first.bytes <= kChannels + 1, "out has the wrong shape");
+  const std::vector<DisplayList> drawings = to_drawings(arrays, stack);
+  without_gil([&, to = out.mutable_data()]() mutable {
+    Buffer<uint32_t> picture(stack.area());
+    for (const DisplayList& drawing : drawings) {
+      render(drawing, 0, 1, picture.data());
+      if (stack.first.bytes > kChannels) {
+        to = std::copy_n(reinterpret_cast<uint8_t*>(picture.data()), 4 * picture.size(), to);
+      } else {
+        for (const uint32_t& pixel : picture) memcpy(std::exchange(to, to + kChannels), &pixel, kChannels);
+      }
+    }
+  });
+}
+
+Array<double> stack_errors(const AnyDrawings& arrays, const Array<uint8_t>& targets, bool weighted) {
+  const Stack stack = to_stack(targets, "target");
+  const std::vector<DisplayList> drawings = to_drawings(arrays, stack);
+  Array<double> errors(stack.count);
+  without_gil([&, to = errors.mutable_data()] {
+    Buffer<uint32_t> picture(stack.area());
+    for (size_t i = 0; i < stack.count; ++i) {
+      render(drawings[i], 0, 1, picture.data());
+      to[i] = squared_error(reinterpret_cast<uint8_t*>(picture.data()), stack[i], stack.area(), weighted) / (2. * 255);
+    }
+  });
+  return errors;
+}
+
 Array<double> errors_so_far(const DrawingArrays& arrays, const Array<uint8_t>& target) {
   const Pixels pixels = to_pixels(target, "target");
   const DisplayList drawing = to_drawing(arrays, target.shape(1), target.shape(0));
   return to_array(without_gil([&] { return running_errors(drawing, pixels); }));
 }
 
-py::tuple refit_part(const DrawingArrays& arrays, const Array<bool>& frozen,
-                     const Array<uint8_t>& target, std::optional<double> error_per_command,
+py::tuple refit_part(const AnyDrawings& arrays, const Array<bool>& frozen,
+                     const Array<uint8_t>& targets, std::optional<double> error_per_command,
                      bool colors, float sparsity, float alpha, const py::function& check) {
-  const Pixels pixels = to_pixels(target, "target");
-  DisplayList drawing = to_drawing(arrays, target.shape(1), target.shape(0));
-  require_shape(frozen, {std::ssize(drawing.commands)}, "frozen");
+  const Stack stack = to_stack(targets, "target");
+  std::vector<DisplayList> drawings = to_drawings(arrays, stack);
+  require_shape(frozen, {command_count(drawings)}, "frozen");
   const RefitGoal goal = to_goal(colors, sparsity, alpha, error_per_command, check);
-  const auto refit = drawing.blend == Blend::kAdd ? refit_add : refit_over;
-  const auto kept = without_gil([&] { return refit(drawing, frozen.data(), pixels, goal); });
-  return py::make_tuple(paint_arrays(drawing.commands, drawing.blend), to_array(kept));
+  std::vector<bool> kept;
+  without_gil([&] {
+    for (size_t i = 0; i < stack.count; ++i) {
+      const auto refit = drawings[i].blend == Blend::kAdd ? refit_add : refit_over;
+      std::ranges::copy(refit(drawings[i], frozen.data() + kept.size(), stack[i], goal), std::back_inserter(kept));
+    }
+  });
+  return refitted_arrays(drawings, kept);
 }
 
 }  // namespace
@@ -127,11 +184,14 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.attr("MOST_COLORS") = kMostColors;
   module.def("instruction_sets", instruction_sets);
   module.def("bases", list_bases);
-  module.def("shrink", shrink_image);
+  module.def("shrink", shrink_images);
   module.def("has_transparency", shows_transparency);
   module.def("squared_error", image_error);
   module.def("path", path_numbers);
   module.def("rounded", rounded_numbers);
+  module.def("rounded_paints", rounded_paints);
+  module.def("squared_errors", stack_errors);
+  module.def("render_stack", render_stack, "drawings"_a, "out"_a.noconvert());
   module.def("bounds", shape_bounds);
   module.def("running_errors", errors_so_far);
   module.def("refit", refit_part);

@@ -32,9 +32,9 @@ struct Turn {
       : cos(std::cos(degrees * (kPi / 180))), sin(std::sin(degrees * (kPi / 180))) {}
 };
 
-// The cosines and sines of a vector of angles, to four decimals.
+// The cosines and sines of an angle, or a vector of them, to four decimals.
 template <class T>
-PointOf<T> direction(const T& degrees) {
+SW_HD PointOf<T> direction(const T& degrees) {
   const T turns = degrees * (1.f / 360), a = (turns - truncate(turns)) * (kPi / 2), s = a * a;
   // The series converge quickly for a quarter of the angle, which is then doubled twice.
   PointOf<T> d{1.f, 1.f};

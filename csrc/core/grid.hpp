@@ -73,4 +73,15 @@ struct Pixels {
   SW_HD const uint8_t* at(size_t pixel) const { return data + pixel * bytes; }
 };
 
+// Images of one size, one after another.
+struct Stack {
+  Pixels first;
+  size_t count;
+  int width, height;
+
+  SW_HD size_t area() const { return static_cast<size_t>(width) * height; }
+  SW_HD size_t nbytes() const { return count * area() * first.bytes; }
+  SW_HD Pixels operator[](size_t image) const { return {first.at(image * area()), first.bytes}; }
+};
+
 }  // namespace strokewise

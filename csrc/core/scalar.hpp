@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstring>
 
 #ifdef __CUDACC__
@@ -11,8 +12,8 @@
 #endif
 
 // For a hot function: all that it calls is inlined into it, and it is inlined nowhere. With the
-// sanitizers, that would only multiply the time to build.
-#ifdef __SANITIZE_ADDRESS__
+// sanitizers, that would only multiply the time to build, and nvcc inlines by itself.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__CUDACC__)
 #define SW_HOT
 #else
 #define SW_HOT [[gnu::flatten, gnu::noinline]]
@@ -29,11 +30,14 @@ SW_HD inline float min(float a, float b) { return a < b ? a : b; }
 SW_HD inline float max(float a, float b) { return a > b ? a : b; }
 SW_HD inline float clamp(float value, float low, float high) { return min(max(value, low), high); }
 SW_HD inline float sum(float value) { return value; }
+SW_HD inline float truncate(float value) { return std::trunc(value); }
+template <std::floating_point T>
+SW_HD T below(T a, std::type_identity_t<T> b) { return a < b; }
 using std::sqrt;
 
 // For a float or a vector.
 template <class T>
-SW_HD inline T load(const float* from) {
+SW_HD inline T load(const void* from) {
   T value;
   memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;

@@ -7,79 +7,68 @@
 
 namespace strokewise::gpu {
 
-constexpr int kBinSide = 32;  // Eight pixels for each thread of a block.
-
 struct Binned {
-  Grid grid;
-  const Command* commands;
-  const Rect* areas;
+  const Layer* layers;
   const int* starts;  // Where each tile's list starts, and then where the last ends.
-  const int* lists;
+  const int* lists;   // With none, every tile looks at all `count` layers.
+  int count;
 
-  SW_HD int across() const { return (grid.width + kBinSide - 1) / kBinSide; }
-  SW_HD size_t count() const {
-    return static_cast<size_t>(across()) * ((grid.height + kBinSide - 1) / kBinSide);
-  }
-  SW_HD Rect tile(size_t number) const {
-    const int x = static_cast<int>(number % across()) * kBinSide,
-              y = static_cast<int>(number / across()) * kBinSide;
-    return overlap({x, y, x + kBinSide, y + kBinSide}, grid.whole());
-  }
-
-  // Calls action(command's number, coverage) for those that may cover a pixel of a tile, in order.
+  // A whole warp calls action(layer's number, coverage) for those near its runs, in order.
   template <class Action>
-  __device__ void for_each_cover(size_t tile, int x, int y, Action action) const {
-    for (int entry = starts[tile]; entry < starts[tile + 1]; ++entry) {
-      const int k = lists[entry];
-      if (!overlap(areas[k], {x, y, x + 1, y + 1}).empty())
-        action(k, coverage_at(commands[k].shape, grid, x, y));
-    }
+  __device__ void for_each_cover(const ThreadBlock& block, const Grid& grid, size_t tile, const TileRun& run, Action action) const {
+    const auto number = [&](int i) { return lists ? lists[starts[tile] + i] : i; };
+    block.for_each_passing(lists ? starts[tile + 1] - starts[tile] : count,
+                           [&](int i) { return run.meets(layers[number(i)].area); },
+                           [&](int i) { action(number(i), run.cover(layers[number(i)], grid)); });
   }
 };
 
+inline void append_layers(const DisplayList& drawing, std::vector<Layer>& layers) {
+  for (const Command& command : drawing.commands)
+    layers.push_back({{command}, drawing.grid.pixels(outline_bounds(command.shape))});
+}
+
 class Bins {
  public:
-  Bins(const SharedStream& stream, std::span<const Command> commands, const Grid& grid)
-      : view{grid, nullptr, nullptr, nullptr, nullptr} {
-    std::vector<Rect> areas;
-    for (const Command& command : commands)
-      areas.push_back(grid.pixels(outline_bounds(command.shape)));
+  Bins(const SharedStream& stream, const DisplayList& drawing) {
+    std::vector<Layer> layers;
+    append_layers(drawing, layers);
+    const size_t tiles = tile_count(drawing.grid);
     const auto for_each_tile = [&](const Rect& area, auto action) {
-      for (int y = area.y0 / kBinSide; !area.empty() && y * kBinSide < area.y1; ++y) {
-        for (int x = area.x0 / kBinSide; x * kBinSide < area.x1; ++x)
-          action(static_cast<size_t>(y) * view.across() + x);
+      for (int y = area.y0 / kTileSide; !area.empty() && y * kTileSide < area.y1; ++y) {
+        for (int x = area.x0 / kTileSide; x * kTileSide < area.x1; ++x)
+          action(static_cast<size_t>(y) * tiles_across(drawing.grid) + x);
       }
     };
-    std::vector<int> starts(view.count() + 1);
+    std::vector<int> starts(tiles + 1);
     size_t total = 0;
-    for (const Rect& area : areas) {
-      for_each_tile(area, [&](size_t tile) { ++starts[tile + 1], ++total; });
+    for (const Layer& layer : layers) {
+      for_each_tile(layer.area, [&](size_t tile) { ++starts[tile + 1], ++total; });
       if (total > INT_MAX / 8)
         throw OutOfMemory("the drawing overlaps itself too much for the GPU");
     }
-    for (size_t tile = 0; tile < view.count(); ++tile) starts[tile + 1] += starts[tile];
+    for (size_t tile = 0; tile < tiles; ++tile) starts[tile + 1] += starts[tile];
     std::vector<int> lists(total), next = starts;
-    for (size_t k = 0; k < areas.size(); ++k) {
+    for (size_t k = 0; k < layers.size(); ++k) {
       first_entries.push_back(entries.size());
-      for_each_tile(areas[k], [&](size_t tile) {
+      for_each_tile(layers[k].area, [&](size_t tile) {
         entries.push_back(next[tile]);
         lists[next[tile]++] = k;
       });
     }
     first_entries.push_back(entries.size());
-    view.commands = (commands_ = {stream, commands}).data();
-    view.areas = (areas_ = {stream, areas}).data();
+    view.count = layers.size();
+    view.layers = (layers_ = {stream, layers}).data();
     view.starts = (starts_ = {stream, starts}).data();
     view.lists = (lists_ = {stream, lists}).data();
   }
 
-  Binned view;
+  Binned view{};
   // The places in the lists, a command at a time, and where each command's start.
   std::vector<int> entries, first_entries;
 
  private:
-  Buffer<Command> commands_;
-  Buffer<Rect> areas_;
+  Buffer<Layer> layers_;
   Buffer<int> starts_, lists_;
 };
 

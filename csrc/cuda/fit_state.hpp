@@ -1,25 +1,32 @@
-// One image's fit on the GPU, and the steps that a launch takes on every image of a batch.
+// One image's fit on the GPU, and the launches that take a step on every fit of a batch.
+//
+// A small fit has one block, which takes its commands in turn, as the processor does. A `wide` fit
+// has a block for each of many shapes, and for each tile.
 #pragma once
 
 #include "core/pattern_search.hpp"
 #include "cuda/cell.hpp"
-#include "cuda/stream.hpp"
+#include "cuda/memory.hpp"
 #include "optimise/rules.hpp"
 #include "propose/window_rules.hpp"
 #include "refit/rules.hpp"
 
 namespace strokewise::gpu {
 
-// A refit drops one whose gain is 0.
-struct Layer : Entry {
-  Rect area{};
-  size_t under = 0;  // Where the canvas that it hides is kept during a sweep.
-};
-
 struct Candidate {
   Shape shape;
   Rect area;
-  float gain;  // Zero once it is used, or is of no use.
+  Solution solution;  // With no gain once it is used, or is of no use.
+  int scored_at;      // How many layers there were. Below zero, the score is the table's.
+  float covered;
+};
+
+// A candidate that a wave of placing has polished.
+struct Finalist {
+  int candidate;
+  float gain;  // Zero where there is none.
+  Rect area;
+  bool is_clear;  // Of all better ones.
 };
 
 struct Choice {
@@ -44,43 +51,95 @@ struct Sums {
   SW_HD Moments moments() const { return to_moments(values, values[kMomentTerms]); }
 };
 
-// The host holds this between launches. What it points to stays on the GPU.
-struct FitState : FitSetup {
+// What the kernels change. The host reads it only where it must know how much memory to give.
+struct Progress {
+  Background background;
   Random random{0};
-  Pixels target;
-  Cell* canvas;
-  Cell*
-      remaining;  // As in the processor's FrontToBack. Its `transmittance` is what is let through.
-  Cell* under;
+  int layer_count = 0, window_count = 0;
+  int placed_from = 0, painted_from = 0;  // The first layers of this placing, and of its last wave.
+  bool is_picking = false;                // Whether the levels' maps are in use.
+  float matte = kHalf;
+  double squared_error = 0;
+  size_t stored = 0;  // The pixels that a sweep keeps for its layers.
+  RefitSchedule schedule{};
+};
+
+// What the host sets. All that it points to is on the GPU.
+struct Fit {
+  Grid grid, full_grid;
+  Rules rules;
+  Box core, allowed;
+  float spacing;
+  uint64_t seed;
+  bool transparent, wide;
+  int frozen_count;
+  int goal;  // The commands to reach.
+  Progress* progress;
+  Pixels full_target;  // In rows.
+
+  uint8_t* target;
+  Cell *canvas, *remaining;  // As in the processor's FrontToBack.
   Sums* table;
-  Layer* layers;
-  int layer_count, frozen_count;
-  Candidate* candidates;
-  int candidate_count;
+  float* map;
   Level* levels;
   int level_count;
+  float* level_maps;
   Choice* choices;
+  Finalist* finalists;
+  int finalist_count;
+
+  Layer* layers;
+  Candidate* candidates;
+  int candidate_count;
   Window* windows;
-  int window_count;
   size_t first_window;  // Among those of the batch.
-  int goal;             // The windows to pick, or the commands to reach.
-  double error_per_command;
+
+  // During a sweep, a small fit keeps the canvas under each layer, and a wide one whole scenes.
+  Cell* under;
+  SceneOf<float>* scenes;
+  float* scene_maps;
+
+  SW_HD bool is_plain() const { return !transparent && full_target.bytes == kChannels; }
+  SW_HD size_t map_floats() const { return wide ? 0 : area_of(grid.whole()) + 2 * grid.height; }
+  SW_HD int count() const { return progress->layer_count - frozen_count; }
 };
 
-struct FitStates {
+// A wide sweep takes every so manyth layer at once. Fewer phases would have more of them overlap.
+constexpr int kPhases = 7;
+// A map of gains has at most so many floats for each pixel, where it is one pixel wide.
+constexpr int kMapFloats = 3;
+
+// The fits, and the most that any has of each thing that launches share among blocks.
+struct Fits {
   const Stream& stream;
-  FitState* data;
+  const Fit* data;
   size_t count;
+  size_t tiles = 0, rows = 0, levels = 0, candidates = 0, finalists = 0, wide_layers = 0;
+  bool any_small = false, any_wide = false, all_plain = true;
 };
 
-// Where the background is `fresh`, it is first set to the target's mean.
-void repaint(FitStates fits, bool fresh);
-void pick_windows(FitStates fits);
-// `moments` is room for those of every window.
-void read_features(FitStates fits, float* moments, float* features);
-void propose(FitStates fits, int basis, const float* proposals, int per_window);
-void place(FitStates fits, const Polish& polish);
-void sweep(FitStates fits, const Polish& polish);
-void refit_over(FitStates fits, const RefitStep& step, float sparsity);
+// Makes the target and the layers' areas for a new grid. A `fresh` background is the target's mean.
+void start_grid(const Fits& fits, bool fresh);
+// The last wave is for wide fits. A walk is for small ones, and keeps what each layer hides.
+enum class Painted { kAll, kLastWave, kForWalk };
+void paint_tiles(const Fits& fits, Painted what);
+// Sets the squared error and the matte. It may then advance the refit's schedule.
+void survey(const Fits& fits, bool refitting = false);
+// For the windows, it is of the picture over the matte.
+void build_table(const Fits& fits, bool for_windows);
+
+void pick_windows(const Fits& fits, float per_command, int least);
+void read_features(const Fits& fits, size_t window_count, float* features);
+// After each fit's `candidate_count`.
+void propose(const Fits& fits, size_t most, int basis, const float* proposals, int per_window);
+void place(const Fits& fits, const Polish& polish);
+void place_in_waves(const Fits& fits, const Polish& polish);
+void prune(const Fits& fits);
+
+// Sets `stored`, for which the host must then give memory.
+void plan_sweep(const Fits& fits, const Polish& polish);
+void sweep(const Fits& fits, const Polish& polish);
+// A dropped layer has a gain of 0.
+void sweep_refit(const Fits& fits);
 
 }  // namespace strokewise::gpu

@@ -16,69 +16,72 @@ struct Product {
 // With no `x`, the sum is the target less the background.
 struct Project {
   Binned bins;
+  Grid grid;
   Pixels target;
   Paint background;
   const Channels<float>* x;
-  Channels<float>* sums;  // For each pixel, times its weight.
-  Product* products;      // For each entry of the lists.
-  double* energies;       // For each tile.
+  Product* products;  // For each entry of the lists.
+  double* energies;   // For each tile.
 
   __device__ void operator()(const ThreadBlock& block) const {
-    const Rect tile = bins.tile(block.number);
-    const auto place = [&](int column, int row) {
-      return static_cast<size_t>(row) * bins.grid.width + column;
-    };
-    double energy = 0;
-    block.for_each(tile, [&](int column, int row, int) {
-      const TargetPixel wanted(target.at(place(column, row)), target.bytes);
-      Channels<float> sum{};
-      if (x) {
-        bins.for_each_cover(block.number, column, row, [&](int k, float coverage) {
-          for (int c = 0; c < kChannels; ++c) sum[c] += coverage * x[k][c];
+    __shared__ float sums[kChannels + 1][kTileSide * kTileSide];  // Times the weight, and then that.
+    const TileRun run(block, tile_of(grid, block.number));
+    Channels<float> own[kRunPixels] = {};
+    if (x) {
+      bins.for_each_cover(block, grid, block.number, run, [&](int k, const Run& covered) {
+        run.for_each(run.tile, [&](int i, int) {
+          for (int c = 0; c < kChannels; ++c) own[i][c] += covered.coverage[i] * x[k][c];
         });
-      } else {
-        for (int c = 0; c < kChannels; ++c) sum[c] = wanted.color[c] - background.color[c];
+      });
+    }
+    double energy = 0;
+    run.for_each(run.tile, [&](int i, int column) {
+      const TargetPixel wanted(target.at(static_cast<size_t>(run.y) * grid.width + column), target.bytes);
+      const size_t at = place_in(run.tile, column, run.y);
+      const float weight = sums[kChannels][at] = wanted.importance * wanted.importance;
+      for (int c = 0; c < kChannels; ++c) {
+        if (!x) own[i][c] = wanted.color[c] - background.color[c];
+        sums[c][at] = weight * own[i][c];
       }
-      const float weight = wanted.importance * wanted.importance;
-      energy += weight * dot(sum, sum);
-      sums[place(column, row)] = {{weight * sum[0], weight * sum[1], weight * sum[2]}};
+      energy += weight * dot(own[i], own[i]);
     });
     energy = block.sum(energy);
     if (block.rank == 0) energies[block.number] = energy;
 
-    const int first = bins.starts[block.number];
-    block.for_each(bins.starts[block.number + 1] - first, [&](int i) {
-      const int k = bins.lists[first + i];
-      const Rect area = overlap(bins.areas[k], tile);
-      Product product{};
-      for (int row = area.y0; row < area.y1; ++row) {
-        for (int column = area.x0; column < area.x1; ++column) {
-          const size_t at = place(column, row);
-          const float coverage = coverage_at(bins.commands[k].shape, bins.grid, column, row);
-          for (int c = 0; c < kChannels; ++c) product.color[c] += coverage * sums[at][c];
-          const float shown =
-              x ? 0 : coverage * TargetPixel(target.at(at), target.bytes).importance;
-          product.norm += shown * shown;
+    // A warp takes a command, with a row in each lane.
+    static_assert(kTileSide == kWarpSize);
+    for (int entry = bins.starts[block.number] + block.warp(); entry < bins.starts[block.number + 1]; entry += kWarps) {
+      const Layer& layer = bins.layers[bins.lists[entry]];
+      const Rect area = overlap(layer.area, run.tile);
+      const int row = run.tile.y0 + block.lane();
+      double totals[kChannels + 1] = {};
+      for (int left = area.x0; left < area.x1; left += kRunPixels) {
+        const Run covered = cover(layer.command.shape, area, grid, left, row);
+        SW_UNROLL
+        for (int i = 0; i < kRunPixels; ++i) {
+          const float coverage = covered.coverage[i];
+          for (int c = 0; c <= kChannels && coverage > 0; ++c)
+            totals[c] += (c < kChannels ? coverage : coverage * coverage) * sums[c][place_in(run.tile, left + i, row)];
         }
       }
-      products[first + i] = product;
-    });
+      for (double& total : totals) total = warp_sum(total);
+      if (block.lane() == 0) products[entry] = {{totals[0], totals[1], totals[2]}, totals[kChannels]};
+    }
   }
 };
 
-struct Gather {
+struct Total {
   const Product* parts;
   const int *entries, *first_entries;
   Product* out;
 
-  __device__ double operator()(size_t k) const {
+  __device__ void operator()(size_t k) const {
     Product total{};
     for (int i = first_entries[k]; i < first_entries[k + 1]; ++i) {
       for (int c = 0; c < kChannels; ++c) total.color[c] += parts[entries[i]].color[c];
       total.norm += parts[entries[i]].norm;
     }
     out[k] = total;
-    return 0;
   }
 };
 
@@ -88,8 +91,7 @@ class ShapeSystem : public SumSystem {
  public:
   static constexpr double kRidge = 1e-6;  // Its products are sums of floats.
 
-  explicit ShapeSystem(const RefitPart& part)
-      : SumSystem(part.drawing.commands, part.goal), part_(part) {
+  ShapeSystem(const DisplayList& drawing, const RefitPart& part) : SumSystem(drawing.commands, part.goal), drawing_(drawing), part_(part) {
     const std::vector<Product> products = run(nullptr);
     std::ranges::transform(products, correlations.begin(), color_of);
     std::ranges::transform(products, norms.begin(), &Product::norm);
@@ -108,48 +110,48 @@ class ShapeSystem : public SumSystem {
 
  private:
   std::vector<Product> run(const Channels<float>* x) const {
-    launch(*stream_, bins_.view.count(),
-           Project{bins_.view, part_.target.pixels(), part_.drawing.background, x, sums_.data(),
+    launch(*stream_, energies_.size(), Project{bins_.view, drawing_.grid, part_.target.first, drawing_.background, x,
                    parts_.data(), energies_.data()});
     for_each_item(*stream_, totals_.size(),
-                  Gather{parts_.data(), entries_.data(), first_entries_.data(), totals_.data()});
+                  Total{parts_.data(), entries_.data(), first_entries_.data(), totals_.data()});
     return totals_.to_vector();
   }
 
+  const DisplayList& drawing_;
   const RefitPart& part_;
   const SharedStream stream_ = part_.target.stream;
-  const Bins bins_{stream_, part_.drawing.commands, part_.drawing.grid};
+  const Bins bins_{stream_, drawing_};
   const Buffer<int> entries_{stream_, bins_.entries}, first_entries_{stream_, bins_.first_entries};
-  const Buffer<Channels<float>> x_{stream_, norms.size()}, sums_{stream_, part_.target.area()};
+  const Buffer<Channels<float>> x_{stream_, norms.size()};
   const Buffer<Product> parts_{stream_, bins_.entries.size()}, totals_{stream_, norms.size()};
-  const Buffer<double> energies_{stream_, bins_.view.count()};
+  const Buffer<double> energies_{stream_, tile_count(drawing_.grid)};
 };
 
 }  // namespace
 
-std::vector<std::vector<bool>> refit(std::span<RefitPart> parts) {
-  std::vector<std::vector<bool>> kept;
-  if (parts.empty() || parts[0].drawing.blend == Blend::kAdd) {
-    for (RefitPart& part : parts) {
-      ShapeSystem system(part);
-      kept.push_back(solve_sum(system, part.drawing.commands, part.frozen, part.goal));
+std::vector<bool> refit(const SharedStream& stream, std::span<DisplayList> drawings, std::span<const RefitPart> parts) {
+  std::vector<bool> kept;
+  if (parts.empty() || drawings[0].blend == Blend::kAdd) {
+    for (size_t i = 0; i < parts.size(); ++i) {
+      ShapeSystem system(drawings[i], parts[i]);
+      std::ranges::copy(solve_sum(system, drawings[i].commands, parts[i].frozen, parts[i].goal), std::back_inserter(kept));
     }
     return kept;
   }
-  Batch batch(parts[0].target.stream);
+  Batch batch(stream);
   std::vector<RefitGoal> goals;
-  for (const RefitPart& part : parts) {
-    FitStart start(part.drawing);
-    for (size_t k = 0; k < start.entries.size(); ++k) start.entries[k].frozen = part.frozen[k];
-    batch.add(part.target, start);
-    goals.push_back(part.goal);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    FitStart start(drawings[i]);
+    start.spacing = INFINITY;  // No commands are to come.
+    for (size_t k = 0; k < start.entries.size(); ++k) start.entries[k].frozen = parts[i].frozen[k];
+    batch.add(parts[i].target, start);
+    goals.push_back(parts[i].goal);
   }
   batch.refit(goals);
-  for (RefitPart& part : parts) {
-    const std::vector<Layer> layers = batch.layers(kept.size());
-    std::ranges::transform(layers, part.drawing.commands.begin(), &Layer::command);
-    std::ranges::transform(layers, std::back_inserter(kept.emplace_back()),
-                           [](const Layer& layer) { return layer.gain > 0; });
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const FitResult result = batch.result(i);
+    std::ranges::transform(result.entries, drawings[i].commands.begin(), &Entry::command);
+    for (const Entry& entry : result.entries) kept.push_back(entry.gain > 0);
   }
   return kept;
 }

@@ -1,12 +1,17 @@
-// One GPU: its stream of work, and memory on it. Every call to CUDA is checked.
+// One GPU: its stream of work, and copies to and from it. Every call to CUDA is checked.
 #pragma once
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
+#include <bit>
+#include <cstring>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace strokewise::gpu {
@@ -64,9 +69,19 @@ class Stream {
   ~Stream() {
     (void)cudaStreamDestroy(handle);
     (void)cudaMemPoolDestroy(pool_);
+    for (const std::span<std::byte> block : pinned_) (void)cudaFreeHost(block.data());
   }
 
-  void wait() const { check(cudaStreamSynchronize(handle)); }
+  // For the work so far, and not for what other threads add meanwhile.
+  void wait() const {
+    const Current current(*this);
+    cudaEvent_t event;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync));
+    cudaError_t status = cudaEventRecord(event, handle);
+    if (status == cudaSuccess) status = cudaEventSynchronize(event);
+    (void)cudaEventDestroy(event);
+    check(status);
+  }
 
   size_t free_bytes() const {
     const Current current(*this);
@@ -93,64 +108,60 @@ class Stream {
     if (kind == cudaMemcpyDeviceToHost) wait();
   }
 
+  // Copies the parts end to end, by way of pinned memory, which the GPU reads at full speed.
+  void upload(std::byte* to, std::span<const std::span<const std::byte>> parts) const {
+    size_t left = 0, held = 0;
+    for (const auto& part : parts) left += part.size();
+    if (left == 0) return;
+    const auto staging = take_pinned(std::min(std::bit_ceil(left), kMostPinned));
+    for (std::span<const std::byte> part : parts) {
+      while (!part.empty()) {
+        const size_t bytes = std::min(part.size(), staging->size() - held);
+        std::memcpy(staging->data() + held, part.data(), bytes);
+        part = part.subspan(bytes);
+        held += bytes;
+        left -= bytes;
+        if (held < staging->size() && left > 0) continue;
+        copy(to, staging->data(), held, cudaMemcpyHostToDevice);
+        wait();
+        to += std::exchange(held, 0);
+      }
+    }
+  }
+
   const int device;
   std::string name;
   cudaStream_t handle{};
 
  private:
+  static constexpr size_t kMostPinned = 64 << 20;  // For each thread that is uploading.
+
+  // Pinning is slow, so each block comes back for the next upload.
+  std::shared_ptr<std::span<std::byte>> take_pinned(size_t bytes) const {
+    const std::lock_guard guard(pinning_);
+    const auto found = std::ranges::find_if(pinned_, [&](auto block) { return block.size() >= bytes; });
+    std::span<std::byte> block;
+    if (found != pinned_.end()) {
+      block = *found;
+      pinned_.erase(found);
+    } else {
+      const Current current(*this);
+      void* data = nullptr;
+      check(cudaMallocHost(&data, bytes));
+      block = {static_cast<std::byte*>(data), bytes};
+    }
+    return {new std::span(block), [this](std::span<std::byte>* done) {
+              const std::lock_guard guard(pinning_);
+              pinned_.push_back(*done);
+              delete done;
+            }};
+  }
+
   cudaMemPool_t pool_{};
+  mutable std::mutex pinning_;
+  mutable std::vector<std::span<std::byte>> pinned_;
 };
 
 using SharedStream = std::shared_ptr<const Stream>;
-
-// An array on the GPU. Copies share it, and the last frees it after the work that is queued.
-template <class T>
-class Buffer {
- public:
-  Buffer() = default;
-  Buffer(const SharedStream& stream, size_t size) : stream_(stream), size_(size) {
-    if (size == 0) return;
-    data_.reset(static_cast<T*>(stream->allocate(size * sizeof(T))),
-                [stream](T* data) { (void)cudaFreeAsync(data, stream->handle); });
-  }
-  Buffer(const SharedStream& stream, std::span<const T> values) : Buffer(stream, values.size()) {
-    write(values);
-  }
-
-  T* data() const { return data_.get(); }
-  size_t size() const { return size_; }
-
-  void write(std::span<const T> values) const {
-    stream_->copy(data(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice);
-  }
-  void read(std::span<T> values) const {
-    stream_->copy(values.data(), data(), values.size_bytes(), cudaMemcpyDeviceToHost);
-  }
-
-  std::vector<T> to_vector() const {
-    std::vector<T> values(size_);
-    read(values);
-    return values;
-  }
-
-  void clear() const {
-    const Stream::Current current(*stream_);
-    if (size_ > 0) check(cudaMemsetAsync(data(), 0, size_ * sizeof(T), stream_->handle));
-  }
-
-  // Makes room for `size` values, and keeps the first `kept`.
-  T* reserve(const SharedStream& stream, size_t size, size_t kept = 0) {
-    if (size <= size_ && stream_) return data();
-    Buffer larger(stream, kept ? size + size / 2 : size);
-    stream->copy(larger.data(), data(), kept * sizeof(T), cudaMemcpyDeviceToDevice);
-    *this = larger;
-    return data();
-  }
-
- private:
-  SharedStream stream_;
-  std::shared_ptr<T> data_;
-  size_t size_ = 0;
-};
 
 }  // namespace strokewise::gpu

@@ -1,74 +1,115 @@
-// A block of threads that works on one image or tile, and the launching of kernels.
+// A block of threads that works on one image, tile or shape, and the launching of kernels.
 //
-// Every thread of a block takes the same branches around sync(), sum() and best(). No atomics are
-// used, so results are the same from run to run.
+// Every thread of a block takes the same branches around its methods. Sums of floats always take
+// the same order, so results are the same from run to run.
 #pragma once
 
-#include "core/grid.hpp"
-#include "cuda/stream.hpp"
+#include "cuda/cell.hpp"
+#include "cuda/memory.hpp"
 
-#ifndef STROKEWISE_BLOCK_SIZE
-#define STROKEWISE_BLOCK_SIZE 128
+// The tests' launcher counts the scores of each block.
+#ifndef SW_NOTE_SCORE
+#define SW_NOTE_SCORE(by_whole_block)
+#endif
+
+// For a function that holds every basis and has many callers.
+#define SW_APART inline __device__ __attribute__((noinline))
+
+// Keeps an array that a loop indexes in registers.
+#ifdef __CUDA_ARCH__
+#define SW_UNROLL _Pragma("unroll")
+#else
+#define SW_UNROLL
 #endif
 
 namespace strokewise::gpu {
 
-constexpr int kBlockSize = STROKEWISE_BLOCK_SIZE;
-static_assert((kBlockSize & (kBlockSize - 1)) == 0);
+constexpr int kWarpSize = 32, kWarps = 4, kBlockSize = kWarps * kWarpSize;
+constexpr unsigned kWholeWarp = 0xffffffff;
+
+SW_HD inline size_t parts_of(size_t count, size_t each) { return (count + each - 1) / each; }
 
 struct Best {
   float value = -INFINITY;
   int index = -1;
 
-  // Of equal values, the first wins.
+  // Of equal values, the first stays. NaN never wins.
   SW_HD void offer(float other, int at) {
-    if (other > value || (other == value && at < index)) *this = {other, at};
+    if (other > value) *this = {other, at};
   }
 };
 
+// Gives every lane of a whole warp the sum over them.
+template <class T>
+__device__ T warp_sum(T value) {
+  for (int apart = kWarpSize / 2; apart > 0; apart /= 2) value += __shfl_xor_sync(kWholeWarp, value, apart);
+  return value;
+}
+
 class ThreadBlock {
  public:
-  static constexpr int kMostSums = 9;  // The moments and the area.
-  using Scratch = double[kMostSums][kBlockSize];
+  __device__ ThreadBlock(int rank, size_t number) : rank(rank), number(number) {}
 
-  __device__ ThreadBlock(int rank, size_t number, Scratch& scratch)
-      : rank(rank), number(number), scratch_(scratch) {}
-
+  __device__ int lane() const { return rank % kWarpSize; }
+  __device__ int warp() const { return rank / kWarpSize; }
   __device__ void sync() const { __syncthreads(); }
 
   // Gives every thread the sums over all threads.
   template <class T, int kCount>
   __device__ void sum(T (&values)[kCount]) const {
-    static_assert(kCount <= kMostSums);
-    for (int k = 0; k < kCount; ++k) scratch_[k][rank] = values[k];
-    reduce([&](int other) {
-      for (int k = 0; k < kCount; ++k) scratch_[k][rank] += scratch_[k][other];
-    });
-    for (int k = 0; k < kCount; ++k) values[k] = static_cast<T>(scratch_[k][0]);
+    __shared__ T of_warps[kWarps][kCount];
+    for (int k = 0; k < kCount; ++k) {
+      values[k] = warp_sum(values[k]);
+      if (lane() == 0) of_warps[warp()][k] = values[k];
+    }
+    sync();
+    for (int k = 0; k < kCount; ++k) {
+      values[k] = 0;
+      for (int each = 0; each < kWarps; ++each) values[k] += of_warps[each][k];
+    }
     sync();
   }
-  __device__ double sum(double value) const {
-    double values[] = {value};
+  template <class T>
+  __device__ T sum(T value) const {
+    T values[] = {value};
     sum(values);
     return values[0];
   }
 
-  __device__ Best best(Best mine) const {
-    const auto at = [&](int i) {
-      return Best{static_cast<float>(scratch_[0][i]), static_cast<int>(scratch_[1][i])};
-    };
-    const auto publish = [&] {
-      scratch_[0][rank] = mine.value;
-      scratch_[1][rank] = mine.index;
-    };
-    publish();
-    reduce([&](int other) {
-      mine.offer(at(other).value, at(other).index);
-      publish();
-    });
-    mine = at(0);
+  // The sum over the threads before this one, on top of `total`, to which it then adds them all.
+  __device__ size_t place_among(size_t value, size_t& total) const {
+    __shared__ size_t of_warps[kWarps];
+    size_t through = value;
+    for (int apart = 1; apart < kWarpSize; apart *= 2) {
+      const size_t before = __shfl_up_sync(kWholeWarp, through, apart);
+      if (lane() >= apart) through += before;
+    }
+    if (lane() == kWarpSize - 1) of_warps[warp()] = through;
     sync();
-    return mine;
+    size_t place = total + through - value;
+    for (int each = 0; each < kWarps; ++each) {
+      if (each < warp()) place += of_warps[each];
+      total += of_warps[each];
+    }
+    sync();
+    return place;
+  }
+
+  __device__ Best best(const Best& mine) const {
+    __shared__ float values[kWarps];
+    __shared__ int indices[kWarps];
+    float most = mine.value;
+    for (int apart = kWarpSize / 2; apart > 0; apart /= 2)
+      most = max(__shfl_xor_sync(kWholeWarp, most, apart), most);
+    if (lane() == __ffs(__ballot_sync(kWholeWarp, mine.value == most)) - 1) {
+      values[warp()] = most;
+      indices[warp()] = mine.index;
+    }
+    sync();
+    Best all;
+    for (int each = 0; each < kWarps; ++each) all.offer(values[each], indices[each]);
+    sync();
+    return all;
   }
 
   // These two share the work out. They do not wait for the other threads.
@@ -76,35 +117,30 @@ class ThreadBlock {
   __device__ void for_each(int count, Action action) const {
     for (int i = rank; i < count; i += kBlockSize) action(i);
   }
-  // Calls action(x, y, its place in the rectangle).
+  // Calls action(x, y, its place in the rectangle), a column at a time.
   template <class Action>
   __device__ void for_each(const Rect& rect, Action action) const {
     if (rect.empty()) return;
-    const int width = rect.width();
-    for_each(width * rect.height(),
-             [&](int i) { action(rect.x0 + i % width, rect.y0 + i / width, i); });
+    const int height = rect.height();
+    for_each(rect.width() * height, [&](int i) { action(rect.x0 + i / height, rect.y0 + i % height, i); });
+  }
+
+  // A whole warp calls action(k) for each k under `count` that passes the test, in order.
+  template <class Test, class Action>
+  __device__ void for_each_passing(int count, Test test, Action action) const {
+    for (int first = 0; first < count; first += kWarpSize) {
+      unsigned passed = __ballot_sync(kWholeWarp, first + lane() < count && test(first + lane()));
+      for (; passed; passed &= passed - 1) action(first + __ffs(passed) - 1);
+    }
   }
 
   const int rank;
   const size_t number;  // Among the blocks of the launch.
-
- private:
-  template <class Merge>
-  __device__ void reduce(Merge merge) const {
-    sync();
-    for (int half = kBlockSize / 2; half > 0; half /= 2) {
-      if (rank < half) merge(rank + half);
-      sync();
-    }
-  }
-
-  Scratch& scratch_;
 };
 
 template <class Body>
 __global__ void __launch_bounds__(kBlockSize) run_block(Body body) {
-  __shared__ ThreadBlock::Scratch scratch;
-  body(ThreadBlock(threadIdx.x, blockIdx.x, scratch));
+  body(ThreadBlock(threadIdx.x, blockIdx.x));
 }
 
 template <class Body>
@@ -116,40 +152,25 @@ void launch(const Stream& stream, size_t blocks, Body body) {
                          stream.handle));
 }
 
-constexpr int kItemsPerBlock = 1024;  // Eight for each thread, to spread the cost of a sum.
+constexpr int kItemsPerBlock = 8 * kBlockSize;  // So that starting a block is a small cost.
 
 template <class Body>
 struct EachItem {
   Body body;
   size_t count;
-  double* sums;
 
   __device__ void operator()(const ThreadBlock& block) const {
     const size_t first = block.number * kItemsPerBlock;
-    double total = 0;
     block.for_each(kItemsPerBlock, [&](int i) {
-      if (first + i < count) total += body(first + i);
+      if (first + i < count) body(first + i);
     });
-    if (!sums) return;
-    total = block.sum(total);
-    if (block.rank == 0) sums[block.number] = total;
   }
 };
 
 // Calls body(i) for each i under `count`.
 template <class Body>
-void for_each_item(const Stream& stream, size_t count, Body body, double* sums = nullptr) {
-  launch(stream, (count + kItemsPerBlock - 1) / kItemsPerBlock, EachItem<Body>{body, count, sums});
-}
-
-// The same, and waits for the sum of what it returns.
-template <class Body>
-double sum_over_items(const SharedStream& stream, size_t count, Body body) {
-  const Buffer<double> sums(stream, (count + kItemsPerBlock - 1) / kItemsPerBlock);
-  for_each_item(*stream, count, body, sums.data());
-  double total = 0;
-  for (const double each : sums.to_vector()) total += each;
-  return total;
+void for_each_item(const Stream& stream, size_t count, Body body) {
+  launch(stream, parts_of(count, kItemsPerBlock), EachItem<Body>{body, count});
 }
 
 }  // namespace strokewise::gpu

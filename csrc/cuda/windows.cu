@@ -5,25 +5,13 @@
 namespace strokewise::gpu {
 namespace {
 
-__device__ void build_view(const ThreadBlock& block, const FitState& fit, const Table& table) {
-  double excess = 0;
-  if (fit.background.transparent()) {
-    block.for_each(table.region,
-                   [&](int, int, int i) { excess += scene_at(fit, i, false).white_excess(); });
-    excess = block.sum(excess);
-  }
-  const float matte = excess < 0 ? -kHalf : kHalf;
-  table.update(block, table.region,
-               [&](size_t at) { return scene_at(fit, at, false).over_matte(matte); });
-}
-
 __device__ void measure_error(const ThreadBlock& block, const Table& table, const Level& level) {
   const int side = kPatchCells / 2 << level.number;
   block.for_each({0, 0, level.across, level.down}, [&](int x, int y, int) {
     float error = 0;
     for (int quarter = 0; quarter < 4; ++quarter) {
       const int left = (2 * x + quarter % 2) * side, top = (2 * y + quarter / 2) * side;
-      const Rect part = overlap({left, top, left + side, top + side}, table.region);
+      const Rect part = overlap({left, top, left + side, top + side}, table.grid.whole());
       Channels<float> sum{};
       for (int row = part.y0; !part.empty() && row < part.y1; ++row) {
         for (int c = 0; c < kChannels; ++c)
@@ -36,18 +24,41 @@ __device__ void measure_error(const ThreadBlock& block, const Table& table, cons
   block.sync();
 }
 
+__device__ void start_picking(const ThreadBlock& block, const Fit& fit) {
+  float* next = fit.level_maps;
+  Level level = Level::finest(fit.grid);
+  for (int number = 0; number < fit.level_count; ++number, level = level.coarser(fit.grid)) {
+    level.worth = next;
+    level.novelty = next + level.size();
+    next += 2 * level.size();
+    if (block.rank == 0) fit.levels[number] = level;
+    block.for_each(static_cast<int>(level.size()), [&](int i) {
+      level.worth[i] = 0;
+      level.novelty[i] = 1;
+    });
+  }
+  block.sync();
+}
+
 struct Pick {
-  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
-    fit.window_count = 0;
-    if (fit.goal == 0) return;
-    const Table table{fit.table, fit.grid, fit.grid.whole()};
-    build_view(block, fit, table);
-    int count = 0;
+  float per_command;
+  int least;
+
+  __device__ void operator()(const ThreadBlock& block, const Fit& fit, int) const {
+    const int wanted = windows_wanted(fit.count(), fit.goal, per_command, least);
+    if (wanted == 0) {
+      if (block.rank == 0) fit.progress->window_count = 0;
+      return;
+    }
+    if (!fit.progress->is_picking) start_picking(block, fit);
+    const Table table(fit);
+    Random random = fit.progress->random;
+    int count = 0, picked = 0;
     for (int number = 0; number < fit.level_count; ++number) {
       const Level level = fit.levels[number];
       measure_error(block, table, level);
       const Box near = level.near(fit.core, fit.grid);
-      const Level::Places places = level.places(fit.random);
+      const Level::Places places = level.places(random);
       block.for_each({0, 0, places.columns, places.rows}, [&](int column, int row, int i) {
         const int x = places.x + column * places.stride, y = places.y + row * places.stride;
         fit.choices[count + i] = {near.holds(Point{1.f * x, 1.f * y}) ? level.priority(x, y) : 0,
@@ -57,7 +68,7 @@ struct Pick {
     }
     block.sync();
 
-    for (Choice last{0, -1, 0, 0}; fit.window_count < fit.goal; ++fit.window_count) {
+    for (Choice last{0, -1, 0, 0}; picked < wanted; ++picked) {
       Best mine;
       block.for_each(count, [&](int i) {
         Choice& choice = fit.choices[i];
@@ -70,29 +81,39 @@ struct Pick {
       const Best best = block.best(mine);
       if (!(best.value > 0)) break;
       last = fit.choices[best.index];
-      const Window window = fit.levels[last.level].window(last.x, last.y, fit.random);
+      const Window window = fit.levels[last.level].window(last.x, last.y, random);
       if (block.rank == 0) {
         fit.levels[last.level].mark_seen(last.x, last.y);
-        fit.windows[fit.window_count] = window;
+        fit.windows[picked] = window;
       }
       block.sync();
     }
+    if (block.rank > 0) return;
+    fit.progress->random = random;
+    fit.progress->window_count = picked;
+    fit.progress->is_picking = true;
   }
 };
 
+// A block takes one window of the batch.
 struct Features {
-  float *moments, *features;
+  const Fit* fits;
+  size_t count;
+  float* features;
 
-  __device__ void operator()(const ThreadBlock& block, FitState& fit) const {
-    const Table table{fit.table, fit.grid, fit.grid.whole()};
-    const auto planes = [&](float* all, int count, int window) {
-      return all + (fit.first_window + window) * count * kWindowSize;
-    };
-    block.for_each({0, 0, kWindowSize, fit.window_count}, [&](int cell, int number, int) {
-      const Window window = fit.windows[number];
-      const CellRows rows(window, cell / kWindowCells, fit.grid);
+  __device__ void operator()(const ThreadBlock& block) const {
+    __shared__ float moments[kMomentPlanes * kWindowSize];
+    size_t image = 0;
+    for (size_t end = count; end - image > 1;) {
+      const size_t middle = (image + end) / 2;
+      (fits[middle].first_window <= block.number ? image : end) = middle;
+    }
+    const Table table(fits[image]);
+    const Window window = fits[image].windows[block.number - fits[image].first_window];
+    block.for_each(kWindowSize, [&](int cell) {
+      const CellRows rows(window, cell / kWindowCells, table.grid);
       const auto column = [&](int i) {
-        return std::min(std::max(window.x + i * window.cell, 0), fit.grid.width);
+        return std::min(std::max(window.x + i * window.cell, 0), table.grid.width);
       };
       Sums mean;
       for (int y = rows.first; y < rows.end; y += rows.step) {
@@ -100,23 +121,24 @@ struct Features {
         row.add(table.at(column(cell % kWindowCells), y), -1);
         mean.add(row, rows.per_sample);
       }
-      for (int k = 0; k < kMomentPlanes; ++k)
-        planes(moments, kMomentPlanes, number)[k * kWindowSize + cell] = mean.values[k];
+      for (int k = 0; k < kMomentPlanes; ++k) moments[k * kWindowSize + cell] = mean.values[k];
     });
-    block.sync();
-    block.for_each(fit.window_count, [&](int number) {
-      window_features<float>(planes(moments, kMomentPlanes, number),
-                             planes(features, kFeaturePlanes, number));
-    });
+    // Each thread reads back only the cells that it wrote.
+    window_features<float>(moments, features + block.number * kFeaturePlanes * kWindowSize, block.rank,
+                           kBlockSize, [&](float share) { return block.sum(share); });
   }
 };
 
 }  // namespace
 
-void pick_windows(FitStates fits) { launch_step(fits, Pick{}); }
+void pick_windows(const Fits& fits, float per_command, int least) {
+  if (!fits.all_plain) survey(fits);
+  build_table(fits, true);
+  launch_step(fits, 1, Pick{per_command, least});
+}
 
-void read_features(FitStates fits, float* moments, float* features) {
-  launch_step(fits, Features{moments, features});
+void read_features(const Fits& fits, size_t window_count, float* features) {
+  launch(fits.stream, window_count, Features{fits.data, fits.count, features});
 }
 
 }  // namespace strokewise::gpu

@@ -6,6 +6,7 @@
 
 #include "optimise/fitter.hpp"
 #include "propose/features.hpp"
+#include "shapes/saved.hpp"
 
 namespace strokewise {
 
@@ -17,8 +18,25 @@ class Batch {
   void add(Pixels target, FitStart start) { fitters.emplace_back(target, std::move(start)); }
   void clear() { fitters.clear(); }
   size_t size() const { return fitters.size(); }
-  size_t count(size_t image) { return fitters.at(image).count(); }
+  std::vector<size_t> counts() const {
+    std::vector<size_t> counts;
+    for (const Fitter& fitter : fitters) counts.push_back(fitter.count());
+    return counts;
+  }
   FitResult result(size_t image) const { return fitters.at(image).result(); }
+  // For fits of built-in bases, with no frozen commands.
+  SavedDrawings saved(std::span<const Precision> precisions) const {
+    SavedDrawings out;
+    for (size_t i = 0; i < size(); ++i) {
+      const FitResult fit = result(i);
+      for (const Entry& entry : fit.entries)
+        out.commands.push_back(SavedCommand::of(entry.command, fit.blend, precisions[i]));
+      out.blend = fit.blend;
+      out.counts.push_back(fit.entries.size());
+      out.backgrounds.push_back(saved_background(fit.background));
+    }
+    return out;
+  }
 
   void resize(double pixels) {
     for (Fitter& fitter : fitters) fitter.resize(pixels);
@@ -41,7 +59,7 @@ class Batch {
 
   void pick_windows(std::span<const size_t> counts, float per_command, int least) {
     for (size_t i = 0; i < size(); ++i)
-      fitters[i].pick_windows(windows_wanted(count(i), counts[i], per_command, least));
+      fitters[i].pick_windows(windows_wanted(fitters[i].count(), counts[i], per_command, least));
   }
   size_t window_count() const {
     size_t total = 0;
@@ -54,7 +72,7 @@ class Batch {
       for (const Window& window : fitter.windows()) {
         float moments[kMomentPlanes * kWindowSize];
         read_window(fitter.painting().view(), window, moments);
-        window_features<F8>(moments, out);
+        window_features<F8>(moments, out, 0, kLanes, [](const F8& sums) { return sum(sums); });
         out += kFeaturePlanes * kWindowSize;
       }
     }

@@ -1,7 +1,8 @@
 // Polishing: a shape moves, within an `allowed` box, to where it gains more.
 #pragma once
 
-#include "optimise/outline_search.hpp"
+#include "optimise/improve.hpp"
+#include "optimise/vector_trials.hpp"
 #include "optimise/single_search.hpp"
 #include "score/painting.hpp"
 
@@ -31,8 +32,7 @@ class Polisher {
                   Random& random) {
     if (shape.own) return polish_variant(painting.scorer(shape), shape, polish, allowed, random);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
-      // It may move far, and its best paint changes as it does. The painting's table solves that
-      // for every trial. A map is the better use of time only where it is very quick to read: for
+      // The painting's table solves the paint for every trial. A map is the better use of time only where it is very quick to read: for
       // few corners, with the widest vectors.
       if constexpr (!kIsItsCorners<Basis> || Wide::kSize == kLanes) {
         const auto climb = [&]<class Table>(const Table& table) {
@@ -40,12 +40,10 @@ class Polisher {
         };
         painting.is_plain() ? climb(painting.view()) : climb(painting.weighted_table());
       } else {
-        const int paints = (polish.trials + kTrialsPerPaint - 1) / kTrialsPerPaint;
-        polish.trials /= paints;
-        for (int done = 0; done < paints; ++done, polish.step *= kLaterStep) {
-          if (done) now = painting.score(shape);
-          this->polish(shape, now, painting, painting.top_scene(), polish, allowed, random);
-        }
+        const auto move = [&](const Solution& its, const Polish& turn) {
+          this->polish(shape, its, painting, painting.top_scene(), turn, allowed, random);
+        };
+        polish_in_turns(now, polish, move, [&] { return painting.score(shape); });
       }
     });
   }
@@ -59,43 +57,18 @@ class Polisher {
       return polish_variant(VariantScorer(shape, grid, painting.rules, scene_at), shape, polish,
                             allowed, random);
     }
-    polish.step = polish.temperature > 0 ? annealing_step(polish, now.gain)
-                                         : min(kLongerSteps * polish.step, kLargestStep);
-    const Box box = outline_bounds(shape);
-    const float commands = painting.layers.size() + 1;
-    const float spacing = max(sqrt(grid.width * grid.height / commands),
-                              std::max(grid.width, grid.height) / commands);
-    const float longest = max((box.x1 - box.x0) * grid.scale_x, (box.y1 - box.y0) * grid.scale_y);
-    const float share = min(kLargestSize * spacing / longest, 1);
-    if (polish.temperature == 0) polish.step *= share;
-    const float growth = max(kLeastGrowth * share, polish.step);
-    const auto margin = [&](float side, float scale) {
-      return (growth * side + polish.lattice) * scale + kRegionMargin;
-    };
-    const Rect area = grid.pixels(box, margin(box.x1 - box.x0, grid.scale_x),
-                                  margin(box.y1 - box.y0, grid.scale_y));
-    if (area.empty() || !(now.gain > 0)) return;
-    map_.build(area, grid, now, scene_at);
+    const MapPlan plan = MapPlan::of(shape, now.gain, polish, grid, painting.layers.size());
+    if (plan.area.empty() || !(now.gain > 0)) return;
+    map_.build(plan.area, grid, now, scene_at);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
       if (polish.lattice == 0)
-        return search_outline<Basis>(map_, shape.params, polish, allowed, random);
+        return search_outline<Basis>(VectorTrials{map_}, shape.params, plan.polish, allowed, random);
       const MapScorer scorer{map_, shape.params};
-      SingleSearch<Basis, MapScorer>(scorer, allowed, shape.params).walk_lattice(polish);
+      SingleSearch<Basis, MapScorer>(scorer, allowed, shape.params).walk_lattice(plan.polish);
     });
   }
 
  private:
-  // A new shape has its paint solved again after this many, and goes on with shorter steps.
-  static constexpr int kTrialsPerPaint = 6;
-  static constexpr float kLaterStep = 0.6f;
-  // Most of a round's steps are far shorter than its longest.
-  static constexpr float kLongerSteps = 2.2f;
-  // The map's margin, as a share of the shape's size. More costs time, and few shapes go further.
-  static constexpr float kLeastGrowth = 0.15f;
-
-  // In spacings of the commands. A larger shape moves no further, and its map would be huge.
-  static constexpr float kLargestSize = 4;
-
   // Scores one shape, against where it started.
   struct MapScorer {
     const GainMap& map;

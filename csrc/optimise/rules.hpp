@@ -40,9 +40,6 @@ struct FitResult {
   std::vector<Color> palette{};
 };
 
-// In temperatures. A move that loses more owes it to an error of the table.
-constexpr float kWorstLoss = 6;
-
 // Spreads the entries that have no order evenly from `from` to `to`, and sorts them among the
 // others. `phase` is from 0 to 1. False if there were none.
 template <class Layer>

@@ -19,7 +19,7 @@ class Sweeper {
   void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
              Palette* adapted) {
     if (polish.temperature > 0 && painting.count() > 0) {
-      polish.temperature *= static_cast<float>(painting.squared_error()) / painting.layers.size();
+      polish.temperature = absolute_temperature(polish.temperature, painting.squared_error(), painting.layers.size());
     }
     std::optional<PaletteVotes> votes;
     if (adapted) votes.emplace(*adapted);
@@ -27,7 +27,15 @@ class Sweeper {
     const bool reorders = polish.temperature > 0 && painting.rules.blend == Blend::kOver;
     if (reorders) reorderer_.begin(painting);
     front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
-      const Moments moments = improve(painting, layer, scene_at, polish, allowed, random);
+      const auto move = [&](Shape& shape, const Solution& now) {
+        polisher_.polish(shape, now, painting, scene_at, polish, allowed, random);
+      };
+      const auto measure = [&](const Shape& shape) {
+        painting.rasterizer.cover(shape, painting.grid, moved_);
+        return painting.moments(moved_, scene_at);
+      };
+      Moments moments = painting.moments(layer.coverage, scene_at);
+      if (improve(layer, moments, painting.rules, polish, move, measure)) std::swap(layer.coverage, moved_);
       if (votes) votes->add(moments, layer.command.paint);
       if (reorders && layer.gain > 0)
         reorderer_.consider(painting.layers, &layer - painting.layers.data(), scene_at);
@@ -58,35 +66,6 @@ class Sweeper {
   }
 
  private:
-  // Finds the best shape and paint for a layer that has been lifted off the canvas. Returns its
-  // sums.
-  template <class SceneAt>
-  Moments improve(Painting& painting, Layer& layer, SceneAt scene_at, const Polish& polish,
-                  const Box& allowed, Random& random) {
-    Moments moments = painting.moments(layer.coverage, scene_at);
-    Solution best = solve(moments, painting.rules);
-    Shape shape = layer.command.shape;
-    if (polish.trials > 0)
-      polisher_.polish(shape, best, painting, scene_at, polish, allowed, random);
-    if (shape.variant != layer.command.shape.variant ||
-        std::memcmp(&shape.params, &layer.command.shape.params, sizeof(Params)) != 0) {
-      // Polishing goes by an estimate, so the exact coverage has the last word.
-      painting.rasterizer.cover(shape, painting.grid, moved_);
-      const Moments after = painting.moments(moved_, scene_at);
-      const Solution moved = solve(after, painting.rules);
-      if (moved.gain > max(best.gain - kWorstLoss * polish.temperature, 0)) {
-        best = moved;
-        moments = after;
-        layer.command.shape = shape;
-        std::swap(layer.coverage, moved_);
-      }
-    }
-    if (!(best.gain > 0)) best = {};
-    layer.gain = best.gain;
-    layer.command.paint = best.paint;
-    return moments;
-  }
-
   FrontToBack front_to_back_;
   Polisher polisher_;
   Coverage moved_;

@@ -53,17 +53,17 @@ SW_HD inline void take_main_axis(Matrix& scatter, Axis& axis) {
 
 // The features do not change with the window's contrast or hue, so the controller need not learn
 // either. T is a float or a vector.
-template <class T>
-SW_HD void window_features(const float* moments, float* features) {
-  constexpr int kWidth = sizeof(T) / sizeof(float);
+// The caller takes the cells from `first` in steps of `stride`, and sum_of(T) adds up all shares.
+template <class T, class SumOf>
+SW_HD void window_features(const float* moments, float* features, int first, int stride, SumOf sum_of) {
   const auto plane = [&](int k, int i) { return load<T>(moments + k * kWindowSize + i); };
   const auto along = [&](const Axis& axis, int k, int i) {
     return axis[0] * plane(k, i) + axis[1] * plane(k + 1, i) + axis[2] * plane(k + 2, i);
   };
-  const auto total = [](auto term) {
+  const auto total = [&](auto term) {
     T sums = 0.f;
-    for (int i = 0; i < kWindowSize; i += kWidth) sums += term(i);
-    return sum(sums);
+    for (int i = first; i < kWindowSize; i += stride) sums += term(i);
+    return sum_of(sums);
   };
 
   Matrix scatter;
@@ -90,7 +90,7 @@ SW_HD void window_features(const float* moments, float* features) {
 
   const float mean_canvas = total([&](int i) { return along(axes[0], 4, i); }) /
                             max(total([&](int i) { return plane(kMomentTerms, i); }), 1e-6f);
-  for (int i = 0; i < kWindowSize; i += kWidth) {
+  for (int i = first; i < kWindowSize; i += stride) {
     const T inside = plane(kMomentTerms, i);
     const T planes[kFeaturePlanes] = {along(axes[0], 0, i), along(axes[1], 0, i),
                                       kCanvasScale * (along(axes[0], 4, i) - mean_canvas * inside),

@@ -31,16 +31,16 @@ struct Level {
   float scale = 1;   // From the square of a sum of the residual to what a window there is worth.
   float *worth = nullptr, *novelty = nullptr;
 
-  static Level finest(const Grid& grid) {
+  SW_HD static Level finest(const Grid& grid) {
     return {0, halved(halved(grid.width)), halved(halved(grid.height))};
   }
-  Level coarser(const Grid& grid) const {
+  SW_HD Level coarser(const Grid& grid) const {
     // A sum has twice the pixels each way, until it spans a thin image.
     const auto growth = [&](int size) { return clamp(1.f * size / (2 << number), 1, 2); };
     const float pixels = growth(grid.width) * growth(grid.height);
     return {number + 1, halved(across), halved(down), scale * kCoarserWorth / pixels};
   }
-  bool is_top() const { return std::max(across, down) <= kWindowPatches / 2; }
+  SW_HD bool is_top() const { return std::max(across, down) <= kWindowPatches / 2; }
 
   SW_HD size_t size() const {
     return static_cast<size_t>(across + 2 * kBorder) * (down + 2 * kBorder);
@@ -107,7 +107,7 @@ struct Level {
   }
 
   // Notes that a shape changed `area` pixels within `rect`, so it is worth another look. Of the
-  // rows of patches, this takes every `stride`th from `first`.
+  // rows of patches, this takes those that are `first` past a multiple of `stride`.
   SW_HD void touch(const Rect& rect, float area, int first = 0, int stride = 1) const {
     if (rect.empty()) return;
     const int patch = kPatchCells << number;
@@ -115,7 +115,7 @@ struct Level {
                        (rect.y1 - 1) / patch + 1};
     const float pixels = static_cast<float>(patches.width() * patches.height()) * patch * patch;
     const float changed = min(kStirring * area / pixels, 1);
-    for (int y = patches.y0 + first; y < patches.y1; y += stride) {
+    for (int y = patches.y0 + (first + stride - patches.y0 % stride) % stride; y < patches.y1; y += stride) {
       float* row = &novelty[at(0, y)];
       for (int x = patches.x0; x < patches.x1; ++x) row[x] += changed * (1 - row[x]);
     }
@@ -136,7 +136,7 @@ struct Level {
 };
 
 // `per_command` windows for each command that an image lacks of `count`, and `least` at least.
-inline int windows_wanted(size_t have, size_t count, float per_command, int least) {
+SW_HD inline int windows_wanted(size_t have, size_t count, float per_command, int least) {
   return have < count ? static_cast<int>(min(max(per_command * (count - have), least), 1 << 22))
                       : 0;
 }

@@ -14,18 +14,15 @@ std::vector<bool> refit_over(DisplayList& drawing, const bool* frozen, Pixels ta
   const size_t flattened = commands.size() - layers.size();
   std::vector<bool> kept(commands.size(), true);
   FrontToBack front_to_back;
-  run_refit({goal.colors, goal.alpha, 0}, painting.squared_error(), goal.sparsity,
-            goal.error_per_command, commands.size(), [&](const RefitStep& step) {
-              goal.poll();
-              front_to_back.walk(painting, [&](Layer& layer, auto scene_at) {
-                const size_t k = flattened + (&layer - layers.data());
-                if (kept[k])
-                  kept[k] =
-                      step.apply(painting.moments(layer.coverage, scene_at), layer.command.paint);
-              });
-              painting.repaint();
-              return painting.squared_error();
-            });
+  for (RefitSchedule schedule(goal, commands.size()); schedule.advance(painting.squared_error());) {
+    goal.poll();
+    const RefitStep step = schedule.step();
+    front_to_back.walk(painting, [&](Layer& layer, auto scene_at) {
+      const size_t k = flattened + (&layer - layers.data());
+      if (kept[k]) kept[k] = step.apply(painting.moments(layer.coverage, scene_at), layer.command.paint);
+    });
+    painting.repaint();
+  }
   for (size_t k = 0; k < layers.size(); ++k) commands[flattened + k] = layers[k].command;
   return kept;
 }

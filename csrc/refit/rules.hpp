@@ -41,30 +41,45 @@ struct RefitStep {
   }
 };
 
-// sweep(step) takes that step for every command that is kept, and returns the squared error.
-template <class Sweep>
-SW_HD void run_refit(RefitStep step, double error, float sparsity, double error_per_command,
-                     size_t count, Sweep sweep) {
-  // It stops when a sweep removes less than this share of the squared error.
-  constexpr double kTolerance = 3e-4;
-  constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;  // These bound the time of a slow one.
-  const auto converge = [&] {
-    for (int i = 0; i < kMostSweeps; ++i) {
-      const double before = error;
-      error = sweep(step);
-      if (before - error <= kTolerance * error) break;
+// Which sweep comes next. Plain ones converge; with sparsity, penalised and plain ones then take
+// turns, and plain ones converge again.
+class RefitSchedule {
+ public:
+  RefitSchedule() = default;
+  RefitSchedule(const RefitGoal& goal, size_t count)
+      : plain_{goal.colors, goal.alpha, 0},
+        sparsity_(count > 0 ? goal.sparsity : 0),
+        error_per_command_(goal.error_per_command),
+        count_(count) {}
+
+  // Takes the squared error, at first and after each sweep. False once there are no more.
+  SW_HD bool advance(double error) {
+    // Sweeps have converged when one removes less than this share of the squared error.
+    constexpr double kTolerance = 3e-4;
+    constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;  // These bound the time of a slow one.
+    const bool has_converged = taken_ > 0 && (error_ - error <= kTolerance * error || taken_ == kMostSweeps);
+    error_ = error;
+    if (stage_ == kPenalised ? taken_ == 2 * kPenalisedSweeps : has_converged && stage_ != kDone) {
+      stage_ = sparsity_ > 0 ? stage_ + 1 : kDone;
+      taken_ = 0;
+      cost_ = max(command_cost(sparsity_, error_per_command_ >= 0 ? error_per_command_ : error / count_), 1e-12f);
     }
-  };
-  converge();
-  if (!(sparsity > 0) || count == 0) return;
-  RefitStep penalised = step;
-  penalised.cost = max(
-      command_cost(sparsity, error_per_command >= 0 ? error_per_command : error / count), 1e-12f);
-  for (int i = 0; i < kPenalisedSweeps; ++i) {
-    sweep(penalised);
-    error = sweep(step);
+    ++taken_;
+    return !is_done();
   }
-  converge();
-}
+
+  SW_HD bool is_done() const { return stage_ == kDone; }
+  SW_HD RefitStep step() const {
+    return {plain_.colors, plain_.alpha, stage_ == kPenalised && taken_ % 2 ? cost_ : 0};
+  }
+
+ private:
+  static constexpr int kPenalised = 1, kDone = 3;
+
+  RefitStep plain_{};
+  float sparsity_ = 0, cost_ = 0;
+  double error_per_command_ = 0, count_ = 0, error_ = 0;
+  int stage_ = 0, taken_ = 0;
+};
 
 }  // namespace strokewise

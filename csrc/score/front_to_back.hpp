@@ -1,12 +1,11 @@
 #pragma once
 
 #include "score/painting.hpp"
+#include "score/walk.hpp"
 
 namespace strokewise {
 
-// With `over`, the picture is A + t B, where A is what the commands above contribute, t what they
-// let through and B the canvas below. This walks down the commands, and keeps A and t up to
-// date. With `add`, order does not matter, and A is all the other commands.
+// Takes the walk of walk.hpp on a painting, and keeps its A and t.
 class FrontToBack {
  public:
   // Calls change(layer, scene_at) with each layer that is not frozen lifted off. The canvas then
@@ -22,14 +21,12 @@ class FrontToBack {
     Wide* const through = through_.data();
     const auto scene_at = painting.complete(
         [=](size_t at) { return scene_between(remaining[at], through[at], canvas[at]); });
-    for (auto layer = painting.layers.rbegin(); layer != painting.layers.rend(); ++layer) {
-      painting.lift(*layer);
-      if (!layer->frozen) change(*layer, scene_at);
-      const Paint paint = layer->command.paint;
-      const Wide* coverage = layer->coverage.values.data();
-      layer->coverage.for_each_block(
+    each_lifted(painting, change, scene_at, [&](const Layer& layer) {
+      const Paint paint = layer.command.paint;
+      const Wide* coverage = layer.coverage.values.data();
+      layer.coverage.for_each_block(
           [&](size_t i, size_t at) { pass_under(remaining[at], through[at], coverage[i], paint); });
-    }
+    });
   }
 
   // After a walk, the sums for the background.
@@ -39,14 +36,16 @@ class FrontToBack {
   }
 
  private:
+  template <class Change, class SceneAt, class PutBack>
+  static void each_lifted(Painting& painting, Change change, SceneAt scene_at, PutBack put_back) {
+    walk_layers(painting.layers.data(), painting.layers.size(), painting.rules.blend,
+                [&](Layer& layer) { painting.lift(layer); },
+                [&](Layer& layer) { change(layer, scene_at); }, put_back);
+  }
+
   template <class Change>
   void walk_add(Painting& painting, Change change) {
-    for (Layer& layer : painting.layers) {
-      if (layer.frozen) continue;
-      painting.lift(layer);
-      change(layer, painting.top_scene());
-      painting.paint(layer);
-    }
+    each_lifted(painting, change, painting.top_scene(), [&](Layer& layer) { painting.paint(layer); });
     for (size_t at = 0; at < remaining_.size(); ++at) {
       for (int c = 0; c < kChannels; ++c) {
         remaining_[at][c] -= painting.canvas[at][c] - painting.background.paint.color[c];

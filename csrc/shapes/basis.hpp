@@ -47,7 +47,7 @@ struct Frame {
 };
 
 // From 0 up to `period`.
-inline double wrapped(double degrees, double period) {
+SW_HD inline double wrapped(double degrees, double period) {
   const double rest = std::fmod(degrees, period);
   return rest < 0 ? rest + period : rest;
 }

@@ -17,7 +17,7 @@ struct Circle {
   }
 
   template <class T>
-  static auto polygon(const T* p) {
+  SW_HD static auto polygon(const T* p) {
     return ellipse_polygon<T>({p[0], p[1]}, {p[2], 0.f}, {0.f, p[2]});
   }
 

@@ -14,6 +14,22 @@ struct Command {
   Paint paint;
 };
 
+// The level of a command's colour that the kernels hold as zero.
+SW_HD inline float zero_level(Blend blend) { return blend == Blend::kAdd ? 128 : 255 * kHalf; }
+
+// From levels of 0 to 255.
+template <class Level>
+SW_HD Paint to_paint(const Level* levels, float alpha, Blend blend = Blend::kOver) {
+  Paint paint{{}, alpha};
+  for (int c = 0; c < kChannels; ++c) paint.color[c] = (levels[c] - zero_level(blend)) / 255;
+  return paint;
+}
+SW_HD inline Channels<float> levels_of(const Paint& paint, Blend blend = Blend::kOver) {
+  Channels<float> levels;
+  for (int c = 0; c < kChannels; ++c) levels[c] = 255 * paint.color[c] + zero_level(blend);
+  return levels;
+}
+
 // A drawing, and the raster that it is drawn on.
 struct DisplayList {
   std::vector<Command> commands;
@@ -52,7 +68,5 @@ struct Background {
 
 // Less than this is rounding: it is the error of one pixel that is half a level out.
 constexpr float kLeastGain = kChannels * (0.5f / 255) * (0.5f / 255);
-// In pixels. The region in which a shape is polished has this, beyond a share of the shape's size.
-constexpr float kRegionMargin = 2;
 
 }  // namespace strokewise

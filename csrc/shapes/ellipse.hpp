@@ -15,7 +15,7 @@ struct Ellipse : Upright {
   }
 
   template <class T>
-  static auto polygon(const T* p) {
+  SW_HD static auto polygon(const T* p) {
     const T x = 0.5f * (p[2] - p[0]), y = 0.5f * (p[3] - p[1]);
     return ellipse_polygon<T>({p[0] + x, p[1] + y}, {x, 0.f}, {0.f, y});
   }

@@ -21,7 +21,7 @@ struct Upright {
     const Point r = f.heading < 0.5f ? Point{f.longer, f.shorter} : Point{f.shorter, f.longer};
     return {f.centre.x - r.x, f.centre.y - r.y, f.centre.x + r.x, f.centre.y + r.y};
   }
-  static void normalise(double* p) {
+  SW_HD static void normalise(double* p) {
     if (p[2] < p[0]) std::swap(p[0], p[2]);
     if (p[3] < p[1]) std::swap(p[1], p[3]);
   }
@@ -36,7 +36,7 @@ struct Rotated {
   static std::array<float, 5> sample(const Frame& f, Random&) {
     return {f.centre.x, f.centre.y, f.longer, f.shorter, 180 * f.heading};
   }
-  static void normalise(double* p) { p[4] = wrapped(p[4], 180); }
+  SW_HD static void normalise(double* p) { p[4] = wrapped(p[4], 180); }
 
   // Moves 0 to 3 shift one side. Moves 4 and 5 swing the shape about one end of its long axis.
   SW_HD static void move(float* p, int move, float amount) {
@@ -72,7 +72,7 @@ SW_HD void ellipse_outline(Point centre, float half_width, float half_height, fl
 
 // For the ellipse that has the half axes u and v.
 template <class T>
-Polygon<T, 12> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
+SW_HD Polygon<T, 12> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
   // The cosines of 15, 45 and 75 degrees, scaled so that the polygon has the ellipse's area.
   constexpr float kCos[] = {0.98846f, 0.72360f, 0.26486f, -0.26486f, -0.72360f, -0.98846f};
   Polygon<T, 12> corners;

@@ -26,7 +26,7 @@ struct Line {
   }
 
   template <class T>
-  static auto polygon(const T* p) {
+  SW_HD static auto polygon(const T* p) {
     const PointOf<T> along{p[2] - p[0], p[3] - p[1]};
     return pen_polygon<T, 2>(Corners<2>::polygon(p), {along, along}, p[4]);
   }

@@ -38,7 +38,7 @@ struct Corners {
   static constexpr int kMoves = 2 * kCorners;
 
   template <class T>
-  static Polygon<T, kCorners> polygon(const T* p) {
+  SW_HD static Polygon<T, kCorners> polygon(const T* p) {
     Polygon<T, kCorners> corners;
     for (int i = 0; i < kCorners; ++i) corners[i] = {p[2 * i], p[2 * i + 1]};
     return corners;

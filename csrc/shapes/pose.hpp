@@ -19,7 +19,7 @@ struct Pose {
   static std::array<float, 4> sample(const Frame& f, Random& random) {
     return {f.centre.x, f.centre.y, 2 * f.longer, random.between(-180, 180)};
   }
-  static void normalise(double* p) { p[3] = wrapped(p[3], 360); }
+  SW_HD static void normalise(double* p) { p[3] = wrapped(p[3], 360); }
 
   // Moves 0 and 1 slide it along its own axes, 2 scales it and 3 turns it.
   SW_HD static void move(float* p, int move, float amount) {

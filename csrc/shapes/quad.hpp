@@ -32,7 +32,7 @@ struct Quad : Corners<4> {
 
   // One that crosses itself turns each way at two of its corners.
   template <class T>
-  static T is_simple(const T* p) {
+  SW_HD static T is_simple(const T* p) {
     const Polygon<T, 4> c = polygon(p);
     T left_turns = -2.f;
     for (int i = 0; i < 4; ++i)

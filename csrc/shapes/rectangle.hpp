@@ -16,7 +16,7 @@ struct Rectangle : Upright {
   }
 
   template <class T>
-  static Polygon<T, 4> polygon(const T* p) {
+  SW_HD static Polygon<T, 4> polygon(const T* p) {
     return {{{p[0], p[1]}, {p[2], p[1]}, {p[2], p[3]}, {p[0], p[3]}}};
   }
 

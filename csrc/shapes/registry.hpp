@@ -35,7 +35,7 @@ template <class Basis>
 constexpr int kParamCount = sizeof(Basis::kKinds) - 1;
 
 template <class... Basis>
-constexpr int most_params(BasisList<Basis...>) {
+SW_HD constexpr int most_params(BasisList<Basis...>) {
   return std::max({kParamCount<Basis>...});
 }
 
@@ -69,7 +69,7 @@ SW_HD void visit_basis(const Shape& shape, Action&& action) {
   Bases::visit(shape.basis, action);
 }
 
-inline int param_count(const Shape& shape) {
+SW_HD inline int param_count(const Shape& shape) {
   int count = 0;
   visit_basis(shape, [&]<class Basis>(Basis) { count = kParamCount<Basis>; });
   return count;

@@ -18,7 +18,7 @@ struct RotatedEllipse : Rotated {
   }
 
   template <class T>
-  static auto polygon(const T* p) {
+  SW_HD static auto polygon(const T* p) {
     const auto [cos, sin] = direction(p[4]);
     return ellipse_polygon<T>({p[0], p[1]}, {p[2] * cos, p[2] * sin},
                               {0.f - p[3] * sin, p[3] * cos});

@@ -16,7 +16,7 @@ struct RotatedRectangle : Rotated {
   }
 
   template <class T>
-  static Polygon<T, 4> polygon(const T* p) {
+  SW_HD static Polygon<T, 4> polygon(const T* p) {
     return corners(p, direction(p[4]));
   }
 

@@ -24,10 +24,11 @@ inline void snap_to_lattice(Shape& shape, float lattice) {
 
 // To whole multiples of `lattice` and whole degrees. With none, to 1 / `per_unit` and tenths.
 template <class Basis>
-void round_as_saved(double* p, double per_unit, double lattice) {
+SW_HD void round_as_saved(double* p, double per_unit, double lattice) {
+  constexpr auto kinds = std::to_array(Basis::kKinds);  // A GPU cannot read the member itself.
   if constexpr (requires { Basis::normalise(p); }) Basis::normalise(p);
   for (int i = 0; i < kParamCount<Basis>; ++i) {
-    const char kind = Basis::kKinds[i];
+    const char kind = kinds[i];
     if (lattice > 0 && kind != 'a') {
       const double steps = std::rint(p[i] / lattice);
       p[i] = lattice * (kind == 'r' || kind == 'w' ? std::max(steps, 1.0) : steps);

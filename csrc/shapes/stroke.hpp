@@ -59,7 +59,7 @@ struct Stroke {
   }
 
   template <class T>
-  static auto polygon(const T* p) {
+  SW_HD static auto polygon(const T* p) {
     constexpr int kPieces = 4;
     const PointOf<T> lead{p[2] - p[0], p[3] - p[1]},
         bend{p[4] - p[2] - lead.x, p[5] - p[3] - lead.y};

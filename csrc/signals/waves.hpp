@@ -29,7 +29,6 @@ struct Term {
   const Samples* samples = nullptr;
 };
 
-inline double below(double a, double b) { return a < b; }
 
 inline double sine_of_turns(double u) { return std::sin(2 * std::numbers::pi * u); }
 inline F8 sine_of_turns(const F8& u) {

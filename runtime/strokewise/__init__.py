@@ -6,6 +6,7 @@ from strokewise.commands.table import Command
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing, load
+from strokewise.drawings import Drawings
 from strokewise.engine import Engine, fit
 from strokewise.signals.decomposition import Decomposition, Term
 from strokewise.signals.loading import load_function
@@ -37,6 +38,7 @@ __all__ = [
     "DeviceError",
     "Drawing",
     "DrawingError",
+    "Drawings",
     "Engine",
     "ImageError",
     "OptionError",

@@ -10,12 +10,22 @@ from numpy.typing import ArrayLike
 from strokewise.backends import cuda
 from strokewise.backends.choice import Device
 from strokewise.backends.protocol import RefitGoal
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.drawing import Drawing
+from strokewise.drawings import Drawings
 from strokewise.fitting.pipeline import fit_targets, read
 from strokewise.fitting.refit import refit_many
 from strokewise.fitting.settings import Context
+from strokewise.fitting.stacks import (
+    as_stack,
+    can_refit_together,
+    fit_listed,
+    fit_stack,
+    refit_with_stack,
+    with_channels_last,
+)
 from strokewise.fitting.streaming import fit_stream
-from strokewise.images.reading import ImageSource
+from strokewise.images.reading import ImageSource, gpu_of
 from strokewise.images.weights import Weights
 from strokewise.options import (
     FIT_OPTIONS,
@@ -31,6 +41,7 @@ from strokewise.signals.fitting import fit_functions, refit_functions
 from strokewise.signals.timed.fitting import fit_series
 from strokewise.support import checks
 from strokewise.support.errors import OptionError, StrokewiseError
+from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool, checked_threads, shared_pool
@@ -62,7 +73,7 @@ class Engine:
         finally:
             context.monitor.stop()  # After Ctrl-C, other threads may still be at work.
 
-    def _context(self, options: FitOptions, image: ImageSource | None = None) -> Context:
+    def _context(self, options: FitOptions, image: Any = None) -> Context:
         settings = fit_settings(options)
         backend = self._device.backend(settings.beyond_gpu(), image)
         logger.debug("device %s, %d threads, %s", backend.name, self.threads, settings)
@@ -96,6 +107,28 @@ class Engine:
         results = fit_stream(images, self._context(options), self._device, on_error == "raise")
         return (each if isinstance(each, StrokewiseError) else Drawing.of(each) for each in results)
 
+    @documenting(FIT_OPTIONS)
+    def fit_batch(
+        self,
+        images: Iterable[ImageSource],
+        *,
+        channels_first: bool = False,
+        **options: Unpack[FitOptions],
+    ) -> Drawings:
+        """Fits an (N, H, W, C) array or tensor, or a list of any images, as `fit` would each.
+
+        With `channels_first`, it is (N, C, H, W). A bad image raises, naming its place.
+        """
+        if not _is_collection(images):
+            raise OptionError("fit_batch takes a list, or (N, H, W, C); use fit for one image")
+        context = self._context(options, images)
+        stack = as_stack(images, context.backend, channels_first, context.settings.max_pixels)
+        if stack is not None:
+            return Drawings(fit_stack(stack, context, options.get("progress")), gpu_of(images))
+        if channels_first:
+            images = with_channels_last(images, self._device)
+        return Drawings(*fit_listed(images, context, self._device))
+
     @documenting(FUNCTION_OPTIONS)
     def fit_functions(
         self, signals: ArrayLike, times: ArrayLike | None = None, **options: Unpack[FunctionOptions]
@@ -110,6 +143,17 @@ class Engine:
             return fit_series(signals, times, signal_settings(options), self._pool)
         return fit_functions(signals, signal_settings(options), self._pool)
 
+    @overload
+    def refit(  # type: ignore[overload-overlap]
+        self,
+        drawings: Drawings,
+        images: Iterable[ImageSource],
+        sparsity: float = ...,
+        colors: bool = ...,
+        weights: ImageSource | None = ...,
+        *,
+        channels_first: bool = ...,
+    ) -> Drawings: ...
     @overload
     def refit(
         self,
@@ -130,26 +174,42 @@ class Engine:
         sparsity: float = 0.0,
         colors: bool = False,
         weights: ImageSource | None = None,
-    ) -> list[Drawing] | list[Decomposition]:
+        *,
+        channels_first: bool = False,
+    ) -> Drawings | list[Drawing] | list[Decomposition]:
         """New drawings with least-squares alphas, and colours too if asked, at the images' sizes.
 
-        Given decompositions and signals, it solves their amplitudes.
+        Given `Drawings`, it gives those. Given decompositions and signals, it solves their amplitudes.
         """
         sparsity = checks.named(OptionError, "sparsity", FIT_OPTIONS["sparsity"].check, sparsity)
         if isinstance(drawings, Drawing | Decomposition) or not isinstance(drawings, Iterable):
             raise OptionError("refit takes lists: refit([drawing], [image])")
-        drawings = list(drawings)
-        if drawings and all(isinstance(each, Decomposition) for each in drawings):
-            self._device.backend("signals")
-            return refit_functions(drawings, images, sparsity, self._pool)
-        if not all(isinstance(each, Drawing) for each in drawings) or not _is_collection(images):
+        if not isinstance(drawings, Drawings):
+            drawings = list(drawings)
+            if drawings and all(isinstance(each, Decomposition) for each in drawings):
+                self._device.backend("signals")
+                return refit_functions(drawings, images, sparsity, self._pool)
+        is_set = isinstance(drawings, Drawings)
+        if not (is_set or all(isinstance(d, Drawing) for d in drawings)) or not _is_collection(
+            images
+        ):
             raise OptionError("refit takes a list of drawings and a list of their images")
-        own = any(drawing.bases for drawing in drawings)
+        own = drawings.bases if isinstance(drawings, Drawings) else any(d.bases for d in drawings)
         backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
         weighting = None if weights is None else Weights(weights)
         goal = RefitGoal(bool(colors), sparsity)
-        solved = refit_many(drawings, images, goal, weighting, backend_for, self._pool)
-        return list(map(Drawing.of, solved))
+        stack = as_stack(images, backend := backend_for(images), channels_first, MAX_INPUT_PIXELS)
+        if isinstance(drawings, Drawings) and can_refit_together(drawings._lists, stack):
+            solved = refit_with_stack(drawings._lists, stack, goal, weighting, backend)
+            return Drawings(solved, gpu_of(images))
+        if channels_first:
+            images = with_channels_last(images, self._device)
+        each = refit_many(drawings, images, goal, weighting, backend_for, self._pool)
+        if not isinstance(drawings, Drawings):
+            return list(map(Drawing.of, each))
+        parts = [drawings._lists.take(slice(0)), *map(DisplayLists.of_one, each)]
+        solved = DisplayLists.joined(parts).with_headers(name=drawings.names)
+        return Drawings(solved, None if own else gpu_of(images))
 
 
 def _is_collection(images: Any) -> bool:

@@ -16,18 +16,27 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 endif()
 
 set_source_files_properties(${CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
-set_source_files_properties(${CUDA_DRIVERS} PROPERTIES COMPILE_OPTIONS -O0)
 
-function(add_launched folder block_size)
-  pybind11_add_module(${folder} NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
-  target_include_directories(${folder} PRIVATE tests/native)
-  target_compile_definitions(${folder} PRIVATE STROKEWISE_BLOCK_SIZE=${block_size})
-  target_compile_options(${folder} PRIVATE ${FLAGS} -O1 ${ARGN})
+# The drivers are slow to compile, so the builds share them.
+add_library(drivers OBJECT ${CUDA_DRIVERS})
+target_link_libraries(drivers PUBLIC pybind11::module)
+target_include_directories(drivers PUBLIC tests/native)
+target_compile_options(drivers PUBLIC ${FLAGS})
+set_target_properties(drivers PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+
+function(add_launched folder)
+  pybind11_add_module(${folder} NO_EXTRAS ${CUDA_KERNELS} tests/native/launcher.cpp)
+  target_link_libraries(${folder} PRIVATE drivers)
+  target_compile_options(${folder} PRIVATE ${ARGN})
   target_link_options(${folder} PRIVATE ${ARGN})
-  set_target_properties(${folder} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}
-                                             OUTPUT_NAME _cuda)
+  # As one unit, the headers that hold every basis are compiled once.
+  set_source_files_properties(tests/native/launcher.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                                   COMPILE_OPTIONS -O2)
+  set_target_properties(${folder} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder} OUTPUT_NAME _cuda
+                                             UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# One thread a block is quick enough to compare errors. Four are enough to show a race.
-add_launched(address 1 ${MEMORY})
-add_launched(thread 4 -fsanitize=thread)
+# The plain one is quick enough to compare errors. ASan cannot follow the fibers' stacks.
+add_launched(plain -O2)
+add_launched(address -Og ${MEMORY} --param=asan-stack=0)
+add_launched(thread -Og -fsanitize=thread)

@@ -1,25 +1,23 @@
-// Stands in for CUDA's header in tests. Kernels run on the host, with a real thread for each of a
-// block's, so that sanitizers see their accesses and their races.
+// Stands in for CUDA's header in tests. launcher.cpp runs the kernels on the host, at their real
+// block size, so that sanitizers see their accesses and their races.
 #pragma once
 
-#include <barrier>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
-#include <map>
-#include <mutex>
-#include <thread>
-#include <vector>
 
 #define __device__
 #define __global__
-#define __shared__ static
-#define __launch_bounds__(threads)
+#define __shared__ static thread_local
+#define __launch_bounds__(...)
+#define SW_NOTE_SCORE(by_whole_block) launcher::note_score(by_whole_block)
 
 enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidValue };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum {
   cudaStreamNonBlocking,
+  cudaEventBlockingSync,
+  cudaEventDisableTiming,
   cudaMemAllocationTypePinned,
   cudaMemLocationTypeDevice,
   cudaMemPoolAttrReleaseThreshold,
@@ -27,6 +25,7 @@ enum {
   cudaMemPoolAttrUsedMemCurrent
 };
 using cudaStream_t = void*;
+using cudaEvent_t = void*;
 using cudaMemPool_t = void*;
 struct cudaDeviceProp {
   const char* name;
@@ -40,90 +39,87 @@ struct cudaMemPoolProps {
 };
 struct dim3 {
   unsigned x;
-  dim3(size_t x = 0) : x(x) {}
+  constexpr dim3(size_t x = 0) : x(x) {}
 };
 
 inline thread_local dim3 threadIdx, blockIdx;
 
 namespace launcher {
 
-constexpr size_t kTotalBytes = size_t{1} << 30;
-inline std::mutex lock;
-inline std::map<const char*, size_t> allocations;
-inline size_t used = 0;
-inline std::barrier<>* barrier = nullptr;
+constexpr size_t kTotalBytes = size_t{4} << 30;
+constexpr uint64_t kWideBlocks = 128;
 
-// It may be less than what is reported as free, as when another program takes memory.
-inline size_t limit() {
-  const char* text = std::getenv("LAUNCHER_BYTES");
-  return text ? std::strtoull(text, nullptr, 10) : kTotalBytes;
-}
+struct Counts {
+  uint64_t launches, allocations, copies, read_backs;
+  uint64_t scores, wide_scores;  // The second are in launches where kWideBlocks or more score.
+};
 
-inline bool on_device(const void* pointer, size_t bytes) {
-  const char* first = static_cast<const char*>(pointer);
-  auto found = allocations.upper_bound(first);
-  return found != allocations.begin() && first + bytes <= (--found)->first + found->second;
+enum class Exchange { kBallot, kIndexed, kUp, kXor };
+
+// Waits for the lanes of `mask`, and gives the value of lane `source`, or all their votes.
+uint64_t exchange(Exchange kind, unsigned mask, uint64_t value, unsigned source);
+void barrier();
+void note_score(bool by_whole_block);
+cudaError_t launch(void (*run)(const void*), const void* context, unsigned blocks, unsigned threads);
+cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes, size_t rows, cudaMemcpyKind kind);
+
+inline unsigned lane() { return threadIdx.x % 32; }
+
+template <class T>
+T shuffle(Exchange kind, unsigned mask, T value, unsigned source) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = exchange(kind, mask, bits, source % 32);
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
 }
 
 }  // namespace launcher
 
-inline void __syncthreads() {
-  if (launcher::barrier) launcher::barrier->arrive_and_wait();
+#define __syncthreads launcher::barrier
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source) {
+  return launcher::shuffle(launcher::Exchange::kIndexed, mask, value, source);
 }
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, unsigned by) {
+  const unsigned lane = launcher::lane();
+  return launcher::shuffle(launcher::Exchange::kUp, mask, value, lane < by ? lane : lane - by);
+}
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int bits) {
+  return launcher::shuffle(launcher::Exchange::kXor, mask, value, launcher::lane() ^ bits);
+}
+inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  return launcher::exchange(launcher::Exchange::kBallot, mask, vote, launcher::lane());
+}
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+template <class T>
+T atomicAdd(T* total, T value) { return __atomic_fetch_add(total, value, __ATOMIC_RELAXED); }
 
 template <class Body>
 cudaError_t cudaLaunchKernel(void (*kernel)(Body), dim3 blocks, dim3 threads, void** arguments,
                              size_t, cudaStream_t) {
-  const std::lock_guard guard(launcher::lock);
-  std::barrier<> barrier(threads.x);
-  launcher::barrier = threads.x > 1 ? &barrier : nullptr;
-  const auto run = [&](unsigned rank) {
-    threadIdx = rank;
-    for (blockIdx = 0; blockIdx.x < blocks.x; ++blockIdx.x) {
-      kernel(*static_cast<Body*>(arguments[0]));
-      __syncthreads();
-    }
-  };
-  std::vector<std::jthread> others;
-  for (unsigned rank = 1; rank < threads.x; ++rank) others.emplace_back(run, rank);
-  run(0);
-  return cudaSuccess;
+  const auto run = [&] { kernel(*static_cast<Body*>(arguments[0])); };
+  return launcher::launch([](const void* it) { (*static_cast<decltype(&run)>(it))(); }, &run, blocks.x, threads.x);
 }
 
-inline cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t, cudaStream_t) {
-  const std::lock_guard guard(launcher::lock);
-  if (launcher::used + bytes > launcher::limit()) return cudaErrorMemoryAllocation;
-  *data = std::memset(std::malloc(bytes), 0xff, bytes);  // What is read too early is NaN.
-  launcher::used += launcher::allocations[static_cast<char*>(*data)] = bytes;
-  return cudaSuccess;
-}
+cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t, cudaStream_t);
+cudaError_t cudaFreeAsync(void* data, cudaStream_t);
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total);
 
-inline cudaError_t cudaFreeAsync(void* data, cudaStream_t) {
-  const std::lock_guard guard(launcher::lock);
-  launcher::used -= launcher::allocations.extract(static_cast<char*>(data)).mapped();
-  std::free(data);
-  return cudaSuccess;
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t) {
+  return launcher::copy(to, bytes, from, bytes, bytes, 1, kind);
 }
-
-inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
-                                   cudaStream_t) {
-  const std::lock_guard guard(launcher::lock);
-  if (launcher::on_device(to, bytes) != (kind != cudaMemcpyDeviceToHost) ||
-      launcher::on_device(from, bytes) != (kind != cudaMemcpyHostToDevice)) {
-    return cudaErrorInvalidValue;
-  }
-  std::memcpy(to, from, bytes);
-  return cudaSuccess;
+inline cudaError_t cudaMemcpy2DAsync(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+  return launcher::copy(to, to_step, from, from_step, bytes, rows, kind);
 }
+inline cudaError_t cudaMallocHost(void** data, size_t bytes) { return *data = std::malloc(bytes), cudaSuccess; }
+inline cudaError_t cudaFreeHost(void* data) { return std::free(data), cudaSuccess; }
 
 inline cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t) {
   std::memset(data, value, bytes);
-  return cudaSuccess;
-}
-
-inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  const std::lock_guard guard(launcher::lock);
-  *free = (*total = launcher::kTotalBytes) - launcher::used;
   return cudaSuccess;
 }
 
@@ -146,7 +142,11 @@ inline cudaError_t cudaMemPoolDestroy(cudaMemPool_t) { return cudaSuccess; }
 inline cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void*) { return cudaSuccess; }
 inline cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, int, void*) { return cudaSuccess; }
 inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int) {
-  return *stream = &launcher::lock, cudaSuccess;
+  return *stream = stream, cudaSuccess;
 }
 inline cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
-inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, int) { return *event = event, cudaSuccess; }
+inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }

@@ -18,7 +18,7 @@ from strokewise.images.reading import gpu_of, read_target
 from strokewise.images.target import Target
 from strokewise.networks.controller import Controller
 from strokewise.support.errors import ImageError, OptionError, StrokewiseError
-from strokewise.support.threads import Pool
+from strokewise.support.threads import Pool, shared_pool
 
 # In its trial, the GPU's error may be this many times the processor's. One small fit is noisy.
 TRIAL_SLACK = 1.25
@@ -73,6 +73,11 @@ def _trial_fit(backend: Backend, target: Target) -> DisplayList:
         batch.place([count], 10, 0.3)
         batch.sweep(6, 0.08, 0)
     return results(batch, [start], bases)[0].drawing
+
+
+def backend_on(gpu: int | None) -> Backend:
+    """For calls that are made on no engine."""
+    return CpuBackend(shared_pool()) if gpu is None else GpuBackend(shared_pool(), gpu)
 
 
 class Device:

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists, new_headers
 from strokewise.commands.table import Geometry, Paints
 from strokewise.images.reading import ImageSource, WorkSize
+from strokewise.images.stacks import Group
 from strokewise.images.target import Target
 from strokewise.networks.controller import Controller
 from strokewise.support.pixels import Color, Pixels, Size
@@ -19,6 +21,8 @@ from strokewise.support.threads import Pool
 T = TypeVar("T")
 R = TypeVar("R")
 
+Counts = Sequence[int] | NDArray[Any]  # One for each image, or one for all.
+Bases = tuple[Descriptor, ...]
 Work = Callable[[Sequence[T]], list[R]]
 Refitted = tuple[Sequence[NDArray[Any]], NDArray[np.bool_]]  # Paints, and which commands are kept.
 
@@ -38,10 +42,18 @@ class FitStart(NamedTuple):
     boxes: Sequence[Sequence[float]] | None = None  # Where centres go, and where shapes stay.
 
 
-class RefitPart(NamedTuple):
-    """A whole drawing, or one tile of it."""
+class Precision(NamedTuple):
+    """How commands are rounded."""
 
-    drawing: DisplayList
+    per_unit: float  # The steps in a unit of length,
+    per_alpha: float  # and in an alpha of 1.
+    alpha: float = 0  # Above zero, the only alpha.
+
+
+class RefitPart(NamedTuple):
+    """A whole drawing, one tile of it, or a drawing for each image of a stack."""
+
+    drawing: DisplayList | DisplayLists
     frozen: NDArray[np.bool_]
     pixels: Pixels
     error_per_command: float | None = None
@@ -58,13 +70,13 @@ class Batch(Protocol):
     """Fits that take each step together. csrc/optimise/fitter.hpp explains the steps."""
 
     def add(self, target: Pixels, start: FitStart, /) -> None: ...
-    def pick_windows(self, counts: list[int], per_command: float, least: int, /) -> int: ...
-    def place(self, counts: list[int], trials: int, step: float, /) -> None: ...
+    def pick_windows(self, counts: Counts, per_command: float, least: int, /) -> int: ...
+    def place(self, counts: Counts, trials: int, step: float, /) -> None: ...
     def sweep(self, trials: int, step: float, temperature: float, /) -> None: ...
-    def prune(self, counts: list[int], /) -> None: ...
+    def prune(self, counts: Counts, /) -> None: ...
     def interleave(self, first: float, last: float, /) -> None: ...
     def resize(self, pixels: float, /) -> None: ...
-    def count(self, image: int, /) -> int: ...
+    def counts(self) -> NDArray[Any]: ...
     def result(self, image: int, bases: list[Any], /) -> tuple[Any, ...]: ...
     def clear(self) -> None: ...
 
@@ -81,6 +93,9 @@ class Backend(Protocol):
     least_batch: int
     largest_tile: int
 
+    def stack_images(self, commands: int, pixels: int) -> int:
+        """How many images of a stack to fit at once, each with so many commands and pixels."""
+
     def guarded(self) -> AbstractContextManager[None]:
         """Turns the failures of its kernels into our own exceptions."""
 
@@ -88,7 +103,16 @@ class Backend(Protocol):
     def read(
         self, source: ImageSource, size: WorkSize, matte: Color | None, most: int, /
     ) -> Target: ...
+    def array(self, source: Any, channels_first: bool, is_stack: bool, /) -> Any:
+        """A view of an array or a tensor, with its channels last. It has a shape, and slices."""
+
+    def read_stack(self, stack: Any, size: WorkSize, matte: Color | None, /) -> list[Group]: ...
     def new_batch(self) -> Batch: ...
+    def saved(
+        self, batch: Batch, targets: Sequence[Target], bases: Bases, precisions: Sequence[Precision]
+    ) -> DisplayLists:
+        """Ends a batch of built-in bases: rounds the commands, and measures their errors."""
+
     def proposing(self, batch: Batch) -> Propose:
         """Runs controllers on the batch's windows, whose features they share."""
 
@@ -101,6 +125,10 @@ class Backend(Protocol):
     def refit(self, parts: Sequence[RefitPart], goal: RefitGoal) -> list[Refitted]: ...
     def render(self, drawing: DisplayList, size: Size) -> Pixels: ...
     def error(self, drawing: DisplayList, target: Target, weighted: bool = False) -> float: ...
+    def render_stack(self, drawings: DisplayLists, size: Size, channels: int) -> Any: ...
+    def errors(
+        self, drawings: DisplayLists, target: Target, weighted: bool = False
+    ) -> NDArray[np.float64]: ...
 
 
 class Fitted(NamedTuple):
@@ -110,9 +138,7 @@ class Fitted(NamedTuple):
     palette: list[list[float]]
 
 
-def results(
-    batch: Batch, starts: Sequence[FitStart], bases: tuple[Descriptor, ...]
-) -> list[Fitted]:
+def results(batch: Batch, starts: Sequence[FitStart], bases: Bases) -> list[Fitted]:
     """Ends the batch."""
     fitted, natives = [], [basis.native for basis in bases]
     for image, (canvas, *_) in enumerate(starts):
@@ -122,3 +148,21 @@ def results(
         fitted.append(Fitted(drawing, orders, gains, palette))
     batch.clear()
     return fitted
+
+
+def for_each_image(values: Sequence[Any], targets: Sequence[Target]) -> Any:
+    """From a value for each target. One may stand for all."""
+    return values if len(values) == 1 else np.repeat(values, [t.count for t in targets], axis=0)
+
+
+def saved_lists(arrays: Sequence[Any], targets: Sequence[Target], bases: Bases) -> DisplayLists:
+    """From what a batch's `saved` gives."""
+    geometry, paints, counts, backgrounds, blend = arrays
+    headers = new_headers(
+        counts,
+        background=backgrounds,
+        size=for_each_image([target.size for target in targets], targets),
+        work_size=for_each_image([target.work_size for target in targets], targets),
+        error_size=for_each_image([target.reference.work_size for target in targets], targets),
+    )
+    return DisplayLists(blend, headers, Geometry(bases, *geometry), Paints(*paints))

@@ -1,7 +1,7 @@
 """Replays a drawing onto pixels, and measures it against an image."""
 
 import math
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import PIL
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.images.reading import ImageSource, read_original
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
@@ -20,6 +21,7 @@ from strokewise.support.threads import Pool, shared_pool
 
 # Fewer are drawn in less time than a thread takes to start. More would hold up Ctrl-C.
 FEWEST_PIXELS_A_PART, MOST_PIXELS_A_PART = 250_000, 16_000_000
+STACK_PIXELS_A_PART = 1_000_000
 PILLOW = int(PIL.__version__.partition(".")[0])
 
 
@@ -32,6 +34,31 @@ def checked_size(size: Size, scale: float) -> Size:
             f"all and {MAX_SIDE:,} a side"
         )
     return width, height
+
+
+def checked_stack_size(sizes: NDArray[Any], size: Any) -> Size:
+    """The one size at which drawings of those sizes are rendered together."""
+    if size is None:
+        if (sizes != sizes[:1]).any():
+            raise OptionError("the drawings differ in size, so give one: render((width, height))")
+        size = sizes[0] if len(sizes) else 1
+    if np.shape(size) not in ((), (2,)):
+        raise OptionError(f"size must be a (width, height) or one side, not {size!r}")
+    sides = np.broadcast_to(size, 2).tolist()
+    width, height = (checks.named(OptionError, "size", checks.whole, n, 1, MAX_SIDE) for n in sides)
+    return checked_size((width, height), 1)
+
+
+def render_stack(drawings: DisplayLists, size: Size, channels: int, pool: Pool) -> Pixels:
+    out = np.empty((len(drawings), size[1], size[0], channels), np.uint8)
+    step = max(1, STACK_PIXELS_A_PART // math.prod(size))
+
+    def draw(first: int) -> None:
+        rows = slice(first, first + step)
+        kernels.render_stack(drawings.take(rows).native, out[rows])
+
+    list(pool.map(draw, range(0, len(drawings), step)))
+    return out
 
 
 def render(drawing: DisplayList, size: Size, pool: Pool | None = None) -> Pixels:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
+from strokewise.support.errors import DrawingError
+from strokewise.support.limits import MAX_SET_NUMBERS
 
 Rows = slice | NDArray[Any]
 
@@ -55,10 +57,8 @@ class Geometry(NamedTuple):
     def take(self, rows: Rows) -> "Geometry":
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
-        offsets = offsets_of(lengths)
-        places = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
-        columns = self.indices[rows], self.variants[rows], offsets
-        return Geometry(self.bases, *columns, self.numbers[places])
+        columns = self.indices[rows].copy(), self.variants[rows].copy(), offsets_of(lengths)
+        return Geometry(self.bases, *columns, self.numbers[ranges(starts, lengths)])
 
     @staticmethod
     def joined(parts: Sequence["Geometry"]) -> "Geometry":
@@ -96,6 +96,15 @@ class Geometry(NamedTuple):
 
 
 def offsets_of(lengths: NDArray[Any]) -> NDArray[np.int32]:
-    offsets = np.zeros(len(lengths) + 1, np.int32)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=offsets[1:])
-    return offsets
+    if offsets[-1] > MAX_SET_NUMBERS:
+        raise DrawingError(f"a set of drawings can have at most {MAX_SET_NUMBERS:,} parameters")
+    return offsets.astype(np.int32)
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.intp]:
+    """The places in all those ranges, end to end."""
+    places: NDArray[np.intp] = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    places += np.arange(len(places))
+    return places

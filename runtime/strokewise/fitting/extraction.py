@@ -4,17 +4,16 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from strokewise.backends.protocol import Backend
+from strokewise.backends.protocol import Backend, Precision
 from strokewise.bases.descriptor import BUILT_IN, Descriptor
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.commands.table import Geometry, Paints
 from strokewise.custom.scoring import StandIn
-from strokewise.fitting.settings import Context
+from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 
@@ -22,23 +21,28 @@ from strokewise.kernels import kernels
 # lower the error by less than a thousandth of it.
 STEPS_PER_PIXEL = 8
 # A third digit of an opacity seldom changes a level. The signed amounts of `add` are often small.
-ALPHA_DECIMALS = {"over": 2, "add": 4}
-REFITTED_ALPHA_DECIMALS = {"over": 3, "add": 4}
+ALPHA_STEPS = {"over": 100, "add": 10_000}
+REFITTED_ALPHA_STEPS = {"over": 1000, "add": 10_000}
 # A file of version 1 cannot give one of these names to a basis of its own.
 _RESERVED = {basis.name for basis in BUILT_IN.values() if basis.version == 1}
 
 
-def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayList:
-    settings, background = context.settings, fitted.background
-    lattice = settings.quantisation.lattice
+def precision_for(target: Target, settings: Settings) -> Precision:
     scale = max(target.work_size) / max(target.size)
     decimals = max(0, math.ceil(math.log10(STEPS_PER_PIXEL * scale)))
-    numbers = kernels.rounded(fitted.geometry.native, 10**decimals, lattice)
     # With no background, an alpha is seen as it is, so it must be able to name every level.
-    digits = (ALPHA_DECIMALS if background or lattice else REFITTED_ALPHA_DECIMALS)[fitted.blend]
-    paints = round_paints(*fitted.paints, fitted.blend == "add", digits)
-    if settings.alpha:
-        paints.alphas[:] = settings.alpha
+    is_bare = target.transparent and not settings.quantisation.lattice
+    steps = (REFITTED_ALPHA_STEPS if is_bare else ALPHA_STEPS)[settings.blend]
+    return Precision(10**decimals, steps, settings.alpha or 0)
+
+
+def extract(fitted: DisplayList, target: Target, context: Context) -> DisplayList:
+    settings, background = context.settings, fitted.background
+    per_unit, per_alpha, alpha = precision_for(target, settings)
+    numbers = kernels.rounded(fitted.geometry.native, per_unit, settings.quantisation.lattice)
+    paints = Paints(*kernels.rounded_paints(*fitted.paints, fitted.blend == "add", per_alpha))
+    if alpha:
+        paints.alphas[:] = alpha
     canvas = *target.size, fitted.blend, background and tuple(map(round, background))
     commands = fitted.geometry._replace(numbers=numbers), paints
     drawing = DisplayList(*canvas, *commands, work_size=target.work_size).after(settings.start)
@@ -88,11 +92,9 @@ def measured(drawing: DisplayList, target: Target, backend: Backend) -> DisplayL
     return replace(drawing, error=backend.error(drawing, reference), error_size=reference.work_size)
 
 
-def round_paints(colors: NDArray[Any], alphas: NDArray[Any], adds: bool, decimals: int) -> Paints:
-    wide_alphas = alphas.astype(np.float64)
-    if adds:
-        # The strongest channel goes to full range, so that alphas can be compared.
-        strength = np.abs(colors - 128).max(axis=1, initial=1e-6) / 127
-        colors = 128 + (colors - 128) / strength[:, None]
-        wide_alphas *= strength
-    return Paints(np.rint(colors).astype(np.uint8), wide_alphas.round(decimals))
+def measured_stack(drawings: DisplayLists, target: Target, backend: Backend) -> DisplayLists:
+    reference = target.reference
+    if (drawings.headers["error_size"] == reference.work_size).all():
+        return drawings
+    errors = backend.errors(drawings, reference)
+    return drawings.with_headers(error=errors, error_size=reference.work_size)

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from strokewise.backends.cpu import on_cpu
-from strokewise.backends.protocol import Batch, FitStart, Fitted, results
+from strokewise.backends.protocol import Batch, Counts, FitStart, Fitted, results
 from strokewise.commands.display_list import DisplayList
 from strokewise.fitting.proposers import TrainedProposer
 from strokewise.fitting.settings import Context, Settings, pixel_budget
@@ -47,15 +47,22 @@ Tick = Callable[[float], None]
 
 
 def fit_whole(targets: Sequence[Target], context: Context) -> list[Fitted]:
+    """The unrounded commands for each target, none of which is a stack."""
+    return results(*fitted_batch(targets, context), context.settings.bases)
+
+
+def fitted_batch(targets: Sequence[Target], context: Context) -> tuple[Batch, list[FitStart]]:
     """Fits all the targets in step, so that one call of a controller serves them all."""
     settings, backend, monitor = context
-    batch, starts = backend.new_batch(), [fit_start(target, settings) for target in targets]
+    kinds = {(target.size, target.transparent): target for target in targets}
+    start_of = {kind: fit_start(target, settings) for kind, target in kinds.items()}
+    batch, starts = backend.new_batch(), [start_of[t.size, t.transparent] for t in targets]
     for target, start in zip(targets, starts, strict=True):
         batch.add(target.pixels, start)
-    quotas = [Quota(len(settings.carried or ()), settings.count - settings.under)] * len(targets)
+    quota = Quota(len(settings.carried or ()), settings.count - settings.under)
     run = run_raw_passes if settings.effort.name == "raw" else run_passes
-    run(batch, quotas, context, monitor.report)
-    return results(batch, starts, settings.bases)
+    run(batch, [quota], context, monitor.report)
+    return batch, starts
 
 
 def fit_start(target: Target, settings: Settings) -> FitStart:
@@ -83,7 +90,7 @@ def run_passes(
     tick: Tick,
     orders: tuple[float, float] | None = None,
 ) -> None:
-    """The new commands of tiles get `orders` in that range."""
+    """One quota may stand for all the images. The new commands of tiles get `orders` in that range."""
     settings, counts = context.settings, [quota.total for quota in quotas]
     effort, (lattice, color_step) = settings.effort, settings.quantisation
     passes = min(effort.passes, max(0, *(total - existing for existing, total in quotas)))
@@ -91,7 +98,7 @@ def run_passes(
     taken = itertools.count(1)
     windows = effort.windows_per_command * (PALETTE_WINDOWS if settings.palette else 1)
 
-    def place(totals: list[int]) -> bool:
+    def place(totals: Counts) -> bool:
         if not batch.pick_windows(totals, windows, LEAST_WINDOWS):
             return False
         run_controller = context.backend.proposing(batch)
@@ -102,14 +109,10 @@ def run_passes(
         return True
 
     def fill() -> None:
-        totals, before = counts, [0] * len(counts)
+        totals, before = np.array(counts), np.zeros(1)
         while all(place(totals) for _ in range(EXTRA_PASSES)):
-            now = [batch.count(index) for index in range(len(counts))]
-            totals = [
-                total if after > (1 + WORTHWHILE_GROWTH) * earlier else 0
-                for total, earlier, after in zip(totals, before, now, strict=True)
-            ]
-            before = now
+            now = batch.counts()
+            totals, before = np.where(now > (1 + WORTHWHILE_GROWTH) * before, totals, 0), now
 
     def sweep(step: float = SWEEP_STEP, temperature: float = 0) -> None:
         batch.sweep(effort.sweep_trials, step, temperature)
@@ -160,7 +163,7 @@ def run_raw_passes(given: Batch, quotas: Sequence[Quota], context: Context, tick
     for done in range(passes):
         before, total = count * done // passes, count * (done + 1) // passes
         each = math.ceil((total - before) / sources / RAW_COMMANDS_PER_WINDOW)
-        if not batch.pick_windows([total] * len(quotas), 0, each * sources):
+        if not batch.pick_windows([total], 0, each * sources):
             continue
         tick(done / passes)
         features = batch.features()

@@ -10,6 +10,7 @@ from strokewise.custom.scoring import naming_failures
 from strokewise.fitting import error_goal
 from strokewise.fitting.attempts import Attempts
 from strokewise.fitting.budget import Budget
+from strokewise.fitting.direct import fit_direct, is_direct
 from strokewise.fitting.error_goal import is_missed
 from strokewise.fitting.extraction import measured
 from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, Settings, is_large
@@ -24,8 +25,12 @@ from strokewise.support.pixels import Size
 def read(image: ImageSource, context: Context) -> Target:
     """At the work size, with its weights, and checked against the settings."""
     settings, backend, _ = context
-    size = partial(_read_size, settings)
-    target = backend.read(image, size, settings.background, settings.max_pixels)
+    size = partial(read_size, settings)
+    return prepared(backend.read(image, size, settings.background, settings.max_pixels), context)
+
+
+def prepared(target: Target, context: Context) -> Target:
+    settings, backend, _ = context
     if settings.transparent:
         target = replace(target, transparent=True)
     if target.transparent and settings.blend == "add":
@@ -47,7 +52,7 @@ def read(image: ImageSource, context: Context) -> Target:
         return settings.weights.apply(target) if settings.weights else target
 
 
-def _read_size(settings: Settings, size: Size) -> Size:
+def read_size(settings: Settings, size: Size) -> Size:
     """A goal's attempts each have a work size of their own, and shrink this one to it."""
     if settings.target_error is not None and settings.size == "auto":
         return size
@@ -57,14 +62,24 @@ def _read_size(settings: Settings, size: Size) -> Size:
 
 def fit_targets(targets: Sequence[Target], context: Context) -> list[DisplayList]:
     settings, backend, monitor = context
+    groups: dict[tuple[bool, bool], list[int]] = {}
+    for place, target in enumerate(targets):
+        groups.setdefault((is_direct(target, settings), target.transparent), []).append(place)
+    drawings = dict[int, DisplayList]()
     with backend.guarded(), naming_failures(settings.bases):
-        if settings.has_goal:
-            drawings = [_meet_goals(target, context) for target in targets]
-        else:
-            pairs = zip(place_commands(targets, context), targets, strict=True)
-            drawings = [measured(finish(d, t, context), t, backend) for d, t in pairs]
+        for (direct, _), places in groups.items():
+            alike = [targets[place] for place in places]
+            found = fit_direct(alike, context).each() if direct else _fit_in_stages(alike, context)
+            drawings.update(zip(places, found, strict=True))
     monitor.report(1)
-    return drawings
+    return [drawings[place] for place in range(len(targets))]
+
+
+def _fit_in_stages(targets: Sequence[Target], context: Context) -> list[DisplayList]:
+    if context.settings.has_goal:
+        return [_meet_goals(target, context) for target in targets]
+    pairs = zip(place_commands(targets, context), targets, strict=True)
+    return [measured(finish(d, t, context), t, context.backend) for d, t in pairs]
 
 
 def _meet_goals(target: Target, context: Context) -> DisplayList:

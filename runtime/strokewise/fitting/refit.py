@@ -7,15 +7,18 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.backends.protocol import Backend, RefitGoal, RefitPart
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.commands.table import Paints
-from strokewise.fitting.extraction import REFITTED_ALPHA_DECIMALS, measured, round_paints
+from strokewise.fitting.extraction import REFITTED_ALPHA_STEPS, measured
 from strokewise.fitting.large.refit import WHOLE_PIXELS, refit_in_tiles
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, require_same_shape
 from strokewise.images.weights import Weights
+from strokewise.kernels import kernels
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.monitor import Monitor
@@ -27,34 +30,50 @@ def refit(
     drawing: DisplayList, target: Target, backend: Backend, goal: RefitGoal, frozen: int = 0
 ) -> DisplayList:
     """The first `frozen` commands stay as they are."""
-    adds, old = drawing.blend == "add", drawing.paints
-    before = functools.cache(lambda: backend.error(drawing, target, weighted=True))
-    whole = RefitPart(drawing, np.arange(len(drawing)) < frozen, target.pixels)
-    if not adds and target.area > WHOLE_PIXELS:
-        each = before() ** 2 * 3 * target.area / max(len(drawing), 1)
-        whole, level = whole._replace(error_per_command=each), replace(target, size=drawing.size)
-        (colors, alphas), kept = refit_in_tiles(whole, level, goal, backend)
-    else:
-        (((colors, alphas), kept),) = backend.refit([whole], goal)
+    are_frozen = np.arange(len(drawing)) < frozen
+    return refit_stack(DisplayLists.of_one(drawing), target, backend, goal, are_frozen).one(0)
 
-    decimals = REFITTED_ALPHA_DECIMALS[drawing.blend]
-    if goal.colors:
-        paints = round_paints(colors, alphas, adds, decimals)
+
+def refit_stack(
+    drawings: DisplayLists,
+    target: Target,
+    backend: Backend,
+    goal: RefitGoal,
+    frozen: NDArray[np.bool_] | None = None,
+) -> DisplayLists:
+    """A drawing for each image of the target. A large image must be alone."""
+    adds, old = drawings.blend == "add", drawings.paints
+    frozen = np.zeros(len(old.alphas), bool) if frozen is None else frozen
+    before = functools.cache(lambda: backend.errors(drawings, target, weighted=True))
+    if not adds and target.area > WHOLE_PIXELS:
+        drawing = drawings.one(0)
+        each = before()[0] ** 2 * 3 * target.area / max(len(drawing), 1)
+        level = replace(target, size=drawing.size)
+        (colors, alphas), kept = refit_in_tiles(drawing, frozen, each, level, goal, backend)
     else:
-        paints = Paints(old.colors.copy(), alphas.astype(np.float64).round(decimals))
+        (((colors, alphas), kept),) = backend.refit(
+            [RefitPart(drawings, frozen, target.pixels)], goal
+        )
+
+    steps = REFITTED_ALPHA_STEPS[drawings.blend]
+    paints = Paints(*kernels.rounded_paints(colors, alphas, adds and goal.colors, steps))
+    if not goal.colors:
+        paints.colors[:] = old.colors
     if goal.alpha:
         paints.alphas[:] = goal.alpha
-    paints.colors[:frozen], paints.alphas[:frozen] = old.take(slice(frozen))
-    drawing = replace(drawing, error=None, error_size=None, work_size=target.work_size)
-    refitted = replace(drawing, paints=paints)
-    if not kept.all():
-        return replace(refitted.take(kept), work_size=target.work_size)
-    if adds:
-        return refitted
-    # Where the paints were already the best, rounding them again can cost more than it won.
-    after = backend.error(refitted, target, weighted=True)
-    best, error = (refitted, after) if after <= before() else (drawing, before())
-    return replace(best, error=error, error_size=None if target.weighted else target.work_size)
+    paints.colors[frozen], paints.alphas[frozen] = old.take(frozen)
+    refitted = replace(drawings, paints=paints).keeping(kept)
+    counts, errors = drawings.headers["count"], np.full(len(drawings), np.nan)
+    if not adds and (are_whole := refitted.headers["count"] == counts).any():
+        # Where the paints were already the best, rounding them again can cost more than it won.
+        errors = backend.errors(refitted, target, weighted=True)
+        are_worse = are_whole & (errors > before())
+        rows, errors = are_worse.repeat(counts), np.where(are_worse, before(), errors)
+        paints.colors[rows], paints.alphas[rows] = old.take(rows)
+        refitted = replace(refitted, paints=paints.take(kept))
+    is_known = not (target.weighted or np.isnan(errors).any())
+    size = target.work_size
+    return refitted.with_headers(error=errors, error_size=size if is_known else 0, work_size=size)
 
 
 def refit_many(

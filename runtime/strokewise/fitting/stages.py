@@ -25,26 +25,30 @@ Stage = Callable[[DisplayList, Target, Context], DisplayList]
 
 
 def place_commands(targets: Sequence[Target], context: Context) -> list[DisplayList]:
-    """Steps 2 and 3. The new commands for each target, unrounded."""
-    settings, placed = context.settings, dict[int, DisplayList]()
-    for transparent in {target.transparent for target in targets}:
-        its = context.changed(effort=for_transparency(settings.effort)) if transparent else context
-        alike = {n: each for n, each in enumerate(targets) if each.transparent == transparent}
-        if whole := {n: each for n, each in alike.items() if not settings.is_large(each.area)}:
-            work, largest = partial(fit_whole, context=its), max(t.area for t in whole.values())
-            fitted = context.backend.together(work, list(whole.values()), largest)
-            placed |= {n: each.drawing for n, each in zip(whole, fitted, strict=True)}
-        placed |= {n: fit_large(each, its) for n, each in alike.items() if n not in whole}
-    return [placed[n] for n in range(len(targets))]
+    """Steps 2 and 3. The unrounded new commands for targets that are alike in transparency."""
+    context, placed = context_for(targets[0].transparent, context), dict[int, DisplayList]()
+    if whole := {n: t for n, t in enumerate(targets) if not context.settings.is_large(t.area)}:
+        work, largest = partial(fit_whole, context=context), max(t.area for t in whole.values())
+        fitted = context.backend.together(work, list(whole.values()), largest)
+        placed = {n: each.drawing for n, each in zip(whole, fitted, strict=True)}
+    return [placed[n] if n in placed else fit_large(t, context) for n, t in enumerate(targets)]
+
+
+def context_for(transparent: bool, context: Context) -> Context:
+    effort = context.settings.effort
+    return context.changed(effort=for_transparency(effort)) if transparent else context
 
 
 def finish(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
     """Steps 4 and 5."""
-    stages = stages_for(target, context.settings)
-    logger.debug("stages: place_commands, %s", ", ".join(stage.__name__ for stage in stages))
-    for stage in stages:
+    for stage in logged(stages_for(target, context.settings)):
         drawing = stage(drawing, target, context)
     return drawing
+
+
+def logged(stages: list[Stage]) -> list[Stage]:
+    logger.debug("stages: place_commands, %s", ", ".join(stage.__name__ for stage in stages))
+    return stages
 
 
 def stages_for(target: Target, settings: Settings) -> list[Stage]:
@@ -63,11 +67,15 @@ def stages_for(target: Target, settings: Settings) -> list[Stage]:
 
 
 def refit_paints(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
-    settings, backend, monitor = context
+    goal = refit_goal(target, context)
+    return refit(drawing, target, context.backend, goal, context.settings.under)
+
+
+def refit_goal(target: Target, context: Context) -> RefitGoal:
+    settings = context.settings
     keeps_colors = settings.quantisation.is_coarse and not _is_rounded_late(target, settings)
     colors = not (settings.palette or keeps_colors)
-    goal = RefitGoal(colors, settings.sparsity, settings.alpha or 0, monitor.check)
-    return refit(drawing, target, backend, goal, settings.under)
+    return RefitGoal(colors, settings.sparsity, settings.alpha or 0, context.monitor.check)
 
 
 def try_enlarged(drawing: DisplayList, target: Target, context: Context) -> DisplayList:

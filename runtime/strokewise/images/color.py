@@ -29,16 +29,13 @@ def image_pixels(image: Image.Image, matte: Color | None) -> Pixels:
     if image.has_transparency_data:
         if image.mode not in ("LA", "RGBA"):
             image = image.convert("LA" if image.mode in ("1", "L", "La") else "RGBA")
-        transparent = kernels.has_transparency(np.asarray(image.getchannel("A")))
+        transparent = bool(kernels.has_transparency(np.asarray(image.getchannel("A"))[None])[0])
 
     def converted(part: Image.Image) -> Pixels:
         colors = to_srgb(part, profile)
-        if transparent:
-            alpha = part.getchannel("A")
-            colors = Image.composite(colors, Image.new("RGB", part.size, matte or 0), alpha)
-            if matte is None:
-                colors.putalpha(alpha)
-        return np.asarray(colors)
+        return np.asarray(
+            composited(colors, part.getchannel("A"), matte) if transparent else colors
+        )
 
     (width, height), rows = image.size, max(1, STRIP_PIXELS // image.width)
     if rows >= height:
@@ -47,6 +44,14 @@ def image_pixels(image: Image.Image, matte: Color | None) -> Pixels:
     for top in range(0, height, rows):
         pixels[top : top + rows] = converted(image.crop((0, top, width, min(top + rows, height))))
     return pixels
+
+
+def composited(colors: Image.Image, alpha: Image.Image, matte: Color | None) -> Image.Image:
+    """Over the matte. With none, premultiplied RGBA."""
+    shown = Image.composite(colors, Image.new("RGB", colors.size, matte or 0), alpha)
+    if matte is None:
+        shown.putalpha(alpha)
+    return shown
 
 
 def from_samples(
@@ -112,16 +117,19 @@ def _transform(profile: bytes, mode: str) -> Any:
 
 
 def array_pixels(array: NDArray[Any], matte: Color | None) -> Pixels:
+    pixels = array_bytes(np.atleast_3d(array))
+    return image_pixels(Image.fromarray(pixels), matte) if pixels.shape[2] == 4 else pixels
+
+
+def array_bytes(array: NDArray[Any]) -> Pixels:
+    """RGB or RGBA, along the last axis."""
     if array.dtype.kind != "f" and array.dtype.newbyteorder("=") not in (np.uint8, np.uint16):
         raise ValueError(f"pixels must be uint8, uint16 or floats from 0 to 1, not {array.dtype}")
-    pixels = to_bytes(np.atleast_3d(array))
-    if pixels.shape[2] == 4:
-        return image_pixels(Image.fromarray(pixels), matte)
-    return np.ascontiguousarray(_as_rgb(pixels))
+    return np.ascontiguousarray(_as_rgb(to_bytes(array)))
 
 
 def _as_rgb(samples: NDArray[Any]) -> NDArray[Any]:
-    return samples.repeat(3, axis=2) if samples.shape[2] == 1 else samples
+    return samples.repeat(3, axis=-1) if samples.shape[-1] == 1 else samples
 
 
 def to_bytes(values: NDArray[Any]) -> Pixels:

@@ -1,5 +1,6 @@
 """What a fit aims at."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,10 +18,13 @@ ASPECT_SLACK = 1.5
 
 @dataclass(frozen=True)
 class Target:
-    """An image that is ready to fit."""
+    """An image that is ready to fit, or a stack of them that are alike in all but their pixels."""
 
     pixels: Pixels
-    """[height, width, 3 to 5] at the work size: RGB, the alpha that premultiplies it, a weight."""
+    """[height, width, 3 to 5] at the work size: RGB, the alpha that premultiplies it, a weight.
+
+    A stack has one more axis before those.
+    """
     size: Size
     """Of the input, as a viewer shows it."""
     transparent: bool = False
@@ -33,15 +37,24 @@ class Target:
 
     @property
     def work_size(self) -> Size:
-        return self.pixels.shape[1], self.pixels.shape[0]
+        return self.pixels.shape[-2], self.pixels.shape[-3]
 
     @property
     def area(self) -> int:
-        return int(self.pixels.shape[0] * self.pixels.shape[1])
+        return int(self.pixels.shape[-3] * self.pixels.shape[-2])
 
     @property
     def weighted(self) -> bool:
-        return bool(self.pixels.shape[2] == 5)
+        return bool(self.pixels.shape[-1] == 5)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.pixels.shape[:-3])
+
+    def take(self, rows: int | slice) -> Self:
+        """One image of a stack, or a shorter stack."""
+        finer = None if self.finer is None else self.finer[rows]
+        return replace(self, pixels=self.pixels[rows], finer=finer)
 
     def resized(self, size: Size) -> Self:
         if size == self.work_size:
@@ -52,8 +65,8 @@ class Target:
         return kernels.shrink(self.pixels, *size)
 
     def with_weights(self, plane: Pixels) -> Self:
-        pixels = np.full((*plane.shape, 5), 255, np.uint8)
-        pixels[..., : self.pixels.shape[2]], pixels[..., 4] = self.pixels, plane
+        pixels = np.full((*self.pixels.shape[:-1], 5), 255, np.uint8)
+        pixels[..., : self.pixels.shape[-1]], pixels[..., 4] = self.pixels, plane
         return replace(self, pixels=pixels)
 
     def for_fitting(self, size: Size) -> Self:

@@ -1,6 +1,8 @@
 """The sizes past which input is refused."""
 
 MAX_COMMANDS = 1_000_000
+MAX_SET_NUMBERS = 2_000_000_000
+"""The parameters of all the commands in one `Drawings`."""
 MAX_PASSES = 10_000
 MAX_SIDE = 1_000_000
 MAX_INPUT_PIXELS = 175_000_000

@@ -2,19 +2,32 @@
 
 import contextlib
 import functools
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.backends.cuda import native, starting
-from strokewise.backends.cuda.controller import RUN_WINDOWS, GpuController
-from strokewise.backends.protocol import Batch, Propose, R, RefitGoal, RefitPart, Refitted, T, Work
+from strokewise.backends.cuda.controller import GpuController
+from strokewise.backends.protocol import (
+    Bases,
+    Batch,
+    Precision,
+    Propose,
+    R,
+    RefitGoal,
+    RefitPart,
+    Refitted,
+    T,
+    Work,
+    saved_lists,
+)
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.images.formats import check_array_shape
 from strokewise.images.reading import (
     ImageSource,
@@ -24,6 +37,7 @@ from strokewise.images.reading import (
     reading,
     snapshot,
 )
+from strokewise.images.stacks import Group, host_array, read_stack
 from strokewise.images.target import Target
 from strokewise.networks.controller import Controller
 from strokewise.support.errors import DeviceError
@@ -87,9 +101,15 @@ class GpuTarget(Target):
         return replace(self, pixels=self.pixels.with_weights(plane))
 
 
+def _target(images: Any, size: WorkSize, matte: Color | None) -> Target:
+    images = images if matte is None else images.flattened(matte)
+    *_, height, width, planes = images.shape
+    return GpuTarget(images, (width, height), planes == 4).for_fitting(size((width, height)))
+
+
 class GpuBackend:
-    # About four images for each multiprocessor, and one at least.
-    batch_images, batch_commands, batch_bytes, least_batch = 512, 51_200, 256 << 20, 128
+    # An H100 runs about 500 blocks at once, and a small image has one.
+    batch_images, batch_commands, batch_bytes, least_batch = 1024, 102_400, 256 << 20, 512
     largest_tile = 256  # Smaller than the processor's, so that there are more blocks at once.
 
     def __init__(self, pool: Pool, device: int) -> None:
@@ -102,13 +122,27 @@ class GpuBackend:
         except (native().Failure, native().OutOfMemory) as error:
             raise DeviceError(f"{self.name}: {error}") from error
 
+    def stack_images(self, commands: int, pixels: int) -> int:
+        most = self.batch_commands // commands, self.batch_bytes // (3 * pixels)
+        return min(self.batch_images, *most)
+
+    def array(self, source: Any, channels_first: bool, is_stack: bool) -> Any:
+        if gpu_of(source) is None:
+            return host_array(source, channels_first, is_stack)
+        with self.guarded(), native().Current(self.stream):
+            # Given our stream, the tensor's owner makes it wait for what is still being written.
+            capsule = source.__dlpack__(stream=self.stream.handle)
+        return native().Tensor(capsule, self.stream.device, is_stack, channels_first)
+
     def snapshot(self, source: Any, most_pixels: int) -> tuple[ImageSource, int]:
         if gpu_of(source) is None:
             return snapshot(source, most_pixels)
-        with reading(source), self.guarded(), native().Current(self.stream):
+        with reading(source), self.guarded():
             check_array_shape(tuple(source.shape), most_pixels)
-            # Given our stream, the tensor's owner makes it wait for what is still being written.
-            image = self.stream.from_dlpack(source.__dlpack__(stream=self.stream.handle))
+            is_ours = isinstance(source, native().Tensor)
+            ((_, image),) = (source if is_ours else self.array(source, False, False)).read(
+                self.stream
+            )
         return image, image.nbytes
 
     def read(self, source: Any, size: WorkSize, matte: Color | None, most_pixels: int) -> Target:
@@ -116,32 +150,49 @@ class GpuBackend:
         if not isinstance(image, native().Image):
             return read_for_fitting(source, size, matte, most_pixels)
         with self.guarded():
-            image = image if matte is None else image.flattened(matte)
-            height, width, planes = image.shape
-            return GpuTarget(image, (width, height), planes == 4).for_fitting(size((width, height)))
+            return _target(image, size, matte)
+
+    def read_stack(self, stack: Any, size: WorkSize, matte: Color | None) -> list[Group]:
+        if not isinstance(stack, native().Tensor):
+            return read_stack(stack, size, matte)
+        with reading(None), self.guarded():
+            return [
+                (rows, _target(images, size, matte)) for rows, images in stack.read(self.stream)
+            ]
 
     def new_batch(self) -> Batch:
         batch: Batch = native().Batch(self.stream)
         return batch
 
     def proposing(self, batch: Any) -> Propose:
-        features = batch.features(RUN_WINDOWS)
+        features = functools.cache(batch.features)
 
         def propose(basis: Descriptor, controller: Controller) -> None:
             run = controller_on(self.stream.device, controller)
-            proposals = run(features, batch.window_count())
+            proposals = run(features(run.run_windows), batch.window_count(), self.pool)
             batch.propose(basis.native, proposals, controller.proposal_shape[0])
 
         return propose
 
+    def saved(
+        self, batch: Any, targets: Sequence[Target], bases: Bases, precisions: Sequence[Precision]
+    ) -> DisplayLists:
+        references = [target.reference.pixels for target in targets]
+        arrays, squares = batch.saved(precisions, [basis.native for basis in bases], references)
+        batch.clear()
+        drawings = saved_lists(arrays, targets, bases)
+        drawings.headers["error"] = np.sqrt(squares / (3 * drawings.headers["error_size"].prod(1)))
+        return drawings
+
     def together(self, work: Work[T, R], images: Sequence[T], pixels: int) -> list[R]:
         size = max(1, self.stream.free_bytes() // (2 * BYTES_A_PIXEL * pixels))
-        results: list[R] = []
-        while part := images[len(results) :][:size]:
+        results, done = list[R](), 0
+        while part := images[done : done + size]:
             successes = _crowd.successes
             try:
                 with _crowd.joined():
                     results += work(part)
+                done += len(part)
             except native().OutOfMemory:
                 if len(part) == 1 and not _crowd.may_have_freed(successes):
                     raise
@@ -155,8 +206,19 @@ class GpuBackend:
         return list(self.stream.refit([(part.drawing.native, *part[1:]) for part in parts], *goal))
 
     def render(self, drawing: DisplayList, size: Size) -> Pixels:
-        return np.asarray(self.stream.render(drawing.native, *size))
+        picture: Pixels = np.asarray(self.stream.render(drawing.native, 1, *size, 4))[0]
+        return picture
+
+    def render_stack(self, drawings: DisplayLists, size: Size, channels: int) -> Any:
+        return self.stream.render(drawings.native, len(drawings), *size, channels)
 
     def error(self, drawing: DisplayList, target: Target, weighted: bool = False) -> float:
-        picture = self.stream.render(drawing.native, *target.work_size)
-        return math.sqrt(picture.squared_error(target.pixels, weighted) / (3 * target.area))
+        return float(self.errors(drawing, target, weighted)[0])
+
+    def errors(
+        self, drawings: DisplayList | DisplayLists, target: Target, weighted: bool = False
+    ) -> NDArray[np.float64]:
+        squares: NDArray[np.float64] = self.stream.squared_errors(
+            drawings.native, target.pixels, weighted
+        )
+        return np.sqrt(squares / (3 * target.area))

@@ -11,11 +11,14 @@ from strokewise.backends.cuda import native
 from strokewise.networks.bundle import CONTROLLER, onnxruntime
 from strokewise.networks.controller import WINDOW_SHAPE, Controller
 from strokewise.support.errors import BundleError, DeviceError, reason
+from strokewise.support.threads import Pool
 
 PROVIDER = "CUDAExecutionProvider"
 # Every run has this many windows. cuDNN picks its algorithm by size, and a window's proposals must
 # not depend on which images share its batch.
-RUN_WINDOWS = 512
+RUN_WINDOWS = 2048
+# On the host, threads share the windows in parts of this many, which stay in the cache.
+HOST_WINDOWS = 64
 FLOAT_BYTES = 4
 
 
@@ -46,11 +49,17 @@ class GpuController:
     def provider(self) -> str:
         return PROVIDER if self._session else "CPUExecutionProvider"
 
-    def __call__(self, features: Any, count: int) -> Any:
+    @property
+    def run_windows(self) -> int:
+        return RUN_WINDOWS if self._session else 1
+
+    def __call__(self, features: Any, count: int, pool: Pool) -> Any:
         """`features` has room for a whole number of runs."""
         if self._session is None:
-            windows = features.download().reshape(-1, *WINDOW_SHAPE)[:count]
-            return native().Floats.upload(self._stream, self._controller(windows)[0])
+            windows = features.download().reshape(-1, *WINDOW_SHAPE)
+            parts = [windows[n : n + HOST_WINDOWS] for n in range(0, count, HOST_WINDOWS)]
+            proposals = [params for params, _ in pool.map(self._controller, parts, len(parts))]
+            return native().Floats.upload(self._stream, np.concatenate(proposals))
         return self._run(self._session, features, count)
 
     def _run(self, session: Any, features: Any, count: int) -> Any:

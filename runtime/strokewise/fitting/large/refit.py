@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.backends.protocol import Backend, RefitGoal, RefitPart, Refitted
+from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Paints
 from strokewise.fitting.large.tiles import Tile, phases, pyramid
 from strokewise.images.target import Target
@@ -17,13 +18,20 @@ WHOLE_PIXELS = 1_500_000
 SIDE, MARGIN = 640, 96
 
 
-def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: Backend) -> Refitted:
+def refit_in_tiles(
+    drawing: DisplayList,
+    frozen: NDArray[np.bool_],
+    error_per_command: float,
+    target: Target,
+    goal: RefitGoal,
+    backend: Backend,
+) -> Refitted:
     """Each command is solved on the finest level at which one tile holds all of it."""
-    old = whole.drawing.paints
+    old = drawing.paints
     paints = Paints(old.colors.astype(np.float32), old.alphas.copy())
-    drawing = replace(whole.drawing, paints=paints)
+    drawing = replace(drawing, paints=paints)
     boxes = kernels.bounds(drawing.geometry.native).clip(0, np.tile(target.size, 2))
-    kept, waiting = np.ones(len(boxes), bool), ~whole.frozen
+    kept, waiting = np.ones(len(boxes), bool), ~frozen
 
     stages = []
     levels = pyramid(target, lambda _, pixels: pixels <= WHOLE_PIXELS)
@@ -41,7 +49,7 @@ def refit_in_tiles(whole: RefitPart, target: Target, goal: RefitGoal, backend: B
             stages.append(stage)
 
     def part(tile: Tile, rows: NDArray[np.intp], own: NDArray[np.bool_]) -> RefitPart:
-        error = (whole.error_per_command or 0) * tile.level.area / target.area
+        error = error_per_command * tile.level.area / target.area
         return RefitPart(tile.cropped(drawing, rows), ~own, tile.pixels, error)
 
     # Large commands first, since the small ones on top can then make up for their small errors.
