@@ -16,7 +16,8 @@ void add_images(Batch& batch, const Array<uint8_t>& targets, const py::object& s
 
 py::tuple saved(const Batch& batch, const std::vector<std::array<double, 3>>& precisions,
                 const std::vector<BasisHandle>& bases) {
-  return saved_arrays(without_gil([&] { return batch.saved(to_precisions(batch, precisions)); }), bases);
+  return saved_arrays(without_gil([&] { return batch.saved(to_precisions(batch, precisions)); }),
+                      bases);
 }
 
 template <class Read>
@@ -113,7 +114,7 @@ void bind_batch(py::module_& module) {
   bind_steps<Batch>(module)
       .def(py::init())
       .def("add", add_images, py::keep_alive<1, 3>())
-.def("saved", saved)
+      .def("saved", saved)
       .def("round_to", &Batch::round_to, WithoutGil())
       .def("features", features)
       .def("moments", moments)

@@ -72,8 +72,8 @@ inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHan
   for (const Color& color : result.palette) palette.push_back(levels(color.channel));
   const auto background =
       result.background.alpha > 0 ? std::optional(levels(result.background.color)) : std::nullopt;
-  return py::make_tuple(geometry.arrays(), paint_arrays(commands, result.blend),
-                        to_array(orders), to_array(gains), background, palette);
+  return py::make_tuple(geometry.arrays(), paint_arrays(commands, result.blend), to_array(orders),
+                        to_array(gains), background, palette);
 }
 
 // One value may stand for all the images.
@@ -89,7 +89,8 @@ template <class Batch>
 std::vector<Precision> to_precisions(const Batch& batch,
                                      const std::vector<std::array<double, 3>>& given) {
   std::vector<Precision> precisions;
-  for (const auto& each : checked(batch, given)) precisions.push_back(std::bit_cast<Precision>(each));
+  for (const auto& each : checked(batch, given))
+    precisions.push_back(std::bit_cast<Precision>(each));
   return precisions;
 }
 
@@ -121,7 +122,8 @@ py::class_<Batch> bind_steps(py::module_& module) {
   };
   return py::class_<Batch>(module, "Batch", py::module_local())
       .def("clear", &Batch::clear, WithoutGil())
-      .def("counts", [](Batch& batch) { return to_array(without_gil([&] { return batch.counts(); })); })
+      .def("counts",
+           [](Batch& batch) { return to_array(without_gil([&] { return batch.counts(); })); })
       .def("resize", &Batch::resize, WithoutGil())
       .def("interleave", interleave, WithoutGil())
       .def("pick_windows", strokewise::pick_windows<Batch>, WithoutGil())

@@ -28,7 +28,9 @@ struct Pictures {
 
 Array<uint8_t> download(const Image& image) {
   Array<uint8_t> out(image.shape());
-  without_gil([&, to = out.mutable_data()] { image.stream->copy(to, image.first.data, image.nbytes(), cudaMemcpyDeviceToHost); });
+  without_gil([&, to = out.mutable_data()] {
+    image.stream->copy(to, image.first.data, image.nbytes(), cudaMemcpyDeviceToHost);
+  });
   return out;
 }
 
@@ -61,17 +63,20 @@ Images to_images(const AnyImage& given) {
 
 Array<double> in_levels(const std::vector<unsigned long long>& errors) {
   Array<double> out(errors.size());
-  std::ranges::transform(errors, out.mutable_data(), [](double error) { return error / (2 * 255); });
+  std::ranges::transform(errors, out.mutable_data(),
+                         [](double error) { return error / (2 * 255); });
   return out;
 }
 
-Pictures render_drawings(const Owner& stream, const AnyDrawings& arrays, size_t count, int width, int height, int bytes) {
+Pictures render_drawings(const Owner& stream, const AnyDrawings& arrays, size_t count, int width,
+                         int height, int bytes) {
   require(bytes == kChannels || bytes == kChannels + 1, "a picture has 3 or 4 channels");
   const std::vector<DisplayList> drawings = to_drawings(arrays, {{}, count, width, height});
   return {{without_gil([&] { return render(stream, drawings, width, height, bytes); }), true}};
 }
 
-Array<double> errors_of(const Owner& stream, const AnyDrawings& arrays, const AnyImage& given, bool weighted) {
+Array<double> errors_of(const Owner& stream, const AnyDrawings& arrays, const AnyImage& given,
+                        bool weighted) {
   Images targets = to_images(given);
   const std::vector<DisplayList> drawings = to_drawings(arrays, targets);
   return in_levels(without_gil([&] {
@@ -96,7 +101,9 @@ py::list refit_parts(const Owner& stream, const std::vector<PartArrays>& given, 
     require_shape(frozen, {command_count(its)}, "frozen");
     const bool* next = frozen.data();
     for (size_t i = 0; i < its.size(); ++i) {
-      parts.push_back({std::exchange(next, next + its[i].commands.size()), part_of(stacks[n], i, i + 1), to_goal(colors, sparsity, alpha, error, check)});
+      parts.push_back({std::exchange(next, next + its[i].commands.size()),
+                       part_of(stacks[n], i, i + 1),
+                       to_goal(colors, sparsity, alpha, error, check)});
       drawings.push_back(std::move(its[i]));
     }
   }
@@ -128,7 +135,8 @@ py::tuple saved(HoldingBatch& batch, const std::vector<std::array<double, 3>>& p
                 const std::vector<BasisHandle>& bases, const std::vector<AnyImage>& given) {
   std::vector<Images> references;
   std::ranges::transform(given, std::back_inserter(references), to_images);
-  const MeasuredDrawings drawings = without_gil([&] { return batch.saved(to_precisions(batch, precisions), references); });
+  const MeasuredDrawings drawings =
+      without_gil([&] { return batch.saved(to_precisions(batch, precisions), references); });
   return py::make_tuple(saved_arrays(drawings, bases), in_levels(drawings.squared_errors));
 }
 
@@ -188,58 +196,72 @@ void bind_tensors(py::module_& module) {
   py::class_<Imported>(module, "Tensor", py::module_local())
       .def(py::init<const py::capsule&, int, bool, bool>())
       .def("__dlpack_device__", [](const Imported& i) { return std::pair(kDlpackCuda, i.device); })
-      .def_property_readonly("shape", [](const Imported& i) {
-        const Tensor& t = i.tensor;
-        return i.is_stack ? py::tuple(py::make_tuple(t.count, t.height, t.width, t.channels)) : py::tuple(py::make_tuple(t.height, t.width, t.channels));
-      })
-      .def("__getitem__", [](Imported part, const py::slice& rows) {
-        const auto [first, end] = range_of(rows, part.tensor.count);
-        part.tensor.first += first;
-        part.tensor.count = end - first;
-        return part;
-      })
+      .def_property_readonly(
+          "shape",
+          [](const Imported& i) {
+            const Tensor& t = i.tensor;
+            return i.is_stack ? py::tuple(py::make_tuple(t.count, t.height, t.width, t.channels))
+                              : py::tuple(py::make_tuple(t.height, t.width, t.channels));
+          })
+      .def("__getitem__",
+           [](Imported part, const py::slice& rows) {
+             const auto [first, end] = range_of(rows, part.tensor.count);
+             part.tensor.first += first;
+             part.tensor.count = end - first;
+             return part;
+           })
       .def("read", read);
 
   const auto export_to = [](const Pictures& pictures, const py::object&, const py::object&,
-                            const std::optional<std::pair<int, int>>& device, std::optional<bool> copy) {
-    if (copy.value_or(false) || (device && *device != std::pair(kDlpackCuda, pictures.image.stream->device)))
-      throw py::buffer_error("it can only be shared on its own GPU; np.asarray copies it to the host");
+                            const std::optional<std::pair<int, int>>& device,
+                            std::optional<bool> copy) {
+    if (copy.value_or(false) ||
+        (device && *device != std::pair(kDlpackCuda, pictures.image.stream->device)))
+      throw py::buffer_error(
+          "it can only be shared on its own GPU; np.asarray copies it to the host");
     return to_capsule(pictures.image);
   };
   py::class_<Pictures>(module, "Pictures", py::module_local())
-      .def("__dlpack__", export_to, py::kw_only(), "stream"_a = py::none(), "max_version"_a = py::none(), "dl_device"_a = py::none(), "copy"_a = py::none())
-      .def("__dlpack_device__", [](const Pictures& p) { return std::pair(kDlpackCuda, p.image.stream->device); })
-      .def("__array__", [](const Pictures& p, const py::args&, const py::kwargs&) { return download(p.image); })
-      .def_property_readonly("shape", [](const Pictures& p) { return py::tuple(py::cast(p.image.shape())); });
+      .def("__dlpack__", export_to, py::kw_only(), "stream"_a = py::none(),
+           "max_version"_a = py::none(), "dl_device"_a = py::none(), "copy"_a = py::none())
+      .def("__dlpack_device__",
+           [](const Pictures& p) { return std::pair(kDlpackCuda, p.image.stream->device); })
+      .def("__array__",
+           [](const Pictures& p, const py::args&, const py::kwargs&) { return download(p.image); })
+      .def_property_readonly(
+          "shape", [](const Pictures& p) { return py::tuple(py::cast(p.image.shape())); });
 }
 
 void bind_images(py::module_& module) {
   py::class_<Image>(module, "Image", py::module_local())
       .def_property_readonly("shape", [](const Image& i) { return py::tuple(py::cast(i.shape())); })
       .def_property_readonly("nbytes", [](const Image& i) { return i.nbytes(); })
-      .def("__array__", [](const Image& i, const py::args&, const py::kwargs&) { return download(i); })
-      .def("__getitem__", [](const Image& stack, const std::variant<size_t, py::slice>& rows) {
-        require(stack.is_stack, "it is not a stack");
-        const auto [first, end] = range_of(rows, stack.count);
-        return Image{part_of(stack, first, end), rows.index() == 1};
-      })
+      .def("__array__",
+           [](const Image& i, const py::args&, const py::kwargs&) { return download(i); })
+      .def("__getitem__",
+           [](const Image& stack, const std::variant<size_t, py::slice>& rows) {
+             require(stack.is_stack, "it is not a stack");
+             const auto [first, end] = range_of(rows, stack.count);
+             return Image{part_of(stack, first, end), rows.index() == 1};
+           })
       .def("__getitem__",
            [](const Image& image, const std::pair<py::slice, py::slice>& parts) {
              const auto [y0, y1] = range_of(parts.first, image.height);
              const auto [x0, x1] = range_of(parts.second, image.width);
              return image.like(crop(image, {int(x0), int(y0), int(x1), int(y1)}));
            })
-      .def("flattened", [](const Image& image, const Levels& matte) { return image.like(flattened(image, matte)); })
+      .def("flattened", [](const Image& image,
+                           const Levels& matte) { return image.like(flattened(image, matte)); })
       .def("shrink",
            [](const Image& image, int width, int height) {
              make_grid(width, height, 1, 1);
              return image.like(shrink(image, width, height));
            })
-      .def("with_weights",
-          [](const Image& image, const Array<uint8_t>& weights) {
-            require_shape(weights, {image.height, image.width}, "weights");
-            return image.like(without_gil([&] { return with_weights(image, {weights.data(), image.area()}); }));
-          });
+      .def("with_weights", [](const Image& image, const Array<uint8_t>& weights) {
+        require_shape(weights, {image.height, image.width}, "weights");
+        return image.like(
+            without_gil([&] { return with_weights(image, {weights.data(), image.area()}); }));
+      });
 }
 
 }  // namespace
@@ -260,7 +282,7 @@ PYBIND11_MODULE(_cuda, module) {
   strokewise::bind_steps<HoldingBatch>(module)
       .def(pybind11::init<const Owner&>())
       .def("add", add_images)
-.def("saved", saved)
+      .def("saved", saved)
       .def("window_count", &Batch::window_count)
       .def("features", &Batch::features, strokewise::WithoutGil())
       .def("propose", add_proposals, strokewise::WithoutGil());

@@ -34,11 +34,13 @@ struct Imported {
 
   Imported(const py::capsule& capsule, int device, bool is_stack, bool channels_first)
       : capsule(capsule), device(device), is_stack(is_stack) {
-    require(capsule.name() && std::string(capsule.name()) == "dltensor", "it is not a DLPack tensor");
+    require(capsule.name() && std::string(capsule.name()) == "dltensor",
+            "it is not a DLPack tensor");
     const DlpackTensor& given = *capsule.get_pointer<DlpackTensor>();
     require(given.device_type == kDlpackCuda && given.device_id == device, "it is on another GPU");
     const bool is_float = given.type_code == kDlpackFloat && given.bits == 32;
-    const bool is_whole = given.type_code == kDlpackUnsigned && (given.bits == 8 || given.bits == 16);
+    const bool is_whole =
+        given.type_code == kDlpackUnsigned && (given.bits == 8 || given.bits == 16);
     require(given.lanes == 1 && (is_float || is_whole), "pixels must be uint8, uint16 or float32");
     const int axes = given.dimensions - is_stack;
     require(axes == 3 || (axes == 2 && !channels_first), "it has the wrong shape");
@@ -51,15 +53,26 @@ struct Imported {
     if (channels_first) std::rotate(all + 1, all + 2, all + 4);
     const auto [images, rows, columns, channels] = all;
     // Python checks the shape, since it can say what is wrong. This only keeps it within an int.
-    const auto side = [](int64_t size) { return static_cast<int>(std::min<int64_t>(size, INT_MAX)); };
-    tensor = {is_float ? Tensor::Kind::kFloat : given.bits == 8 ? Tensor::Kind::kByte : Tensor::Kind::kWord,
+    const auto side = [](int64_t size) {
+      return static_cast<int>(std::min<int64_t>(size, INT_MAX));
+    };
+    tensor = {is_float          ? Tensor::Kind::kFloat
+              : given.bits == 8 ? Tensor::Kind::kByte
+                                : Tensor::Kind::kWord,
               static_cast<const char*>(given.data) + given.byte_offset,
-              static_cast<size_t>(images.size), side(columns.size), side(rows.size), side(channels.size),
-              images.step, rows.step, columns.step, channels.step};
+              static_cast<size_t>(images.size),
+              side(columns.size),
+              side(rows.size),
+              side(channels.size),
+              images.step,
+              rows.step,
+              columns.step,
+              channels.step};
   }
 
   const Tensor& checked() const {
-    require(tensor.channels == 1 || tensor.channels == 3 || tensor.channels == 4, "it has the wrong shape");
+    require(tensor.channels == 1 || tensor.channels == 3 || tensor.channels == 4,
+            "it has the wrong shape");
     make_grid(tensor.width, tensor.height, 1, 1);
     return tensor;
   }
@@ -73,8 +86,20 @@ inline py::capsule to_capsule(const Images& images) {
   };
   without_gil([&] { images.stream->wait(); });
   const int64_t bytes = images.first.bytes, row = images.width * bytes;
-  auto* owner = new Owner{{}, images, {static_cast<int64_t>(images.count), images.height, images.width, bytes}, {images.height * row, row, bytes, 1}};
-  static_cast<DlpackTensor&>(*owner) = {const_cast<uint8_t*>(images.first.data), kDlpackCuda, images.stream->device, 4, kDlpackUnsigned, 8, 1, owner->sides, owner->steps, 0};
+  auto* owner = new Owner{{},
+                          images,
+                          {static_cast<int64_t>(images.count), images.height, images.width, bytes},
+                          {images.height * row, row, bytes, 1}};
+  static_cast<DlpackTensor&>(*owner) = {const_cast<uint8_t*>(images.first.data),
+                                        kDlpackCuda,
+                                        images.stream->device,
+                                        4,
+                                        kDlpackUnsigned,
+                                        8,
+                                        1,
+                                        owner->sides,
+                                        owner->steps,
+                                        0};
   owner->deleter = [](DlpackManaged* managed) {
     const std::unique_ptr<Owner> owned(static_cast<Owner*>(managed));
     try {

@@ -61,7 +61,8 @@ std::vector<Command> to_commands(const Arrays& arrays, Blend blend) {
   std::vector<Command> commands;
   commands.reserve(shapes.size());
   for (size_t i = 0; i < shapes.size(); ++i)
-    commands.push_back({shapes[i], to_paint(colors.data() + i * kChannels, alphas.data()[i], blend)});
+    commands.push_back(
+        {shapes[i], to_paint(colors.data() + i * kChannels, alphas.data()[i], blend)});
   return commands;
 }
 
@@ -190,7 +191,8 @@ inline py::tuple saved_arrays(const SavedDrawings& drawings, std::span<const Bas
     next = std::ranges::copy(paint.color, next).out;
     *next++ = paint.alpha > 0 ? 255 : 0;
   }
-  return py::make_tuple(geometry.arrays(), paint_arrays(paints), to_array(drawings.counts), backgrounds, drawings.blend == Blend::kAdd ? "add" : "over");
+  return py::make_tuple(geometry.arrays(), paint_arrays(paints), to_array(drawings.counts),
+                        backgrounds, drawings.blend == Blend::kAdd ? "add" : "over");
 }
 
 // `check` is called with the GIL, at most 20 times a second. It may raise to stop the work.

@@ -64,8 +64,8 @@ py::tuple rounded_paints(const Array<float>& colors, const Array<double>& alphas
   require_shape(colors, {alphas.size(), kChannels}, "colors");
   std::vector<SavedPaint> paints;
   for (py::ssize_t k = 0; k < alphas.size(); ++k) {
-    paints.push_back(saved_paint(load<Channels<float>>(colors.data() + k * kChannels), alphas.data()[k],
-                                 adds ? Blend::kAdd : Blend::kOver, per_alpha));
+    paints.push_back(saved_paint(load<Channels<float>>(colors.data() + k * kChannels),
+                                 alphas.data()[k], adds ? Blend::kAdd : Blend::kOver, per_alpha));
   }
   return paint_arrays(paints);
 }
@@ -129,13 +129,15 @@ void render_stack(const AnyDrawings& arrays, py::array_t<uint8_t, py::array::c_s
       if (stack.first.bytes > kChannels) {
         to = std::copy_n(reinterpret_cast<uint8_t*>(picture.data()), 4 * picture.size(), to);
       } else {
-        for (const uint32_t& pixel : picture) memcpy(std::exchange(to, to + kChannels), &pixel, kChannels);
+        for (const uint32_t& pixel : picture)
+          memcpy(std::exchange(to, to + kChannels), &pixel, kChannels);
       }
     }
   });
 }
 
-Array<double> stack_errors(const AnyDrawings& arrays, const Array<uint8_t>& targets, bool weighted) {
+Array<double> stack_errors(const AnyDrawings& arrays, const Array<uint8_t>& targets,
+                           bool weighted) {
   const Stack stack = to_stack(targets, "target");
   const std::vector<DisplayList> drawings = to_drawings(arrays, stack);
   Array<double> errors(stack.count);
@@ -143,7 +145,9 @@ Array<double> stack_errors(const AnyDrawings& arrays, const Array<uint8_t>& targ
     Buffer<uint32_t> picture(stack.area());
     for (size_t i = 0; i < stack.count; ++i) {
       render(drawings[i], 0, 1, picture.data());
-      to[i] = squared_error(reinterpret_cast<uint8_t*>(picture.data()), stack[i], stack.area(), weighted) / (2. * 255);
+      to[i] = squared_error(reinterpret_cast<uint8_t*>(picture.data()), stack[i], stack.area(),
+                            weighted) /
+              (2. * 255);
     }
   });
   return errors;
@@ -166,7 +170,8 @@ py::tuple refit_part(const AnyDrawings& arrays, const Array<bool>& frozen,
   without_gil([&] {
     for (size_t i = 0; i < stack.count; ++i) {
       const auto refit = drawings[i].blend == Blend::kAdd ? refit_add : refit_over;
-      std::ranges::copy(refit(drawings[i], frozen.data() + kept.size(), stack[i], goal), std::back_inserter(kept));
+      std::ranges::copy(refit(drawings[i], frozen.data() + kept.size(), stack[i], goal),
+                        std::back_inserter(kept));
     }
   });
   return refitted_arrays(drawings, kept);

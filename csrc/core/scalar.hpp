@@ -32,7 +32,9 @@ SW_HD inline float clamp(float value, float low, float high) { return min(max(va
 SW_HD inline float sum(float value) { return value; }
 SW_HD inline float truncate(float value) { return std::trunc(value); }
 template <std::floating_point T>
-SW_HD T below(T a, std::type_identity_t<T> b) { return a < b; }
+SW_HD T below(T a, std::type_identity_t<T> b) {
+  return a < b;
+}
 using std::sqrt;
 
 // For a float or a vector.

@@ -15,7 +15,8 @@ float final_count(const FitStart& start) {
 // It goes by the fit's own size and count alone, so that its result never depends on its batch.
 bool is_wide(const FitStart& start) {
   // With more, one block would be slow. But commands that are crowded can seldom be placed at once.
-  constexpr float kMostPixels = 70'000, kMostCommands = 400, kLeastPixelsEach = 16, kMostCrowded = 5000;
+  constexpr float kMostPixels = 70'000, kMostCommands = 400, kLeastPixelsEach = 16,
+                  kMostCrowded = 5000;
   const float pixels = area_of(start.grid.whole()), count = final_count(start);
   return pixels > kMostPixels || start.entries.size() > kMostCrowded ||
          (count > kMostCommands && pixels > kLeastPixelsEach * count);
@@ -50,7 +51,8 @@ void Batch::add(const Images& targets, const FitStart& start) {
   fit.wide = is_wide(start);
   fit.finalist_count = fit.wide ? finalists_for(start) : 0;
   fit.frozen_count = std::ranges::count_if(start.entries, &Entry::frozen);
-  const Progress progress{start.background, Random(start.seed), static_cast<int>(start.entries.size())};
+  const Progress progress{start.background, Random(start.seed),
+                          static_cast<int>(start.entries.size())};
   targets_.push_back(targets);
   fits_.insert(fits_.end(), targets.count, fit);
   progress_.insert(progress_.end(), targets.count, progress);
@@ -73,7 +75,8 @@ void Batch::start() {
   device_layers_.reserve(stream, size(), longest);
   std::vector<Layer> layers(size() * longest);
   for (size_t i = 0; i < size(); ++i)
-    std::ranges::transform(entries_[i], layers.begin() + i * longest, [](const Entry& entry) { return Layer{entry}; });
+    std::ranges::transform(entries_[i], layers.begin() + i * longest,
+                           [](const Entry& entry) { return Layer{entry}; });
   entries_.clear();
   write_layers(layers);
   give_planes(true);
@@ -123,7 +126,8 @@ void Batch::pick_windows(std::span<const size_t> counts, float per_command, int 
   gpu::pick_windows(launching(true), per_command, least);
   window_count_ = 0;
   for (size_t i = 0; i < size(); ++i)
-    fits_[i].first_window = std::exchange(window_count_, window_count_ + progress()[i].window_count);
+    fits_[i].first_window =
+        std::exchange(window_count_, window_count_ + progress()[i].window_count);
 }
 
 Buffer<float> Batch::features(size_t run_windows) {
@@ -137,7 +141,8 @@ Buffer<float> Batch::features(size_t run_windows) {
 
 void Batch::propose(int basis, const Buffer<float>& proposals, int per_window) {
   const auto added = [&](size_t i) {
-    return ((i + 1 < size() ? fits_[i + 1].first_window : window_count_) - fits_[i].first_window) * per_window;
+    return ((i + 1 < size() ? fits_[i + 1].first_window : window_count_) - fits_[i].first_window) *
+           per_window;
   };
   size_t most = 0, longest = 0;
   for (size_t i = 0; i < size(); ++i) {
@@ -212,7 +217,8 @@ void Batch::refit(std::span<const RefitGoal> goals) {
 
 std::vector<size_t> Batch::counts() {
   std::vector<size_t> counts;
-  for (size_t i = 0; i < size(); ++i) counts.push_back(progress()[i].layer_count - fits_[i].frozen_count);
+  for (size_t i = 0; i < size(); ++i)
+    counts.push_back(progress()[i].layer_count - fits_[i].frozen_count);
   return counts;
 }
 
@@ -222,7 +228,8 @@ FitResult Batch::result(size_t image) {
   return {{all.begin(), all.end()}, progress()[image].background.paint, blend};
 }
 
-MeasuredDrawings Batch::saved(std::span<const Precision> precisions, std::vector<Images> references) {
+MeasuredDrawings Batch::saved(std::span<const Precision> precisions,
+                              std::vector<Images> references) {
   start();
   bring_to_device(stream, references);
   std::vector<Ending> endings;
@@ -230,8 +237,10 @@ MeasuredDrawings Batch::saved(std::span<const Precision> precisions, std::vector
     for (size_t i = 0; i < stack.count && endings.size() < size(); ++i) {
       const Grid& full = fits_[endings.size()].full_grid;
       // A whole drawing's sides are whole.
-      const double width = std::round(full.width / full.scale_x), height = std::round(full.height / full.scale_y);
-      const Grid grid{stack.width, stack.height, static_cast<float>(stack.width / width), static_cast<float>(stack.height / height)};
+      const double width = std::round(full.width / full.scale_x),
+                   height = std::round(full.height / full.scale_y);
+      const Grid grid{stack.width, stack.height, static_cast<float>(stack.width / width),
+                      static_cast<float>(stack.height / height)};
       endings.push_back({precisions[endings.size()], grid, stack[i]});
     }
   }

@@ -15,11 +15,13 @@ struct Binned {
 
   // A whole warp calls action(layer's number, coverage) for those near its runs, in order.
   template <class Action>
-  __device__ void for_each_cover(const ThreadBlock& block, const Grid& grid, size_t tile, const TileRun& run, Action action) const {
+  __device__ void for_each_cover(const ThreadBlock& block, const Grid& grid, size_t tile,
+                                 const TileRun& run, Action action) const {
     const auto number = [&](int i) { return lists ? lists[starts[tile] + i] : i; };
-    block.for_each_passing(lists ? starts[tile + 1] - starts[tile] : count,
-                           [&](int i) { return run.meets(layers[number(i)].area); },
-                           [&](int i) { action(number(i), run.cover(layers[number(i)], grid)); });
+    block.for_each_passing(
+        lists ? starts[tile + 1] - starts[tile] : count,
+        [&](int i) { return run.meets(layers[number(i)].area); },
+        [&](int i) { action(number(i), run.cover(layers[number(i)], grid)); });
   }
 };
 

@@ -9,7 +9,8 @@ struct ShrinkTarget {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
     const Stack full{fit.full_target, 1, fit.full_grid.width, fit.full_grid.height};
     block.for_each(tile_of(fit.grid, part), [&](int x, int y, int) {
-      shrink_pixel(full, 0, fit.grid.width, fit.grid.height, x, y, fit.target + place_of(fit, x, y) * full.first.bytes);
+      shrink_pixel(full, 0, fit.grid.width, fit.grid.height, x, y,
+                   fit.target + place_of(fit, x, y) * full.first.bytes);
     });
   }
 };
@@ -22,7 +23,9 @@ struct StartGrid {
       fit.layers[k].area = pixels_of(fit.layers[k].command.shape, fit.grid);
     });
     if (block.rank == 0) fit.progress->is_picking = false;
-    if (fresh) fit_background(block, fit, [](int, const TargetPixel& wanted) { return Cell{wanted.color, 1}; });
+    if (fresh)
+      fit_background(block, fit,
+                     [](int, const TargetPixel& wanted) { return Cell{wanted.color, 1}; });
   }
 };
 
@@ -32,24 +35,29 @@ struct PaintTiles {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
     const bool anew = what != Painted::kLastWave, keeps_under = what == Painted::kForWalk;
     const TileRun run(block, tile_of(fit.grid, part));
-    const int first = anew ? 0 : fit.progress->painted_from, count = fit.progress->layer_count - first;
-    if (run.patch.empty() || (!anew && (!fit.wide || count == 0)) || (keeps_under && fit.wide)) return;
+    const int first = anew ? 0 : fit.progress->painted_from,
+              count = fit.progress->layer_count - first;
+    if (run.patch.empty() || (!anew && (!fit.wide || count == 0)) || (keeps_under && fit.wide))
+      return;
     const bool keeps = keeps_under && fit.rules.blend == Blend::kOver;
     Cell cells[kRunPixels] = {};
     run.for_each(run.tile, [&](int i, int x) {
-      cells[i] = anew ? Cell::of(fit.progress->background.paint) : fit.canvas[place_of(fit, x, run.y)];
+      cells[i] =
+          anew ? Cell::of(fit.progress->background.paint) : fit.canvas[place_of(fit, x, run.y)];
     });
     const Layer* layers = fit.layers + first;
-    block.for_each_passing(count, [&](int k) { return run.meets(layers[k].area); }, [&](int k) {
-      const Layer& layer = layers[k];
-      const Run covered = run.cover(layer, fit.grid);
-      const Paint paint = layer.command.paint;
-      const Rect area = layer.area;
-      run.for_each(area, [&](int i, int x) {
-        if (keeps) fit.under[layer.stored + place_in(area, x, run.y)] = cells[i];
-        cells[i].paint(covered.coverage[i], paint, fit.rules.blend);
-      });
-    });
+    block.for_each_passing(
+        count, [&](int k) { return run.meets(layers[k].area); },
+        [&](int k) {
+          const Layer& layer = layers[k];
+          const Run covered = run.cover(layer, fit.grid);
+          const Paint paint = layer.command.paint;
+          const Rect area = layer.area;
+          run.for_each(area, [&](int i, int x) {
+            if (keeps) fit.under[layer.stored + place_in(area, x, run.y)] = cells[i];
+            cells[i].paint(covered.coverage[i], paint, fit.rules.blend);
+          });
+        });
     run.for_each(run.tile, [&](int i, int x) {
       const size_t at = place_of(fit, x, run.y);
       fit.canvas[at] = cells[i];
@@ -96,7 +104,9 @@ void start_grid(const Fits& fits, bool fresh) {
   launch_step(fits, fits.tiles, ShrinkTarget{});
   launch_step(fits, 1, StartGrid{fresh});
 }
-void paint_tiles(const Fits& fits, Painted what) { launch_step(fits, fits.tiles, PaintTiles{what}); }
+void paint_tiles(const Fits& fits, Painted what) {
+  launch_step(fits, fits.tiles, PaintTiles{what});
+}
 void survey(const Fits& fits, bool refitting) { launch_step(fits, 1, Survey{refitting}); }
 void build_table(const Fits& fits, bool for_windows) {
   launch_step(fits, parts_of(fits.rows, kBlockSize), BuildTable{for_windows});

@@ -36,6 +36,7 @@ struct RunSink {
       const float bulge = chord_shift(xa, x_of(ya + height / 2), x_of(ya + height));
       const int pieces = pieces_for(std::abs(bulge) * height);
       height /= pieces;
+      SW_NO_UNROLL
       for (int piece = 0; piece < pieces; ++piece, ya += height) {
         const float xb = x_of(ya + height), shift = chord_shift(xa, x_of(ya + height / 2), xb);
         add_piece(xa + shift, xb + shift, height * coverage);

@@ -7,8 +7,10 @@ namespace {
 
 // From 0 to 255, or past those for a bad float.
 SW_HD float level_of(const Tensor& tensor, size_t image, int pixel, int channel) {
-  const int64_t at = static_cast<int64_t>(tensor.first + image) * tensor.image_step + pixel / tensor.width * tensor.row_step +
-                     pixel % tensor.width * tensor.pixel_step + (tensor.channels == 1 ? 0 : channel) * tensor.channel_step;
+  const int64_t at = static_cast<int64_t>(tensor.first + image) * tensor.image_step +
+                     pixel / tensor.width * tensor.row_step +
+                     pixel % tensor.width * tensor.pixel_step +
+                     (tensor.channels == 1 ? 0 : channel) * tensor.channel_step;
   if (tensor.kind == Tensor::Kind::kByte) return static_cast<const uint8_t*>(tensor.data)[at];
   if (tensor.kind == Tensor::Kind::kWord)
     return (static_cast<const uint16_t*>(tensor.data)[at] + 128) / 257;
@@ -34,7 +36,8 @@ struct Inspect {
         if (!(level >= 0 && level <= 255)) {
           ++counts[0];
         } else if (c == kAlphaByte) {
-          counts[1] += shows_through(static_cast<int>(level), (first + i) % tensor.width, (first + i) / tensor.width, tensor.width, tensor.height);
+          counts[1] += shows_through(static_cast<int>(level), (first + i) % tensor.width,
+                                     (first + i) / tensor.width, tensor.width, tensor.height);
         }
       }
     });
@@ -53,9 +56,12 @@ struct Convert {
 
   __device__ void operator()(size_t i) const {
     const size_t area = static_cast<size_t>(tensor.width) * tensor.height;
-    const auto level = [&](int c) { return static_cast<int>(level_of(tensor, places[i / area], static_cast<int>(i % area), c)); };
+    const auto level = [&](int c) {
+      return static_cast<int>(level_of(tensor, places[i / area], static_cast<int>(i % area), c));
+    };
     const int alpha = bytes > kAlphaByte ? level(kAlphaByte) : 255;
-    for (int c = 0; c < bytes; ++c) out[i * bytes + c] = ((c < kChannels ? level(c) : 255) * alpha + 127) / 255;
+    for (int c = 0; c < bytes; ++c)
+      out[i * bytes + c] = ((c < kChannels ? level(c) : 255) * alpha + 127) / 255;
   }
 };
 
@@ -79,7 +85,8 @@ struct Shrink {
   int width, height;
 
   __device__ void operator()(size_t i) const {
-    shrink_pixel(in, i / width / height, width, height, static_cast<int>(i % width), static_cast<int>(i / width % height), out + i * in.first.bytes);
+    shrink_pixel(in, i / width / height, width, height, static_cast<int>(i % width),
+                 static_cast<int>(i / width % height), out + i * in.first.bytes);
   }
 };
 
@@ -93,9 +100,12 @@ struct Copy {
 
   __device__ void operator()(size_t i) const {
     const size_t pixel = i % area_of(rect);
-    const uint8_t* from = in[i / area_of(rect)].at((rect.y0 + pixel / rect.width()) * in.width + rect.x0 + pixel % rect.width());
+    const uint8_t* from = in[i / area_of(rect)].at((rect.y0 + pixel / rect.width()) * in.width +
+                                                   rect.x0 + pixel % rect.width());
     for (int c = 0; c < bytes; ++c)
-      out[i * bytes + c] = c == kWeightByte && weights ? weights[pixel] : c < in.first.bytes ? from[c] : 255;
+      out[i * bytes + c] = c == kWeightByte && weights ? weights[pixel]
+                           : c < in.first.bytes        ? from[c]
+                                                       : 255;
   }
 };
 

@@ -48,7 +48,8 @@ Images crop(const Images& images, const Rect& rect);
 Images with_weights(const Images& images, std::span<const uint8_t> weights);
 
 // One pixel of an image that is shrunk to that size, by exact area averaging.
-SW_HD inline void shrink_pixel(const Stack& in, size_t image, int width, int height, int x, int y, uint8_t* out) {
+SW_HD inline void shrink_pixel(const Stack& in, size_t image, int width, int height, int x, int y,
+                               uint8_t* out) {
   const Pixels pixels = in[image];
   float totals[kMostBytes] = {};
   for_each_overlap(y, in.height, height, [&](size_t row, float down) {

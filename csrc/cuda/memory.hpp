@@ -23,10 +23,12 @@ class Buffer {
   size_t size() const { return size_; }
 
   void write(std::span<const T> values) const {
-    if (!values.empty()) stream_->copy(data(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice);
+    if (!values.empty())
+      stream_->copy(data(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice);
   }
   void read(std::span<T> values) const {
-    if (!values.empty()) stream_->copy(values.data(), data(), values.size_bytes(), cudaMemcpyDeviceToHost);
+    if (!values.empty())
+      stream_->copy(values.data(), data(), values.size_bytes(), cudaMemcpyDeviceToHost);
   }
 
   std::vector<T> to_vector() const {

@@ -23,7 +23,9 @@ void launch_step(const Fits& fits, size_t parts, Step step) {
   launch(fits.stream, fits.count * parts, OnFit<Step>{fits.data, parts, step});
 }
 
-SW_HD inline size_t place_of(const Fit& fit, int x, int y) { return place_in(fit.grid.whole(), x, y); }
+SW_HD inline size_t place_of(const Fit& fit, int x, int y) {
+  return place_in(fit.grid.whole(), x, y);
+}
 
 SW_HD inline TargetPixel target_at(const Fit& fit, size_t at) {
   return {fit.target + at * fit.full_target.bytes, fit.full_target.bytes};
@@ -61,8 +63,8 @@ struct Measured {
 };
 
 // The sums over exact coverage. They are zero for a shape that leaves the region.
-__device__ inline Measured measure(const ThreadBlock& block, const Scenes& scenes, const Shape& shape,
-                                   const Rect& area) {
+__device__ inline Measured measure(const ThreadBlock& block, const Scenes& scenes,
+                                   const Shape& shape, const Rect& area) {
   if (area_of(overlap(area, scenes.region)) < area_of(area)) return {};
   SW_NOTE_SCORE(true);
   Sums sums;
@@ -81,12 +83,14 @@ SW_HD inline Rect pixels_of(const Shape& shape, const Grid& grid) {
 }
 
 // With a `sign` of -1, it takes a layer of `add` off again.
-__device__ inline void paint(const ThreadBlock& block, const Fit& fit, const Layer& layer, float sign = 1) {
+__device__ inline void paint(const ThreadBlock& block, const Fit& fit, const Layer& layer,
+                             float sign = 1) {
   Paint paint = layer.command.paint;
   paint.alpha *= sign;
-  for_each_covered(block, layer.command.shape, layer.area, fit.grid, [&](int x, int y, float coverage) {
-    fit.canvas[place_of(fit, x, y)].paint(coverage, paint, fit.rules.blend);
-  });
+  for_each_covered(block, layer.command.shape, layer.area, fit.grid,
+                   [&](int x, int y, float coverage) {
+                     fit.canvas[place_of(fit, x, y)].paint(coverage, paint, fit.rules.blend);
+                   });
   block.sync();
 }
 
@@ -106,7 +110,8 @@ __device__ void fit_background(const ThreadBlock& block, const Fit& fit, Remaini
   if (block.rank == 0) fit.progress->background.solve(sums.moments(), 0);
 }
 
-// Keeps the layers for which is_kept(layer) holds. Every thread calls that, with null past the last.
+// Keeps the layers for which is_kept(layer) holds. Every thread calls that, with null past the
+// last.
 template <class IsKept>
 __device__ void keep_layers(const ThreadBlock& block, const Fit& fit, IsKept is_kept) {
   const int count = fit.progress->layer_count;

@@ -49,21 +49,26 @@ struct GainMap {
   template <size_t kCorners>
   __device__ float around(const std::array<Point, kCorners>& corners) const {
     float gain = 0;
-    for (size_t i = 0, j = kCorners - 1; i < kCorners; j = i++) gain -= along(corners[j], corners[i]);
+    SW_NO_UNROLL
+    for (size_t i = 0, j = kCorners - 1; i < kCorners; j = i++)
+      gain -= along(corners[j], corners[i]);
     return gain;
   }
 
  private:
   // The integral of the sums from one point to another.
-  __device__ float along(Point from, Point to) const {
-    const float top = clamp(min(from.y, to.y), 0, frame.size.y), bottom = clamp(max(from.y, to.y), 0, frame.size.y);
+  SW_APART float along(Point from, Point to) const {
+    const float top = clamp(min(from.y, to.y), 0, frame.size.y),
+                bottom = clamp(max(from.y, to.y), 0, frame.size.y);
     if (!(bottom - top > 1e-6f)) return 0;
     const float half_slope = 0.5f * (to.x - from.x) / (to.y - from.y);
     const int last = static_cast<int>(std::ceil(frame.size.x)) - 1;
     float total = 0, before = top;
+    SW_NO_UNROLL
     for (int row = static_cast<int>(top); before < bottom; ++row) {
       const float after = min(row + 1.f, bottom);
-      const float x = clamp(from.x + half_slope * ((before - from.y) + (after - from.y)), 0, frame.size.x);
+      const float x =
+          clamp(from.x + half_slope * ((before - from.y) + (after - from.y)), 0, frame.size.x);
       const int column = std::min(static_cast<int>(x), last);
       const float* pair = sums + row * stride + column;
       total += (after - before) * (pair[0] + (x - column) * (pair[1] - pair[0]));
@@ -78,11 +83,16 @@ struct BlockTrials {
   const ThreadBlock block;
   const GainMap map;
 
-  __device__ Mix<float> draw(Random& random) const {
+  template <int, class Action>
+  __device__ static void with_pair(int pair, Action action) {
+    action(pair);
+  }
+  SW_APART Mix<float> draw(Random& random) const {
     const float jitter = random.unit(), start = random.unit();
     // The warps' trials lie between each other's.
     const int i = (block.lane() - 1) * kWarps + block.warp() + 1;
-    Mix<float> mix = block.lane() ? spread_mix(i, kBlockSize - kWarps + 1, jitter, start) : Mix<float>{};
+    Mix<float> mix =
+        block.lane() ? spread_mix(i, kBlockSize - kWarps + 1, jitter, start) : Mix<float>{};
     Random own(random.below(1 << 24) * uint64_t{kBlockSize} + block.rank);
     mix.noise = gumbel_noise(own);
     return mix;
@@ -107,16 +117,20 @@ struct BlockTrials {
 
 // From the shape itself, so that blocks share no state, and no other fit can change it.
 __device__ inline Random random_for(uint64_t seed, const Shape& shape, const Polish& polish) {
-  const auto mix_in = [&](float value) { seed = (seed ^ load<uint32_t>(&value)) * 0x2545f4914f6cdd1dull + (seed >> 32); };
+  const auto mix_in = [&](float value) {
+    seed = (seed ^ load<uint32_t>(&value)) * 0x2545f4914f6cdd1dull + (seed >> 32);
+  };
   for (const float value : shape.params.values) mix_in(value);
   mix_in(polish.step);
   return Random(seed);
 }
 
-SW_APART Params search(const ThreadBlock block, const GainMap map, const Fit& fit, Shape shape, const Polish polish) {
+SW_APART Params search(const ThreadBlock block, const GainMap map, const Fit& fit, Shape shape,
+                       const Polish polish) {
   Random random = random_for(fit.seed, shape, polish);
   Bases::visit(shape.basis, [&](auto basis) {
-    search_outline<decltype(basis)>(BlockTrials{block, map}, shape.params, polish, fit.allowed, random);
+    search_outline<decltype(basis)>(BlockTrials{block, map}, shape.params, polish, fit.allowed,
+                                    random);
   });
   return shape.params;
 }
@@ -128,8 +142,9 @@ struct MapRoom {
 };
 
 // For a shape that keeps the paint of `now`, among so many layers.
-__device__ inline void polish_shape(const ThreadBlock& block, const Scenes& scenes, const MapRoom& room, Shape& shape,
-                                    const Solution& now, const Polish& polish, int layers) {
+__device__ inline void polish_shape(const ThreadBlock& block, const Scenes& scenes,
+                                    const MapRoom& room, Shape& shape, const Solution& now,
+                                    const Polish& polish, int layers) {
   const MapPlan plan = MapPlan::of(shape, now.gain, polish, scenes.fit.grid, layers);
   const Rect area = overlap(plan.area, scenes.region);
   if (area.empty() || !(now.gain > 0)) return;
@@ -138,7 +153,8 @@ __device__ inline void polish_shape(const ThreadBlock& block, const Scenes& scen
 }
 
 // A candidate's exact score, on top of so many layers.
-__device__ inline void rescore(const ThreadBlock& block, const Fit& fit, Candidate& candidate, int layers) {
+__device__ inline void rescore(const ThreadBlock& block, const Fit& fit, Candidate& candidate,
+                               int layers) {
   candidate.area = pixels_of(candidate.shape, fit.grid);
   const Measured measured = measure(block, {fit}, candidate.shape, candidate.area);
   candidate.solution = solve(measured.moments, fit.rules);
@@ -147,8 +163,8 @@ __device__ inline void rescore(const ThreadBlock& block, const Fit& fit, Candida
 }
 
 // It ends with its exact score, and with no gain if that is too small to paint.
-__device__ inline void polish_new(const ThreadBlock& block, const Fit& fit, const MapRoom& room, Candidate& candidate,
-                                  const Polish& polish, int layers) {
+__device__ inline void polish_new(const ThreadBlock& block, const Fit& fit, const MapRoom& room,
+                                  Candidate& candidate, const Polish& polish, int layers) {
   const auto move = [&](const Solution& now, const Polish& turn) {
     polish_shape(block, {fit}, room, candidate.shape, now, turn, layers);
     rescore(block, fit, candidate, layers);

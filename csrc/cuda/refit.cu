@@ -24,7 +24,8 @@ struct Project {
   double* energies;   // For each tile.
 
   __device__ void operator()(const ThreadBlock& block) const {
-    __shared__ float sums[kChannels + 1][kTileSide * kTileSide];  // Times the weight, and then that.
+    __shared__ float sums[kChannels + 1]
+                         [kTileSide * kTileSide];  // Times the weight, and then that.
     const TileRun run(block, tile_of(grid, block.number));
     Channels<float> own[kRunPixels] = {};
     if (x) {
@@ -36,7 +37,8 @@ struct Project {
     }
     double energy = 0;
     run.for_each(run.tile, [&](int i, int column) {
-      const TargetPixel wanted(target.at(static_cast<size_t>(run.y) * grid.width + column), target.bytes);
+      const TargetPixel wanted(target.at(static_cast<size_t>(run.y) * grid.width + column),
+                               target.bytes);
       const size_t at = place_in(run.tile, column, run.y);
       const float weight = sums[kChannels][at] = wanted.importance * wanted.importance;
       for (int c = 0; c < kChannels; ++c) {
@@ -50,7 +52,8 @@ struct Project {
 
     // A warp takes a command, with a row in each lane.
     static_assert(kTileSide == kWarpSize);
-    for (int entry = bins.starts[block.number] + block.warp(); entry < bins.starts[block.number + 1]; entry += kWarps) {
+    for (int entry = bins.starts[block.number] + block.warp();
+         entry < bins.starts[block.number + 1]; entry += kWarps) {
       const Layer& layer = bins.layers[bins.lists[entry]];
       const Rect area = overlap(layer.area, run.tile);
       const int row = run.tile.y0 + block.lane();
@@ -61,11 +64,13 @@ struct Project {
         for (int i = 0; i < kRunPixels; ++i) {
           const float coverage = covered.coverage[i];
           for (int c = 0; c <= kChannels && coverage > 0; ++c)
-            totals[c] += (c < kChannels ? coverage : coverage * coverage) * sums[c][place_in(run.tile, left + i, row)];
+            totals[c] += (c < kChannels ? coverage : coverage * coverage) *
+                         sums[c][place_in(run.tile, left + i, row)];
         }
       }
       for (double& total : totals) total = warp_sum(total);
-      if (block.lane() == 0) products[entry] = {{totals[0], totals[1], totals[2]}, totals[kChannels]};
+      if (block.lane() == 0)
+        products[entry] = {{totals[0], totals[1], totals[2]}, totals[kChannels]};
     }
   }
 };
@@ -91,7 +96,8 @@ class ShapeSystem : public SumSystem {
  public:
   static constexpr double kRidge = 1e-6;  // Its products are sums of floats.
 
-  ShapeSystem(const DisplayList& drawing, const RefitPart& part) : SumSystem(drawing.commands, part.goal), drawing_(drawing), part_(part) {
+  ShapeSystem(const DisplayList& drawing, const RefitPart& part)
+      : SumSystem(drawing.commands, part.goal), drawing_(drawing), part_(part) {
     const std::vector<Product> products = run(nullptr);
     std::ranges::transform(products, correlations.begin(), color_of);
     std::ranges::transform(products, norms.begin(), &Product::norm);
@@ -110,7 +116,8 @@ class ShapeSystem : public SumSystem {
 
  private:
   std::vector<Product> run(const Channels<float>* x) const {
-    launch(*stream_, energies_.size(), Project{bins_.view, drawing_.grid, part_.target.first, drawing_.background, x,
+    launch(*stream_, energies_.size(),
+           Project{bins_.view, drawing_.grid, part_.target.first, drawing_.background, x,
                    parts_.data(), energies_.data()});
     for_each_item(*stream_, totals_.size(),
                   Total{parts_.data(), entries_.data(), first_entries_.data(), totals_.data()});
@@ -129,12 +136,14 @@ class ShapeSystem : public SumSystem {
 
 }  // namespace
 
-std::vector<bool> refit(const SharedStream& stream, std::span<DisplayList> drawings, std::span<const RefitPart> parts) {
+std::vector<bool> refit(const SharedStream& stream, std::span<DisplayList> drawings,
+                        std::span<const RefitPart> parts) {
   std::vector<bool> kept;
   if (parts.empty() || drawings[0].blend == Blend::kAdd) {
     for (size_t i = 0; i < parts.size(); ++i) {
       ShapeSystem system(drawings[i], parts[i]);
-      std::ranges::copy(solve_sum(system, drawings[i].commands, parts[i].frozen, parts[i].goal), std::back_inserter(kept));
+      std::ranges::copy(solve_sum(system, drawings[i].commands, parts[i].frozen, parts[i].goal),
+                        std::back_inserter(kept));
     }
     return kept;
   }

@@ -28,10 +28,13 @@ struct Draw {
     if (run.tile.empty()) return;
     Cell cells[kRunPixels];
     for (Cell& cell : cells) cell = Cell::of(picture.background);
-    picture.layers.for_each_cover(block, grid, block.number % tiles, run, [&](int k, const Run& covered) {
-      const Paint paint = picture.layers.layers[k].command.paint;
-      run.for_each(run.tile, [&](int i, int) { cells[i].paint(covered.coverage[i], paint, picture.blend); });
-    });
+    picture.layers.for_each_cover(block, grid, block.number % tiles, run,
+                                  [&](int k, const Run& covered) {
+                                    const Paint paint = picture.layers.layers[k].command.paint;
+                                    run.for_each(run.tile, [&](int i, int) {
+                                      cells[i].paint(covered.coverage[i], paint, picture.blend);
+                                    });
+                                  });
     const Pixels target = picture.target;
     unsigned long long error = 0;
     run.for_each(run.tile, [&](int i, int x) {
@@ -48,7 +51,8 @@ struct Draw {
           if (c < target.bytes) picture.out[at * target.bytes + c] = rgba[c];
         }
       } else {
-        const int weight = weighted && target.bytes > kWeightByte ? target.at(at)[kWeightByte] : 255;
+        const int weight =
+            weighted && target.bytes > kWeightByte ? target.at(at)[kWeightByte] : 255;
         error += weight * pixel_error(rgba, target.at(at), target.bytes);
       }
     });
@@ -59,7 +63,8 @@ struct Draw {
 };
 
 // With no `errors`, it draws into the images.
-void draw(std::span<const DisplayList> drawings, const Images& images, unsigned long long* errors, bool weighted) {
+void draw(std::span<const DisplayList> drawings, const Images& images, unsigned long long* errors,
+          bool weighted) {
   // With more, listing each tile's commands on the host is quicker than looking at them all.
   constexpr size_t kMostUnlisted = 8192;
   if (drawings.empty()) return;
@@ -74,9 +79,11 @@ void draw(std::span<const DisplayList> drawings, const Images& images, unsigned 
   for (const DisplayList& drawing : drawings) {
     const size_t i = pictures.size(), count = drawing.commands.size();
     const Binned binned = count > kMostUnlisted ? bins.emplace_back(images.stream, drawing).view
-                                                : Binned{std::exchange(next, next + count), nullptr, nullptr, static_cast<int>(count)};
+                                                : Binned{std::exchange(next, next + count), nullptr,
+                                                         nullptr, static_cast<int>(count)};
     pictures.push_back({binned, drawing.grid, drawing.background, drawing.blend, images[i],
-                        errors ? nullptr : const_cast<uint8_t*>(images[i].data), errors ? errors + i : nullptr});
+                        errors ? nullptr : const_cast<uint8_t*>(images[i].data),
+                        errors ? errors + i : nullptr});
   }
   const Buffer<Picture> all(images.stream, pictures);
   const size_t tiles = tile_count(drawings[0].grid);
@@ -110,27 +117,35 @@ struct Round {
     if (block.rank > 0) return;
     const SavedPaint background = saved_background(fit.progress->background.paint);
     saved[i] = {count, background, 0};
-    pictures[i] = {{fit.layers, nullptr, nullptr, count}, endings[i].grid, fit.transparent ? Paint{} : to_paint(background.color, 1),
-                   blend, endings[i].reference, nullptr, &saved[i].error};
+    pictures[i] = {{fit.layers, nullptr, nullptr, count},
+                   endings[i].grid,
+                   fit.transparent ? Paint{} : to_paint(background.color, 1),
+                   blend,
+                   endings[i].reference,
+                   nullptr,
+                   &saved[i].error};
   }
 };
 
 }  // namespace
 
-Images render(const SharedStream& stream, std::span<const DisplayList> drawings, int width, int height, int bytes) {
+Images render(const SharedStream& stream, std::span<const DisplayList> drawings, int width,
+              int height, int bytes) {
   const Images out(stream, drawings.size(), width, height, bytes);
   draw(drawings, out, nullptr, false);
   return out;
 }
 
-std::vector<unsigned long long> squared_errors(std::span<const DisplayList> drawings, const Images& targets, bool weighted) {
+std::vector<unsigned long long> squared_errors(std::span<const DisplayList> drawings,
+                                               const Images& targets, bool weighted) {
   const Buffer<unsigned long long> errors(targets.stream, drawings.size());
   errors.clear();
   draw(drawings, targets, errors.data(), weighted);
   return errors.to_vector();
 }
 
-MeasuredDrawings save(const SharedStream& stream, const Fits& fits, std::span<const Ending> endings, size_t longest) {
+MeasuredDrawings save(const SharedStream& stream, const Fits& fits, std::span<const Ending> endings,
+                      size_t longest) {
   const Buffer<Ending> given(stream, endings);
   const Buffer<Picture> pictures(stream, fits.count);
   Round round{given.data(), nullptr, nullptr, longest, pictures.data()};
@@ -144,14 +159,17 @@ MeasuredDrawings save(const SharedStream& stream, const Fits& fits, std::span<co
   launch(*stream, fits.count * tiles, Draw{pictures.data(), tiles, false});
 
   const std::vector<std::byte> bytes = memory.to_vector();
-  const auto on_host = [&](const auto* place) { return bytes.data() + (reinterpret_cast<const std::byte*>(place) - memory.data()); };
+  const auto on_host = [&](const auto* place) {
+    return bytes.data() + (reinterpret_cast<const std::byte*>(place) - memory.data());
+  };
   MeasuredDrawings out;
   for (size_t i = 0; i < fits.count; ++i) {
     const SavedFit fit = load<SavedFit>(on_host(round.saved + i));
     out.counts.push_back(fit.count);
     out.backgrounds.push_back(fit.background);
     out.squared_errors.push_back(fit.error);
-    for (int k = 0; k < fit.count; ++k) out.commands.push_back(load<SavedCommand>(on_host(round.commands + i * longest + k)));
+    for (int k = 0; k < fit.count; ++k)
+      out.commands.push_back(load<SavedCommand>(on_host(round.commands + i * longest + k)));
   }
   return out;
 }

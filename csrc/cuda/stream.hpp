@@ -139,7 +139,8 @@ class Stream {
   // Pinning is slow, so each block comes back for the next upload.
   std::shared_ptr<std::span<std::byte>> take_pinned(size_t bytes) const {
     const std::lock_guard guard(pinning_);
-    const auto found = std::ranges::find_if(pinned_, [&](auto block) { return block.size() >= bytes; });
+    const auto found =
+        std::ranges::find_if(pinned_, [&](auto block) { return block.size() >= bytes; });
     std::span<std::byte> block;
     if (found != pinned_.end()) {
       block = *found;

@@ -10,7 +10,8 @@ namespace {
 __device__ Polish absolute(Polish polish, const Fit& fit) {
   const Progress& progress = *fit.progress;
   if (polish.temperature > 0 && progress.layer_count > 0)
-    polish.temperature = absolute_temperature(polish.temperature, progress.squared_error, progress.layer_count);
+    polish.temperature =
+        absolute_temperature(polish.temperature, progress.squared_error, progress.layer_count);
   return polish;
 }
 
@@ -29,7 +30,9 @@ struct Plan {
         if (k < count && (fit.wide ? !fit.layers[k].frozen : fit.rules.blend == Blend::kOver)) {
           const Layer& layer = fit.layers[k];
           region = fit.wide && polish.trials > 0
-                       ? MapPlan::of(layer.command.shape, layer.gain, absolute(polish, fit), fit.grid, count).area
+                       ? MapPlan::of(layer.command.shape, layer.gain, absolute(polish, fit),
+                                     fit.grid, count)
+                             .area
                        : layer.area;
         }
         const size_t place = block.place_among(area_of(region), total);
@@ -48,7 +51,8 @@ struct Improve {
   Polish given;
 
   __device__ static bool is_due(const Fit&) { return true; }
-  __device__ void operator()(const ThreadBlock& block, const Scenes& scenes, const MapRoom& room, Layer& layer) const {
+  __device__ void operator()(const ThreadBlock& block, const Scenes& scenes, const MapRoom& room,
+                             Layer& layer) const {
     const Fit& fit = scenes.fit;
     const Polish polish = absolute(given, fit);
     Entry entry = layer;
@@ -69,41 +73,43 @@ struct Improve {
 
 struct Refit {
   __device__ static bool is_due(const Fit& fit) { return !fit.progress->schedule.is_done(); }
-  __device__ void operator()(const ThreadBlock& block, const Scenes& scenes, const MapRoom&, Layer& layer) const {
+  __device__ void operator()(const ThreadBlock& block, const Scenes& scenes, const MapRoom&,
+                             Layer& layer) const {
     if (layer.gain == 0) return;
     const Moments moments = measure(block, scenes, layer.command.shape, layer.area).moments;
-    if (block.rank == 0 && !scenes.fit.progress->schedule.step().apply(moments, layer.command.paint)) layer.gain = 0;
+    if (block.rank == 0 &&
+        !scenes.fit.progress->schedule.step().apply(moments, layer.command.paint))
+      layer.gain = 0;
   }
 };
 
 template <class Change>
-struct Walk {
-  Change change;
-
-  __device__ void operator()(const ThreadBlock& block, const Fit& fit, int) const {
-    if (fit.wide || !change.is_due(fit)) return;
-    const bool adds = fit.rules.blend == Blend::kAdd;
-    const auto lift = [&](const Layer& layer) {
-      if (adds) return paint(block, fit, layer, -1);
-      const Cell* under = fit.under + layer.stored;
-      block.for_each(layer.area, [&](int x, int y, int i) { fit.canvas[place_of(fit, x, y)] = under[i]; });
-      block.sync();
-    };
-    const auto change_lifted = [&](Layer& layer) {
-      change(block, {fit, !adds}, {fit.map, fit.map_floats()}, layer);
-      block.sync();
-    };
-    const auto put_back = [&](const Layer& layer) {
-      if (adds) return paint(block, fit, layer);
-      const Paint paint = layer.command.paint;
-      for_each_covered(block, layer.command.shape, layer.area, fit.grid, [&](int x, int y, float coverage) {
-        Cell& cell = fit.remaining[place_of(fit, x, y)];
-        if (coverage > 0) pass_under(cell.color, cell.transmittance, coverage, paint);
-      });
-    };
-    walk_layers(fit.layers, fit.progress->layer_count, fit.rules.blend, lift, change_lifted, put_back);
-  }
-};
+__device__ void walk(const ThreadBlock& block, const Fit& fit, const Change& change) {
+  const bool adds = fit.rules.blend == Blend::kAdd;
+  const auto lift = [&](const Layer& layer) {
+    if (adds) return paint(block, fit, layer, -1);
+    const Cell* under = fit.under + layer.stored;
+    block.for_each(layer.area,
+                   [&](int x, int y, int i) { fit.canvas[place_of(fit, x, y)] = under[i]; });
+    block.sync();
+  };
+  const auto change_lifted = [&](Layer& layer) {
+    change(block, {fit, !adds}, {fit.map, fit.map_floats()}, layer);
+    block.sync();
+  };
+  const auto put_back = [&](const Layer& layer) {
+    if (adds) return paint(block, fit, layer);
+    const Paint paint = layer.command.paint;
+    for_each_covered(block, layer.command.shape, layer.area, fit.grid,
+                     [&](int x, int y, float coverage) {
+                       Cell& cell = fit.remaining[place_of(fit, x, y)];
+                       if (coverage > 0)
+                         pass_under(cell.color, cell.transmittance, coverage, paint);
+                     });
+  };
+  walk_layers(fit.layers, fit.progress->layer_count, fit.rules.blend, lift, change_lifted,
+              put_back);
+}
 
 // Goes up the layers of a tile, and then down. Past the last phase, it only sets the fit's planes.
 struct Gather {
@@ -116,12 +122,16 @@ struct Gather {
     const int count = fit.progress->layer_count;
     const bool adds = fit.rules.blend == Blend::kAdd;
     const auto is_active = [&](int k) { return k % kPhases == phase && !fit.layers[k].frozen; };
-    const auto matters = [&](int k) { return run.meets(is_active(k) ? fit.layers[k].region : fit.layers[k].area); };
+    const auto matters = [&](int k) {
+      return run.meets(is_active(k) ? fit.layers[k].region : fit.layers[k].area);
+    };
     const auto for_each_kept = [&](int k, auto action) {
       if (!is_active(k)) return;
       const Rect region = fit.layers[k].region;
       SceneOf<float>* scenes = fit.scenes + fit.layers[k].stored;
-      run.for_each(region, [&](int i, int x) { action(i, place_of(fit, x, run.y), scenes[place_in(region, x, run.y)]); });
+      run.for_each(region, [&](int i, int x) {
+        action(i, place_of(fit, x, run.y), scenes[place_in(region, x, run.y)]);
+      });
     };
 
     Cell cells[kRunPixels];
@@ -135,7 +145,9 @@ struct Gather {
         scene.transmittance = cells[i].transmittance;
         crowd.coverage[i] += covered.coverage[i];
       });
-      run.for_each(run.tile, [&](int i, int) { cells[i].paint(covered.coverage[i], paint, fit.rules.blend); });
+      run.for_each(run.tile, [&](int i, int) {
+        cells[i].paint(covered.coverage[i], paint, fit.rules.blend);
+      });
     });
     run.for_each(run.tile, [&](int i, int x) {
       const size_t at = place_of(fit, x, run.y);
@@ -143,23 +155,29 @@ struct Gather {
       cells[i] = {target_at(fit, at).color, 1};
     });
 
-    block.for_each_passing(count, [&](int step) { return matters(count - 1 - step); }, [&](int step) {
-      const int k = count - 1 - step;
-      if (adds && !is_active(k)) return;
-      const Run covered = run.cover(fit.layers[k], fit.grid);
-      const Paint paint = fit.layers[k].command.paint;
-      for_each_kept(k, [&](int i, size_t at, SceneOf<float>& scene) {
-        const float coverage = covered.coverage[i];
-        Cell remaining = cells[i];
-        for (int c = 0; c < kChannels && adds; ++c)
-          remaining.color[c] -= fit.canvas[at].color[c] - coverage * paint.alpha * paint.color[c];
-        scene = shared_scene(fit, at, remaining, scene, 1 + crowd.coverage[i] - coverage);
-      });
-      run.for_each(run.tile, [&](int i, int) {
-        if (!adds && covered.coverage[i] > 0) pass_under(cells[i].color, cells[i].transmittance, covered.coverage[i], paint);
-      });
-    });
-    if (phase == kPhases) run.for_each(run.tile, [&](int i, int x) { fit.remaining[place_of(fit, x, run.y)] = cells[i]; });
+    block.for_each_passing(
+        count, [&](int step) { return matters(count - 1 - step); },
+        [&](int step) {
+          const int k = count - 1 - step;
+          if (adds && !is_active(k)) return;
+          const Run covered = run.cover(fit.layers[k], fit.grid);
+          const Paint paint = fit.layers[k].command.paint;
+          for_each_kept(k, [&](int i, size_t at, SceneOf<float>& scene) {
+            const float coverage = covered.coverage[i];
+            Cell remaining = cells[i];
+            for (int c = 0; c < kChannels && adds; ++c)
+              remaining.color[c] -=
+                  fit.canvas[at].color[c] - coverage * paint.alpha * paint.color[c];
+            scene = shared_scene(fit, at, remaining, scene, 1 + crowd.coverage[i] - coverage);
+          });
+          run.for_each(run.tile, [&](int i, int) {
+            if (!adds && covered.coverage[i] > 0)
+              pass_under(cells[i].color, cells[i].transmittance, covered.coverage[i], paint);
+          });
+        });
+    if (phase == kPhases)
+      run.for_each(run.tile,
+                   [&](int i, int x) { fit.remaining[place_of(fit, x, run.y)] = cells[i]; });
   }
 
   // Layers that change at once would each remove all of a pixel's error, and overshoot together. So
@@ -168,25 +186,32 @@ struct Gather {
                                                 const SceneOf<float>& under, float sharers) {
     const TargetPixel wanted = target_at(fit, at);
     const Cell picture = fit.canvas[at];
-    const float others = 1 - 1 / sharers;
+    constexpr float kMostTaken = 1.9f;  // By them all. Up to twice the error, it still falls.
+    const float others = max(1 - kMostTaken / sharers, 0);
     SceneOf<float> scene = scene_between(remaining.color, remaining.transmittance, under.canvas);
-    for (int c = 0; c < kChannels; ++c) scene.residual[c] -= others * (wanted.color[c] - picture.color[c]);
+    for (int c = 0; c < kChannels; ++c)
+      scene.residual[c] -= others * (wanted.color[c] - picture.color[c]);
     if (fit.transparent) {
-      scene.take_transmittance(wanted.transmittance - others * (wanted.transmittance - picture.transmittance), under.transmittance);
+      scene.take_transmittance(
+          wanted.transmittance - others * (wanted.transmittance - picture.transmittance),
+          under.transmittance);
     }
     scene.take_importance(wanted.importance);
     return scene;
   }
 };
 
+// A small fit does its whole walk in the first phase.
 template <class Change>
 struct ChangePhase {
   Change change;
   int phase;
 
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
+    if (!change.is_due(fit)) return;
+    if (!fit.wide) return part + phase == 0 ? walk(block, fit, change) : void();
     const int k = part * kPhases + phase;
-    if (!fit.wide || !change.is_due(fit) || k >= fit.progress->layer_count || fit.layers[k].frozen) return;
+    if (k >= fit.progress->layer_count || fit.layers[k].frozen) return;
     Layer& layer = fit.layers[k];
     change(block, {fit, false, fit.scenes + layer.stored, layer.region},
            {fit.scene_maps + kMapFloats * layer.stored, kMapFloats * area_of(layer.region)}, layer);
@@ -209,13 +234,11 @@ struct EndSweep {
 
 template <class Change>
 void change_layers(const Fits& fits, Change change) {
-  if (fits.any_small) {
-    paint_tiles(fits, Painted::kForWalk);
-    launch_step(fits, 1, Walk<Change>{change});
-  }
-  for (int phase = 0; fits.any_wide && phase < kPhases; ++phase) {
-    launch_step(fits, fits.tiles, Gather{phase, std::is_same_v<Change, Refit>});
-    launch_step(fits, parts_of(fits.wide_layers, kPhases), ChangePhase<Change>{change, phase});
+  if (fits.any_small) paint_tiles(fits, Painted::kForWalk);
+  const size_t parts = std::max<size_t>(parts_of(fits.wide_layers, kPhases), 1);
+  for (int phase = 0; phase < (fits.any_wide ? kPhases : 1); ++phase) {
+    if (fits.any_wide) launch_step(fits, fits.tiles, Gather{phase, std::is_same_v<Change, Refit>});
+    launch_step(fits, parts, ChangePhase<Change>{change, phase});
   }
 }
 

@@ -45,6 +45,7 @@ struct ScoreSink {
     const float begin = max(top, 0), end = min(bottom, grid.height);
     if (!(end > begin)) return;
     const float per_half_row = 0.5f / max(bottom - top, 1e-6f);
+    SW_NO_UNROLL
     for (int row = static_cast<int>(begin); row < end; ++row) {
       const Crossing<float> crossing(row, begin, end, top, per_half_row, coverage);
       const float x = clamp(x_at(crossing.time) * grid.scale_x, 0, grid.width);

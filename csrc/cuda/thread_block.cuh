@@ -15,11 +15,13 @@
 // For a function that holds every basis and has many callers.
 #define SW_APART inline __device__ __attribute__((noinline))
 
-// Keeps an array that a loop indexes in registers.
+// The first keeps an array that a loop indexes in registers. The second keeps code small.
 #ifdef __CUDA_ARCH__
 #define SW_UNROLL _Pragma("unroll")
+#define SW_NO_UNROLL _Pragma("unroll 1")
 #else
 #define SW_UNROLL
+#define SW_NO_UNROLL
 #endif
 
 namespace strokewise::gpu {
@@ -42,7 +44,8 @@ struct Best {
 // Gives every lane of a whole warp the sum over them.
 template <class T>
 __device__ T warp_sum(T value) {
-  for (int apart = kWarpSize / 2; apart > 0; apart /= 2) value += __shfl_xor_sync(kWholeWarp, value, apart);
+  for (int apart = kWarpSize / 2; apart > 0; apart /= 2)
+    value += __shfl_xor_sync(kWholeWarp, value, apart);
   return value;
 }
 
@@ -122,7 +125,8 @@ class ThreadBlock {
   __device__ void for_each(const Rect& rect, Action action) const {
     if (rect.empty()) return;
     const int height = rect.height();
-    for_each(rect.width() * height, [&](int i) { action(rect.x0 + i / height, rect.y0 + i % height, i); });
+    for_each(rect.width() * height,
+             [&](int i) { action(rect.x0 + i / height, rect.y0 + i % height, i); });
   }
 
   // A whole warp calls action(k) for each k under `count` that passes the test, in order.
@@ -138,8 +142,10 @@ class ThreadBlock {
   const size_t number;  // Among the blocks of the launch.
 };
 
+// Three blocks on each processor leave a thread 168 registers. Left to itself, ptxas takes fewer,
+// and spills.
 template <class Body>
-__global__ void __launch_bounds__(kBlockSize) run_block(Body body) {
+__global__ void __launch_bounds__(kBlockSize, 3) run_block(Body body) {
   body(ThreadBlock(threadIdx.x, blockIdx.x));
 }
 

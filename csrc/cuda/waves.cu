@@ -65,7 +65,8 @@ struct Judge {
       const Rect both = overlap(rival.area, area);
       float mine = 0;
       for_each_run(block, both, [&](int x, int y) {
-        const Run a = cover(own.shape, both, fit.grid, x, y), b = cover(rival.shape, both, fit.grid, x, y);
+        const Run a = cover(own.shape, both, fit.grid, x, y),
+                  b = cover(rival.shape, both, fit.grid, x, y);
         for (int i = 0; i < kRunPixels; ++i) mine += min(a.coverage[i], b.coverage[i]);
       });
       shared += block.sum(mine);

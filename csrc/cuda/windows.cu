@@ -124,8 +124,8 @@ struct Features {
       for (int k = 0; k < kMomentPlanes; ++k) moments[k * kWindowSize + cell] = mean.values[k];
     });
     // Each thread reads back only the cells that it wrote.
-    window_features<float>(moments, features + block.number * kFeaturePlanes * kWindowSize, block.rank,
-                           kBlockSize, [&](float share) { return block.sum(share); });
+    window_features<float>(moments, features + block.number * kFeaturePlanes * kWindowSize,
+                           block.rank, kBlockSize, [&](float share) { return block.sum(share); });
   }
 };
 

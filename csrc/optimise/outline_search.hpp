@@ -2,8 +2,6 @@
 // two moves at once.
 #pragma once
 
-#include <utility>
-
 #include "core/pattern_search.hpp"
 #include "shapes/registry.hpp"
 
@@ -34,6 +32,7 @@ SW_HD inline float gumbel_noise(Random& random) {
 // `polish.step` is the longest of the first round. `trials` has:
 //
 //   kScoresPerRound  how many scores of one shape at a time gain about as much as a round
+//   with_pair        calls a function with the number of a pair of moves
 //   draw             a round's Mix
 //   compare          as in MapFrame
 //   take_best        copies the parameters of the trial with the most gain
@@ -49,17 +48,16 @@ SW_HOT SW_HD void search_outline(const Trials& trials, Params& params, const Pol
   float step = polish.step;
   for (int round = 0, pair = random.below(kPairs); round < rounds; ++round, step *= shrinking) {
     Params first = params, second = params;
-    // With its number known, a move is made in registers.
-    [&]<int... kPair>(std::integer_sequence<int, kPair...>) {
-      (void)((pair == kPair && (Basis::move(first, kPair, step),
-                                Basis::move(second, kPair + Basis::kMoves / 2, step), true)) ||
-             ...);
-    }(std::make_integer_sequence<int, kPairs>());
+    trials.template with_pair<kPairs>(pair, [&](auto known) {
+      Basis::move(first, known, step);
+      Basis::move(second, known + Basis::kMoves / 2, step);
+    });
     pair = pair + 1 == kPairs ? 0 : pair + 1;
     const auto mix = trials.draw(random);
     std::remove_const_t<decltype(mix.first)> tried[kCount];
     for (int i = 0; i < kCount; ++i)
-      tried[i] = params[i] + mix.first * (first[i] - params[i]) + mix.second * (second[i] - params[i]);
+      tried[i] =
+          params[i] + mix.first * (first[i] - params[i]) + mix.second * (second[i] - params[i]);
 
     auto gains = trials.template compare<Basis>(tried);
     if (anneals) gains += polish.temperature * mix.noise;

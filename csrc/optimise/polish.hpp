@@ -2,8 +2,8 @@
 #pragma once
 
 #include "optimise/improve.hpp"
-#include "optimise/vector_trials.hpp"
 #include "optimise/single_search.hpp"
+#include "optimise/vector_trials.hpp"
 #include "score/painting.hpp"
 
 namespace strokewise {
@@ -32,8 +32,8 @@ class Polisher {
                   Random& random) {
     if (shape.own) return polish_variant(painting.scorer(shape), shape, polish, allowed, random);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
-      // The painting's table solves the paint for every trial. A map is the better use of time only where it is very quick to read: for
-      // few corners, with the widest vectors.
+      // The painting's table solves the paint for every trial. A map is the better use of time only
+      // where it is very quick to read: for few corners, with the widest vectors.
       if constexpr (!kIsItsCorners<Basis> || Wide::kSize == kLanes) {
         const auto climb = [&]<class Table>(const Table& table) {
           SingleSearch<Basis, Table>(table, allowed, shape.params).climb(polish, random);
@@ -62,7 +62,8 @@ class Polisher {
     map_.build(plan.area, grid, now, scene_at);
     Bases::visit(shape.basis, [&]<class Basis>(Basis) {
       if (polish.lattice == 0)
-        return search_outline<Basis>(VectorTrials{map_}, shape.params, plan.polish, allowed, random);
+        return search_outline<Basis>(VectorTrials{map_}, shape.params, plan.polish, allowed,
+                                     random);
       const MapScorer scorer{map_, shape.params};
       SingleSearch<Basis, MapScorer>(scorer, allowed, shape.params).walk_lattice(plan.polish);
     });

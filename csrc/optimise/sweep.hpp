@@ -19,7 +19,8 @@ class Sweeper {
   void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
              Palette* adapted) {
     if (polish.temperature > 0 && painting.count() > 0) {
-      polish.temperature = absolute_temperature(polish.temperature, painting.squared_error(), painting.layers.size());
+      polish.temperature = absolute_temperature(polish.temperature, painting.squared_error(),
+                                                painting.layers.size());
     }
     std::optional<PaletteVotes> votes;
     if (adapted) votes.emplace(*adapted);
@@ -35,7 +36,8 @@ class Sweeper {
         return painting.moments(moved_, scene_at);
       };
       Moments moments = painting.moments(layer.coverage, scene_at);
-      if (improve(layer, moments, painting.rules, polish, move, measure)) std::swap(layer.coverage, moved_);
+      if (improve(layer, moments, painting.rules, polish, move, measure))
+        std::swap(layer.coverage, moved_);
       if (votes) votes->add(moments, layer.command.paint);
       if (reorders && layer.gain > 0)
         reorderer_.consider(painting.layers, &layer - painting.layers.data(), scene_at);

@@ -38,6 +38,13 @@ struct VectorTrials {
   const GainMap& map;
   const RoundDraws& draws = RoundDraws::shared();
 
+  // With its number known, a move is made in registers.
+  template <int kPairs, class Action>
+  static void with_pair(int pair, Action action) {
+    [&]<int... kPair>(std::integer_sequence<int, kPair...>) {
+      (void)((pair == kPair && (action(std::integral_constant<int, kPair>()), true)) || ...);
+    }(std::make_integer_sequence<int, kPairs>());
+  }
   Mix<Wide> draw(Random& random) const {
     const int draw = random.below(draws.kCount * draws.kCount);
     const Mix<Wide>& mix = draws.mixes[draw % draws.kCount];

@@ -55,7 +55,8 @@ SW_HD inline void take_main_axis(Matrix& scatter, Axis& axis) {
 // either. T is a float or a vector.
 // The caller takes the cells from `first` in steps of `stride`, and sum_of(T) adds up all shares.
 template <class T, class SumOf>
-SW_HD void window_features(const float* moments, float* features, int first, int stride, SumOf sum_of) {
+SW_HD void window_features(const float* moments, float* features, int first, int stride,
+                           SumOf sum_of) {
   const auto plane = [&](int k, int i) { return load<T>(moments + k * kWindowSize + i); };
   const auto along = [&](const Axis& axis, int k, int i) {
     return axis[0] * plane(k, i) + axis[1] * plane(k + 1, i) + axis[2] * plane(k + 2, i);

@@ -115,7 +115,8 @@ struct Level {
                        (rect.y1 - 1) / patch + 1};
     const float pixels = static_cast<float>(patches.width() * patches.height()) * patch * patch;
     const float changed = min(kStirring * area / pixels, 1);
-    for (int y = patches.y0 + (first + stride - patches.y0 % stride) % stride; y < patches.y1; y += stride) {
+    for (int y = patches.y0 + (first + stride - patches.y0 % stride) % stride; y < patches.y1;
+         y += stride) {
       float* row = &novelty[at(0, y)];
       for (int x = patches.x0; x < patches.x1; ++x) row[x] += changed * (1 - row[x]);
     }

@@ -19,7 +19,8 @@ std::vector<bool> refit_over(DisplayList& drawing, const bool* frozen, Pixels ta
     const RefitStep step = schedule.step();
     front_to_back.walk(painting, [&](Layer& layer, auto scene_at) {
       const size_t k = flattened + (&layer - layers.data());
-      if (kept[k]) kept[k] = step.apply(painting.moments(layer.coverage, scene_at), layer.command.paint);
+      if (kept[k])
+        kept[k] = step.apply(painting.moments(layer.coverage, scene_at), layer.command.paint);
     });
     painting.repaint();
   }

@@ -57,12 +57,15 @@ class RefitSchedule {
     // Sweeps have converged when one removes less than this share of the squared error.
     constexpr double kTolerance = 3e-4;
     constexpr int kMostSweeps = 30, kPenalisedSweeps = 4;  // These bound the time of a slow one.
-    const bool has_converged = taken_ > 0 && (error_ - error <= kTolerance * error || taken_ == kMostSweeps);
+    const bool has_converged =
+        taken_ > 0 && (error_ - error <= kTolerance * error || taken_ == kMostSweeps);
     error_ = error;
     if (stage_ == kPenalised ? taken_ == 2 * kPenalisedSweeps : has_converged && stage_ != kDone) {
       stage_ = sparsity_ > 0 ? stage_ + 1 : kDone;
       taken_ = 0;
-      cost_ = max(command_cost(sparsity_, error_per_command_ >= 0 ? error_per_command_ : error / count_), 1e-12f);
+      cost_ = max(
+          command_cost(sparsity_, error_per_command_ >= 0 ? error_per_command_ : error / count_),
+          1e-12f);
     }
     ++taken_;
     return !is_done();

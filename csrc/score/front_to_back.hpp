@@ -38,14 +38,16 @@ class FrontToBack {
  private:
   template <class Change, class SceneAt, class PutBack>
   static void each_lifted(Painting& painting, Change change, SceneAt scene_at, PutBack put_back) {
-    walk_layers(painting.layers.data(), painting.layers.size(), painting.rules.blend,
-                [&](Layer& layer) { painting.lift(layer); },
-                [&](Layer& layer) { change(layer, scene_at); }, put_back);
+    walk_layers(
+        painting.layers.data(), painting.layers.size(), painting.rules.blend,
+        [&](Layer& layer) { painting.lift(layer); }, [&](Layer& layer) { change(layer, scene_at); },
+        put_back);
   }
 
   template <class Change>
   void walk_add(Painting& painting, Change change) {
-    each_lifted(painting, change, painting.top_scene(), [&](Layer& layer) { painting.paint(layer); });
+    each_lifted(painting, change, painting.top_scene(),
+                [&](Layer& layer) { painting.paint(layer); });
     for (size_t at = 0; at < remaining_.size(); ++at) {
       for (int c = 0; c < kChannels; ++c) {
         remaining_[at][c] -= painting.canvas[at][c] - painting.background.paint.color[c];

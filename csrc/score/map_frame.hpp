@@ -62,8 +62,9 @@ struct MapFrame {
     // wide. It is taken as a band along the outline, with the first shape's mean gain.
     const T band = kPartialBand * perimeter, whole = max(0.5f * sign * area, 1 * kLeastArea);
     const float first_area = map.first(whole);
-    const T gains = sign * map.around(corners) +
-                    band * whole / (band + whole) * (first_area < kSmallArea ? partial_gain / first_area : 0);
+    const T gains =
+        sign * map.around(corners) +
+        band * whole / (band + whole) * (first_area < kSmallArea ? partial_gain / first_area : 0);
     return map.first(faults) > 0 ? 0.f - map.numbers() * kFault
                                  : gains - map.first(gains) - faults * kFault;
   }

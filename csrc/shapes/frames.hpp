@@ -72,7 +72,8 @@ SW_HD void ellipse_outline(Point centre, float half_width, float half_height, fl
 
 // For the ellipse that has the half axes u and v.
 template <class T>
-SW_HD Polygon<T, 12> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u, const PointOf<T>& v) {
+SW_HD Polygon<T, 12> ellipse_polygon(const PointOf<T>& centre, const PointOf<T>& u,
+                                     const PointOf<T>& v) {
   // The cosines of 15, 45 and 75 degrees, scaled so that the polygon has the ellipse's area.
   constexpr float kCos[] = {0.98846f, 0.72360f, 0.26486f, -0.26486f, -0.72360f, -0.98846f};
   Polygon<T, 12> corners;

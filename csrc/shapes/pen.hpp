@@ -33,7 +33,8 @@ SW_HD void cap(Point centre, Point heading, float radius, Sink& sink) {
 // For a pen that passes through some points of a spine, at those velocities.
 template <class T, int kPoints>
 SW_HD Polygon<T, 2 * kPoints + 4> pen_polygon(const Polygon<T, kPoints>& spine,
-                                        const Polygon<T, kPoints>& velocities, const T& width) {
+                                              const Polygon<T, kPoints>& velocities,
+                                              const T& width) {
   // In radii: two more corners give a cap the area of a half circle.
   constexpr float kForward = 1.02f, kSideways = 0.54f;
   constexpr int kHalfway = kPoints + 2;

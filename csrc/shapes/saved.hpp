@@ -47,9 +47,10 @@ struct SavedCommand {
 
   SW_HD static SavedCommand of(const Command& command, Blend blend, const Precision& precision) {
     const auto& [shape, paint] = command;
-    SavedCommand saved{shape.basis,
-                       {},
-                       saved_paint(levels_of(paint, blend), paint.alpha, blend, precision.per_alpha)};
+    SavedCommand saved{
+        shape.basis,
+        {},
+        saved_paint(levels_of(paint, blend), paint.alpha, blend, precision.per_alpha)};
     if (precision.alpha > 0) saved.paint.alpha = precision.alpha;
     for (int k = 0; k < most_params(Bases{}); ++k) saved.numbers[k] = shape.params[k];
     Bases::visit(shape.basis, [&](auto basis) {
@@ -61,7 +62,8 @@ struct SavedCommand {
   // As it is loaded again.
   SW_HD Command command(Blend blend) const {
     Command out{{basis}, to_paint(paint.color, static_cast<float>(paint.alpha), blend)};
-    for (int k = 0; k < most_params(Bases{}); ++k) out.shape.params[k] = static_cast<float>(numbers[k]);
+    for (int k = 0; k < most_params(Bases{}); ++k)
+      out.shape.params[k] = static_cast<float>(numbers[k]);
     return out;
   }
 };

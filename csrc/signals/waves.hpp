@@ -29,7 +29,6 @@ struct Term {
   const Samples* samples = nullptr;
 };
 
-
 inline double sine_of_turns(double u) { return std::sin(2 * std::numbers::pi * u); }
 inline F8 sine_of_turns(const F8& u) {
   // A least-squares polynomial for sin(2 pi x) on -1/2 to 1/2, good to 1e-6.

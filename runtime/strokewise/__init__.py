@@ -1,6 +1,6 @@
 """Turns an image or a signal into a short list of readable drawing commands."""
 
-from strokewise.batch import run_batch
+from strokewise.batch import load_many, run_batch
 from strokewise.batch.summary import BatchSummary
 from strokewise.commands.table import Command
 from strokewise.custom.basis import Basis
@@ -51,5 +51,6 @@ __all__ = [
     "fit",
     "load",
     "load_function",
+    "load_many",
     "run_batch",
 ]

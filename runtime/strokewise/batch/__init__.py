@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Unpack
+from typing import Unpack, cast
 
 from strokewise.batch.summary import BatchSummary
+from strokewise.drawings import Drawings
 from strokewise.formats.encoding import Extras
 from strokewise.formats.svg_frame import Blur
 from strokewise.options import FitOptions
@@ -26,7 +27,7 @@ def run_batch(
     on_progress: Callable[[BatchSummary], object] | None = None,
     **options: Unpack[FitOptions],
 ) -> BatchSummary:
-    """Fits the images in folders, globs and files, and writes their drawings under `output`.
+    """Fits the images in folders, globs, files and tar shards, and writes their drawings under `output`.
 
     A bad file is recorded in the report, and the run goes on. Calling it again resumes.
     """
@@ -37,3 +38,11 @@ def run_batch(
     job = new_job(output, formats, shard, device, extras, options)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run(job, sources, scheduler, threads, on_progress, options.get("progress"))
+
+
+def load_many(path: FilePath | Iterable[FilePath]) -> Drawings:
+    """Reads a JSON Lines or Parquet shard, a batch's output folder, or a list of those."""
+    from strokewise.batch.loading import load_all
+
+    is_list = isinstance(path, Iterable) and not isinstance(path, str | bytes)
+    return Drawings(load_all(cast(Iterable[FilePath], path if is_list else [path])))

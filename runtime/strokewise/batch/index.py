@@ -4,12 +4,15 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 
+from strokewise.batch.archives import Member, is_archive, members
 from strokewise.batch.outputs import Receipt
 from strokewise.batch.records import Record, parse_record
 
 _TABLES = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE inputs (path BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE members (path BLOB, name BLOB, offset INT, size INT, modified INT, fault BLOB);
+CREATE INDEX by_archive ON members (path);
 CREATE TABLE records (name BLOB, line BLOB, ours INT);
 CREATE INDEX by_name ON records (name);
 -- Where records say that they put lines, and where lines are now.
@@ -31,12 +34,36 @@ class Index:
         self._db.close()
 
     def add_inputs(self, paths: Iterable[str]) -> None:
-        rows = ((os.fsencode(path),) for path in paths)
-        self._db.executemany("INSERT OR IGNORE INTO inputs VALUES (?)", rows)
+        """An archive stands for its members."""
+        for path in paths:
+            key = os.fsencode(path)
+            is_new = self._db.execute("INSERT OR IGNORE INTO inputs VALUES (?)", (key,)).rowcount
+            if not (is_new and is_archive(path)):
+                continue
+            rows = [
+                (
+                    key,
+                    os.fsencode(name),
+                    offset,
+                    min(size, 2**62),
+                    modified,
+                    fault and os.fsencode(fault),
+                )
+                for name, offset, size, modified, fault in members(path)
+            ]
+            self._db.executemany("INSERT INTO members VALUES (?, ?, ?, ?, ?, ?)", rows)
+            if not rows:
+                self._db.execute("DELETE FROM inputs WHERE path = ?", (key,))
 
-    def inputs(self) -> Iterator[str]:
-        rows = self._db.execute("SELECT path FROM inputs ORDER BY path")
-        return (os.fsdecode(path) for (path,) in rows)
+    def inputs(self) -> Iterator[tuple[str, Member | None]]:
+        query = "SELECT * FROM inputs LEFT JOIN members USING (path) ORDER BY path, members.rowid"
+        for path, name, offset, size, modified, fault in self._db.execute(query):
+            member = None
+            if name is not None:
+                member = Member(
+                    os.fsdecode(name), offset, size, modified, fault and os.fsdecode(fault)
+                )
+            yield os.fsdecode(path), member
 
     def add_records(self, path: str, ours: bool, is_wanted: Callable[[str], bool]) -> int:
         """Returns how many rows were whole. Those that are not `ours` are another part's."""

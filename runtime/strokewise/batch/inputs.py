@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from strokewise.batch.archives import ARCHIVE_SUFFIXES
 from strokewise.batch.outputs import is_output
 from strokewise.images.formats import OTHER_SUFFIXES, SUFFIXES, is_image
 
-_OWN_FILE = re.compile(r"(report|drawings|earlier-records)(-\d+-of-\d+)?(-\d+)?\.jsonl")
+_OWN_FILE = re.compile(r"(report|drawings|earlier-records)(-\d+-of-\d+)?(-\d+)?\.(jsonl|parquet)")
 
 
 def expand(source: str, output: str) -> tuple[str | None, Iterator[str]]:
@@ -118,7 +119,7 @@ class _Finder:
             return False
         if path.lower().endswith(".svg"):  # Ours, perhaps edited, are drawings and not images.
             return not (among_outputs or is_output(path) or path[:-4].lower().endswith(SUFFIXES))
-        if not path.lower().endswith(SUFFIXES + OTHER_SUFFIXES):
+        if not path.lower().endswith(SUFFIXES + OTHER_SUFFIXES + ARCHIVE_SUFFIXES):
             head = b""
             with contextlib.suppress(OSError):
                 if os.path.isfile(path):

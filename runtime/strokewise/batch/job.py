@@ -7,13 +7,14 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from strokewise.backends.choice import check_device
+from strokewise.batch.archives import Member
 from strokewise.batch.outputs import Receipt
 from strokewise.batch.records import OK, UNREACHED, Record
 from strokewise.custom.basis import Basis
@@ -22,17 +23,18 @@ from strokewise.fitting.error_goal import is_missed, missed
 from strokewise.fitting.settings import Settings, resolve
 from strokewise.formats import encoding
 from strokewise.formats.json_format import to_json
+from strokewise.formats.parquet import arrow
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
-from strokewise.options import FIT_OPTIONS, check_options
+from strokewise.options import FIT_OPTIONS, check_options, fit_settings
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath, check_file_size
 from strokewise.support.limits import MAX_IMAGE_BYTES
 from strokewise.support.version import __version__
 
-LINES = "jsonl"
-FORMATS = (*encoding.FORMATS, LINES)
+SHARD_FORMATS = ("jsonl", "parquet")
+FORMATS = (*encoding.FORMATS, *SHARD_FORMATS)
 # These options may name a folder that has a file for each input, with one of these suffixes.
 COMPANION_SUFFIXES = {"weights": SUFFIXES, "start": (".json",)}
 
@@ -41,6 +43,7 @@ class Item(NamedTuple):
     name: str
     """The input's path within the inputs, with forward slashes."""
     path: str
+    member: Member | None
     key: str
     """Changes whenever the outputs might. Where it has not, the input need not be read."""
     settings: str
@@ -81,6 +84,14 @@ class Job:
         """A folder for unfinished files. It is removed at the end of a run."""
         return os.path.join(self.output, f".strokewise{self.tag}")
 
+    @property
+    def shard_formats(self) -> list[str]:
+        return [kind for kind in self.formats if kind in SHARD_FORMATS]
+
+    def settings(self, companions: Mapping[str, str]) -> Settings:
+        settings = fit_settings({**self.options, **companions})
+        return replace(settings, sent_as=encoding.longest_output(self.extras, self.formats))
+
     def has(self, name: str) -> bool:
         """By a hash of the name, so that a new file moves no other between parts."""
         return zlib.crc32(os.fsencode(name)) % self.shard[1] == self.shard[0]
@@ -93,8 +104,10 @@ class Job:
         cause = missed(goal, record.commands, record.error)
         return record._replace(status=UNREACHED, cause=cause)
 
-    def item(self, name: str, path: str) -> Item:
+    def item(self, name: str, path: str, member: Member | None) -> Item:
         """Raises OSError or ValueError if the input or one of its companions is not there."""
+        if member and member.fault:
+            raise ValueError(member.fault)
         companions = {option: self._companion(option, name) for option in self.folders}
         stats = [os.stat(each) for each in (path, *companions.values())]
         # Tools that restore a file's time of modification cannot restore its time of change.
@@ -103,7 +116,9 @@ class Job:
         key = _digest(repr((settings, own)).encode())
         folder, file = os.path.split(path)
         source = _digest(os.fsencode(os.path.join(_real_folder(self.run, folder), file)))
-        return Item(name, path, key, settings, source, stats[0].st_size, companions)
+        return Item(
+            name, path, member, key, settings, source, member.size if member else own[0], companions
+        )
 
     def _companion(self, option: str, name: str) -> str:
         whole = os.path.join(self.folders[option], name)
@@ -166,12 +181,15 @@ def new_job(
     names = formats.split(",") if isinstance(formats, str) else list(formats)
     for name in names or [""]:
         checks.named(OptionError, "format", checks.one_of, name, FORMATS)
+    if "parquet" in names:
+        arrow()
     encoding.check_extras(extras, names, checked["blend"])
     devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
     if len({name.partition(":")[0] for name in devices}) > 1:
         raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
     if devices == ("auto",):  # Files are decoded on the host.
         devices = ("cpu",)
+    devices = tuple(dict.fromkeys("cuda:0" if name == "cuda" else name for name in devices))
     on_gpu = devices[0] != "cpu"
     settings = sorted(set(names)), extras, sorted(folders), on_gpu
     return Job(

@@ -9,17 +9,19 @@ import functools
 import glob
 import os
 import re
+from collections.abc import Mapping
 from typing import IO, NamedTuple
 
+from strokewise.batch.archives import Archives, Member
 from strokewise.batch.index import Index
-from strokewise.batch.job import LINES, Item, Job, content_of
+from strokewise.batch.job import SHARD_FORMATS, Item, Job, content_of
 from strokewise.batch.lines import LEFTOVERS, ORPHANS, Shards
 from strokewise.batch.outputs import Receipt, kept, move_into_place, receipt_at
 from strokewise.batch.records import FAILED, Record, Result
 from strokewise.support.errors import BatchError, reason
 
 EARLIER = "earlier-records"
-_PART = re.compile(r"-\d+-of-(\d+)")
+PART = re.compile(r"-\d+-of-(\d+)")
 
 
 class Row(NamedTuple):
@@ -27,8 +29,8 @@ class Row(NamedTuple):
 
     work: Item | Result
     earlier: list[Record]
-    changed_shard: Record | None = None
-    """Its record of a line that stays in a shard which the user has changed."""
+    changed_shards: Mapping[str, str | None] = {}
+    """The formats whose line stays in a shard that the user has changed, and why if that fails it."""
 
 
 class _Claim(NamedTuple):
@@ -47,12 +49,12 @@ def _claims(records: list[Record], kind: str) -> list[_Claim]:
 
 
 def _kind(name: str, receipt: Receipt) -> str:
-    return LINES if len(receipt) == 3 else name
+    return name.rpartition(".")[2] if len(receipt) == 3 else name
 
 
 class Ledger:
     def __init__(self, job: Job, index: Index) -> None:
-        self._job, self._index = job, index
+        self._job, self._index, self._archives = job, index, Archives()
         self.report = os.path.join(job.output, f"report{job.tag}.jsonl")
         self._earlier_path = os.path.join(job.output, f"{EARLIER}{job.tag}.jsonl")
         for name in glob.glob("*.tmp", root_dir=job.state):
@@ -60,7 +62,7 @@ class Ledger:
         self._read_records()
         journals = glob.glob("journal-*", root_dir=job.state)
         number = int(max(journals)[-6:]) + 1 if journals else 0
-        self._shards = Shards(job, number, index) if LINES in job.formats else None
+        self._shards = Shards(job, number, index) if job.shard_formats else None
         if not self._shards and glob.glob(LEFTOVERS, root_dir=job.state):
             Shards(job, number, index).keep_leftovers()
         self._journal = self._create(f"journal-{number:06}")
@@ -74,7 +76,7 @@ class Ledger:
         job = self._job
         for pattern in (f"{EARLIER}*.jsonl", "report*.jsonl", ".strokewise*/[cj]*-*"):
             for name in sorted(glob.glob(pattern, root_dir=job.output)):
-                part = _PART.search(name.partition(os.sep)[0])
+                part = PART.search(name.partition(os.sep)[0])
                 ours = (part[0] if part else "") == job.tag
                 path = os.path.join(job.output, name)
                 if ours or not part or int(part[1]) != job.shard[1]:
@@ -86,18 +88,22 @@ class Ledger:
                     if is_replaced and not whole and os.path.getsize(path):
                         raise BatchError(f"{path!r} is in the way, and is not ours to replace")
 
-    def look_up(self, name: str, path: str) -> Row:
+    def look_up(self, name: str, path: str, member: Member | None) -> Row:
         found = self._index.take_records(name)
         records, earlier = [each for each, _ in found], [each for each, ours in found if ours]
         try:
-            item = self._job.item(name, path)
+            item = self._job.item(name, path, member)
             return self._plan(item, records, earlier) if records else Row(item, earlier)
         except (OSError, ValueError) as error:
             cause = f"cannot read the image: {reason(error)}"
             return Row((Record.failure(name, cause), None), earlier)
 
     def _plan(self, item: Item, records: list[Record], earlier: list[Record]) -> Row:
-        content = functools.cache(lambda: content_of(item.path))
+        @functools.cache
+        def content() -> str:
+            return content_of(
+                self._archives.read(item.path, item.member) if item.member else item.path
+            )
 
         def is_same_input(claim: _Claim) -> bool:
             # Version 1 named no folder.
@@ -112,29 +118,30 @@ class Ledger:
 
         current: dict[str, _Claim] = {}
         ours: dict[str, list[Receipt]] = {}
-        changed, changed_shard = [], None
+        changed, changed_shards = [], dict[str, str | None]()
         for kind in self._job.formats:
             claims = _claims(records, kind)
             name, intact = self._intact(item, kind, claims)
             if name is None or not claims:
                 continue
             if not any(map(is_same_input, intact or claims)):
-                place = f"a line in {ORPHANS}/ or in a shard" if kind == LINES else repr(name)
+                place = (
+                    f"a line in {ORPHANS}/ or in a shard" if kind in SHARD_FORMATS else repr(name)
+                )
                 cause = f"{place} is of another input of this name; use another output folder"
                 return Row((Record.failure(item.name, cause), None), earlier)
             ours[kind] = [claim.receipt for claim in filter(is_same_input, intact or claims)]
             if claim := next(filter(is_current, intact), None):
                 current[kind] = claim
-            if kind == LINES and self._shards and name in self._shards.changed:
-                changed_shard = claims[0].record._replace(outputs={name: claims[0].receipt})
+            if kind in SHARD_FORMATS and self._shards and name in self._shards.changed:
+                changed_shards[kind] = None if kind in current else kept(name, True)
                 if kind not in current:
                     changed.append(name)
-                    changed_shard = changed_shard._replace(status=FAILED, cause=kept(name, True))
             elif not intact:
                 changed.append(name)
 
         if len(current) + len(changed) < len(self._job.formats):
-            return Row(item._replace(ours=ours), earlier, changed_shard)
+            return Row(item._replace(ours=ours), earlier, changed_shards)
         line, record = None, Record.failure(item.name, "")
         if current:
             record = self._job.judged(next(iter(current.values())).record)._replace(
@@ -142,19 +149,20 @@ class Ledger:
                 source=item.source,
                 outputs={claim.name: claim.receipt for claim in current.values()},
             )
-        if LINES in current and self._shards and not changed_shard:
-            line = self._shards.earlier_line(current[LINES].receipt)
+        lines = [current[k] for k in SHARD_FORMATS if k in current and k not in changed_shards]
+        if lines and self._shards:
+            line = self._shards.earlier_line(lines[0].receipt)
             if line is None:
-                return Row(item._replace(ours=ours), earlier)
+                return Row(item._replace(ours=ours), earlier, changed_shards)
         if changed:
             record = record._replace(status=FAILED, cause=kept(changed[0], True))
-        return Row((record, line), earlier)
+        return Row((record, line), earlier, changed_shards)
 
     def _intact(
         self, item: Item, kind: str, claims: list[_Claim]
     ) -> tuple[str | None, list[_Claim]]:
         """The name of the file that is there, if one is, and the claims that have its bytes."""
-        if kind != LINES:
+        if kind not in SHARD_FORMATS:
             path = os.path.join(self._job.output, f"{item.name}.{kind}")
             found = receipt_at(path, [claim.receipt for claim in claims])
             intact = [claim for claim in claims if claim.receipt == found]
@@ -168,11 +176,12 @@ class Ledger:
     def record(self, row: Row, result: Result) -> Record:
         record, line = result
         if line is not None and self._shards:
-            files = {kind: each for kind, each in record.outputs.items() if len(each) == 2}
-            if row.changed_shard is None:
-                record = record._replace(outputs=files | self._shards.add(line))
-            elif row.changed_shard.status == FAILED:
-                record = record._replace(status=FAILED, cause=row.changed_shard.cause)
+            for kind in self._job.shard_formats:
+                if kind not in row.changed_shards:
+                    others = {n: r for n, r in record.outputs.items() if _kind(n, r) != kind}
+                    record = record._replace(outputs=others | self._shards.add(line, kind))
+                elif cause := row.changed_shards[kind]:
+                    record = record._replace(status=FAILED, cause=cause)
         self._journal.write(record.to_line())
         replaced = {_kind(*output) for output in record.outputs.items()}
         for earlier in reversed(row.earlier):
@@ -183,8 +192,9 @@ class Ledger:
         def is_there(name: str, receipt: Receipt) -> bool:
             if len(receipt) == 2:
                 return os.path.lexists(os.path.join(self._job.output, f"{record.input}.{name}"))
-            shards = self._shards
-            return shards is None or name in shards.changed or shards.has_line(receipt)
+            if not self._shards or _kind(name, receipt) not in self._job.formats:
+                return True
+            return name in self._shards.changed or self._shards.has_line(receipt)
 
         outputs = {
             name: receipt
@@ -219,6 +229,7 @@ class Ledger:
         move_into_place(self._journal.name, self.report)
 
     def close(self) -> None:
+        self._archives.close()
         if self._shards:
             self._shards.close()
         for file in (self._earlier, self._journal):

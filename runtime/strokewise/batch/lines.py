@@ -1,44 +1,61 @@
-"""Drawings as JSON Lines, in shards that hold the inputs in order."""
+"""Drawings in shards that hold the inputs in order.
+
+Each drawing is known by its line of JSON Lines. A Parquet shard is made of those lines, and gives
+them back.
+"""
 
 import contextlib
 import filecmp
+import functools
 import glob
 import hashlib
+import io
 import itertools
-import json
 import os
 import re
 import shutil
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from strokewise.batch.index import Index
 from strokewise.batch.job import Job
 from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
-from strokewise.commands.display_list import DisplayList
-from strokewise.formats.json_format import to_json
-from strokewise.support.errors import BatchError
+from strokewise.formats.loading import PARQUET_START
+from strokewise.formats.parquet import lines_to_parquet, parquet_to_lines
+from strokewise.formats.shards import line_start
+from strokewise.support.errors import BatchError, OptionError
 
 SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
 LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
-_NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.jsonl")
+SHARD_NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.(jsonl|parquet)")
+_UNREADABLE = b"\0"  # Stands for a shard that is not as we write them. No record has this line.
 
 
-def to_line(name: str, drawing: DisplayList) -> bytes:
-    """`strokewise.load` reads it as it is."""
-    text = to_json(drawing).replace("\n  ", "").replace("\n", "")
-    return f'{{"input": {json.dumps(name)}, {text[1:]}\n'.encode()
+def _opened(path: str) -> IO[bytes]:
+    """As JSON Lines."""
+    file = open(path, "rb")  # noqa: SIM115
+    if not file.peek(len(PARQUET_START)).startswith(PARQUET_START):
+        return file
+    file.close()
+    return io.BytesIO(_as_lines(path, _revision(path)))
 
 
-def _start(line: bytes) -> bytes:
-    """The part that names its input."""
-    return line[: line.find(b', "format": ')]
+@functools.lru_cache(maxsize=2)  # Lines are asked for in order, so from one shard or the next.
+def _as_lines(path: str, _revision: tuple[int, int]) -> bytes:
+    try:
+        return b"".join(parquet_to_lines(Path(path).read_bytes())) or _UNREADABLE
+    except OptionError:
+        raise
+    except ValueError:
+        return _UNREADABLE
 
 
 def _lines(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
+    with _opened(path) as file:
         yield from file
 
 
@@ -47,34 +64,45 @@ def _revision(path: str) -> tuple[int, int]:
     return found.st_size, found.st_mtime_ns
 
 
+@dataclass
+class _Unfinished:
+    name: str
+    file: IO[bytes]
+    count: int = 0
+
+
 class Shards:
     """Every run writes them anew, from new lines and from those that earlier runs left."""
 
     def __init__(self, job: Job, run: int, index: Index) -> None:
         self._job, self._run, self._index = job, run, index
-        self._file: IO[bytes] | None = None
-        self._name, self._count = "", 0  # Of the shard that is being written.
+        self._unfinished: dict[str, _Unfinished] = {}  # By format.
         self._whole: list[str] = []
         self._copies: dict[str, str] = {}  # What was at a shard's path before this run replaced it.
         self._orphans = self._glob(job.output, f"{ORPHANS}/*.jsonl")
         self._stale: dict[str, tuple[int, int]] = {}  # Ours, each with how it was found.
         self.changed: set[str] = set()
         """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
-        for path in self._glob(job.output, "drawings*.jsonl"):
-            name, part = os.path.basename(path), _NAME.fullmatch(os.path.basename(path))
-            if part and part[1] == job.tag:
+        for path in self._glob(job.output, "drawings*"):
+            part = SHARD_NAME.fullmatch(name := os.path.basename(path))
+            if not part or part[3] not in job.formats:
+                continue
+            if part[1] == job.tag:
                 found = _revision(path) if os.path.isfile(path) else None
                 if found and self._note_lines(path):
                     self._stale[name] = found
                 else:
                     self.changed.add(name)
-            elif part and part[2] != str(job.shard[1]):  # Another split may have had our inputs.
+            elif part[2] != str(job.shard[1]):  # Another split may have had our inputs.
                 with contextlib.suppress(OSError):
                     self._note_lines(path)
         for path in (*self._glob(job.state, LEFTOVERS), *self._orphans):
             self._note_lines(path)
-        numbered = (f"drawings{job.tag}-{number:05}.jsonl" for number in itertools.count())
-        self._names = (name for name in numbered if name not in self.changed)
+        self._names = {kind: self._free_names(kind) for kind in job.shard_formats}
+
+    def _free_names(self, kind: str) -> Iterator[str]:
+        numbered = (f"drawings{self._job.tag}-{number:05}.{kind}" for number in itertools.count())
+        return (name for name in numbered if name not in self.changed)
 
     @staticmethod
     def _glob(folder: str, pattern: str) -> list[str]:
@@ -94,33 +122,38 @@ class Shards:
 
     def earlier_line(self, expected: Receipt) -> bytes | None:
         for path, offset in self._index.places(expected):
-            with contextlib.suppress(OSError), open(self._copies.get(path, path), "rb", 0) as file:
+            with contextlib.suppress(OSError), _opened(self._copies.get(path, path)) as file:
                 file.seek(offset)
                 if receipt(line := file.read(expected[0])) == expected[:2]:
                     return line
         return None
 
-    def add(self, line: bytes) -> dict[str, Receipt]:
-        if self._file is None:
-            self._name, self._count = next(self._names), 0
-            self._file = open(self._staged(self._name), "wb")  # noqa: SIM115
-        size, crc, offset = *receipt(line), self._file.tell()
-        self._file.write(line)
-        self._index.add_line(_start(line), crc)
-        self._count += 1
-        if self._count == SHARD_LINES:
-            self._end_shard()
-        return {self._name: [size, crc, offset]}
+    def add(self, line: bytes, kind: str) -> dict[str, Receipt]:
+        if kind not in self._unfinished:
+            name = next(self._names[kind])
+            self._unfinished[kind] = _Unfinished(name, open(self._staged(name), "wb"))  # noqa: SIM115
+        shard = self._unfinished[kind]
+        size, crc, offset = *receipt(line), shard.file.tell()
+        shard.file.write(line)
+        self._index.add_line(line_start(line), crc)
+        shard.count += 1
+        if shard.count == SHARD_LINES:
+            self._end_shard(kind)
+        return {shard.name: [size, crc, offset]}
 
     def flush(self) -> None:
-        if self._file:
-            self._file.flush()
+        for shard in self._unfinished.values():
+            shard.file.flush()
 
     def publish(self) -> None:
         """Only once their records are saved, or a kill would leave shards that seem changed."""
         while self._whole:
             name = self._whole.pop()
-            staged, path = self._staged(name), os.path.join(self._job.output, name)
+            lines = staged = self._staged(name)
+            path = os.path.join(self._job.output, name)
+            if name.endswith(".parquet"):
+                staged = os.path.join(self._job.state, "parquet.tmp")
+                Path(staged).write_bytes(lines_to_parquet(_lines(lines)))
             if os.path.exists(path) and filecmp.cmp(staged, path, shallow=False):
                 os.remove(staged)
             else:
@@ -128,16 +161,18 @@ class Shards:
                     # New inputs push old lines on into the next shard, so those are still needed.
                     self._set_aside(name)
                 move_into_place(staged, path)
+            Path(lines).unlink(missing_ok=True)
             self._stale.pop(name, None)
 
     def finish(self) -> None:
-        self._end_shard()
+        for kind in list(self._unfinished):
+            self._end_shard(kind)
         self.publish()
         for name in self._stale:  # A longer run has left more.
             if os.path.exists(os.path.join(self._job.output, name)):
                 os.remove(self._set_aside(name))
         for path in self._orphans[:]:
-            if all(self._index.line_crc(_start(x)) == zlib.crc32(x) for x in _lines(path)):
+            if all(self._index.line_crc(line_start(x)) == zlib.crc32(x) for x in _lines(path)):
                 os.remove(path)  # All its lines are back in the shards.
                 self._orphans.remove(path)
         self.keep_leftovers()
@@ -154,7 +189,7 @@ class Shards:
         folder = os.path.join(self._job.output, ORPHANS)
 
         def is_orphan(line: bytes) -> bool:
-            if self._index.line_crc(_start(line)) is not None or not line.endswith(b"\n"):
+            if self._index.line_crc(line_start(line)) is not None or not line.endswith(b"\n"):
                 return False
             return not any(place in self._orphans for place, _ in self._index.places(receipt(line)))
 
@@ -169,16 +204,15 @@ class Shards:
         self._copies[path] = shutil.copyfile(path, self._staged(name, "old"))
         return path
 
-    def _end_shard(self) -> None:
-        if self._file:
-            self._file.close()
-            self._file = None
-            self._whole.append(self._name)
+    def _end_shard(self, kind: str) -> None:
+        self._unfinished[kind].file.close()
+        self._whole.append(self._unfinished.pop(kind).name)
 
     def close(self) -> None:
-        if self._file:
+        _as_lines.cache_clear()
+        for shard in self._unfinished.values():
             with contextlib.suppress(OSError):  # It is closed like this only after a failure.
-                self._file.close()
+                shard.file.close()
 
     def _staged(self, name: str, kind: str = "new") -> str:
         return os.path.join(self._job.state, f"{kind}{self._run}.{name}")

@@ -7,15 +7,18 @@ import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Sequence
 from typing import IO, Any, cast
 
+from strokewise.batch.feeding import Address, GpuServer
 from strokewise.batch.job import Item, Job
 from strokewise.batch.records import Record, Result
-from strokewise.batch.worker import OUT_OF_MEMORY
+from strokewise.batch.worker import GPU_LOST, OUT_OF_MEMORY, Worker
 from strokewise.support.errors import BatchError, TimedOut
+from strokewise.support.threads import available_cores
 
 # A fit stops itself at its time limit. This much later, it is taken to be stuck in a decoder.
 GRACE_SECONDS = 3
@@ -66,6 +69,9 @@ class _Process:
             raise reply
         return reply
 
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
     def kill(self) -> None:
         self._child.kill()
 
@@ -80,14 +86,18 @@ class _Process:
 def _ending(status: int) -> str:
     if status < 0:
         return signal.strsignal(-status) or f"signal {-status}"
-    return "out of memory" if status == OUT_OF_MEMORY else f"exit status {status}"
+    known = {OUT_OF_MEMORY: "out of memory", GPU_LOST: "the GPU's process died"}
+    return known.get(status, f"exit status {status}")
 
 
 class Processes:
-    """Starts a process for each thread that calls `run`, and replaces any that dies."""
+    """Starts a process for each thread that calls `run`, and for each GPU. It replaces any that dies."""
 
-    def __init__(self, job: Job, threads_each: int = 1) -> None:
+    def __init__(self, job: Job, threads_each: int = 1, threads: int | None = None) -> None:
         self._job, self._threads = job, threads_each
+        self._gpu_threads = max(1, (threads or available_cores()) // len(job.devices))
+        self._gpus: dict[str, tuple[_Process, Address]] = {}
+        self._starting_gpu, self._sockets = threading.Lock(), contextlib.ExitStack()
         self._mine, self._lock = threading.local(), threading.Lock()
         self._devices = itertools.cycle(job.devices)
         self._started: set[_Process] | None = set()  # None once it is closed.
@@ -104,6 +114,8 @@ class Processes:
             started, self._started = self._started, None
         for process in started or ():
             process.close()
+        with self._starting_gpu:
+            self._sockets.close()
 
     def _alone(self, item: Item) -> Result:
         start = time.monotonic()
@@ -129,13 +141,30 @@ class Processes:
 
     def _start(self) -> _Process:
         with self._lock:
+            device = self._mine.device = getattr(self._mine, "device", None) or next(self._devices)
+        gpu = None if device == "cpu" else self._address_of(device)
+        self._mine.process = process = self._launch("a worker", Worker, self._threads, gpu)
+        return process
+
+    def _address_of(self, device: str) -> Address:
+        with self._starting_gpu:
+            if device not in self._gpus or not self._gpus[device][0].is_alive():
+                folder = self._sockets.enter_context(tempfile.TemporaryDirectory())
+                address = Address(os.path.join(folder, "gpu"), os.urandom(32))
+                settings = device, self._gpu_threads, address
+                self._gpus[device] = (
+                    self._launch(f"the process for {device}", GpuServer, *settings),
+                    address,
+                )
+            return self._gpus[device][1]
+
+    def _launch(self, name: str, kind: type, *arguments: Any) -> _Process:
+        with self._lock:
             if self._started is None:
                 raise BatchError("the batch was stopped")
-            self._mine.device = getattr(self._mine, "device", None) or next(self._devices)
             self._started.add(process := _Process(self._job))
         try:
-            process.ask((self._job, self._mine.device, self._threads))
+            process.ask((kind, self._job, *arguments))
         except _Died as death:
-            raise BatchError(f"a worker could not start ({death})") from None
-        self._mine.process = process
+            raise BatchError(f"{name} could not start ({death})") from None
         return process

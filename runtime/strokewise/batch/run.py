@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import filelock
 
 from strokewise.batch import inputs
+from strokewise.batch.archives import Member
 from strokewise.batch.index import Index
 from strokewise.batch.job import Item, Job
 from strokewise.batch.ledger import Ledger, Row
@@ -29,6 +30,7 @@ CHUNK_COMMANDS, GPU_CHUNK_COMMANDS, CHUNK_BYTES, CHUNK_ROWS = 3200, 51_200, 16 <
 CHUNKS_AHEAD = 8
 
 Chunk = list[Row]  # Files to fit, among rows that are already known.
+Input = tuple[str, str, Member | None]  # A name, a path, and where it is if that is an archive.
 
 
 def run(
@@ -80,13 +82,15 @@ def _find_inputs(index: Index, sources: Iterable[FilePath], output: str) -> str:
     return os.path.join(root, "")
 
 
-def _share(index: Index, root: str, job: Job) -> Iterator[tuple[str, str]]:
+def _share(index: Index, root: str, job: Job) -> Iterator[Input]:
     """The names and paths of this job's part of the inputs."""
-    for path in index.inputs():
+    for path, member in index.inputs():
         inside = path[len(root) :] if path.startswith(root) else os.path.relpath(path, root)
         name = inside.replace(os.sep, "/")
+        if member and member.name:
+            name += f"/{member.name}"
         if job.has(name):
-            yield name, path
+            yield name, path, member
 
 
 @contextlib.contextmanager
@@ -109,7 +113,7 @@ class _Run:
         self._summary = BatchSummary(total, 0, 0, 0, ledger.report)
 
     def finish(
-        self, files: Iterable[tuple[str, str]], report: Callable[[BatchSummary], None]
+        self, files: Iterable[Input], report: Callable[[BatchSummary], None]
     ) -> BatchSummary:
         waiting = deque[tuple[Chunk, Pending | None]]()
         report(self._summary)
@@ -125,12 +129,12 @@ class _Run:
         self._ledger.finish()
         return self._summary
 
-    def _chunks(self, files: Iterable[tuple[str, str]]) -> Iterator[Chunk]:
+    def _chunks(self, files: Iterable[Input]) -> Iterator[Chunk]:
         job, chunk = self._job, Chunk()
         commands = CHUNK_COMMANDS if job.devices[0] == "cpu" else GPU_CHUNK_COMMANDS
         most, todo, held = commands // max(job.commands, 50), 0, 0
-        for seen, (name, path) in enumerate(files):
-            chunk.append(row := self._ledger.look_up(name, path))
+        for seen, file in enumerate(files):
+            chunk.append(row := self._ledger.look_up(*file))
             todo += isinstance(row.work, Item)
             held += row.work.size if isinstance(row.work, Item) else len(row.work[1] or b"")
             # Chunks shrink towards the end, so that all the workers finish together.

@@ -26,7 +26,7 @@ POLL_SECONDS = 2  # Soon enough to notice a loss, and no load on the scheduler.
 class Local:
     def __init__(self, job: Job, threads: int, inputs: int) -> None:
         self._workers = max(1, min(threads, inputs))
-        self._processes = Processes(job, threads // self._workers)
+        self._processes = Processes(job, threads // self._workers, threads)
         self._executor = ThreadPoolExecutor(self._workers, "strokewise-batch")
 
     def workers(self) -> int:

@@ -8,22 +8,24 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from strokewise.backends.choice import Device
-from strokewise.batch.job import LINES, Item, Job, content_of
-from strokewise.batch.lines import to_line
+from strokewise.backends.cpu import CpuBackend
+from strokewise.batch.archives import Archives
+from strokewise.batch.feeding import Address, FeedingBackend, GpuClient, GpuLost
+from strokewise.batch.job import SHARD_FORMATS, Item, Job, content_of
 from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
 from strokewise.batch.records import FAILED, OK, Record, Result
 from strokewise.commands.display_list import DisplayList
+from strokewise.fitting.pipeline import fit_targets
 from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import batch_size, fit_each
 from strokewise.formats import encoding
+from strokewise.formats.shards import to_line
 from strokewise.images.reading import reading
-from strokewise.options import fit_settings
 from strokewise.support.errors import (
     DrawingError,
     ImageError,
@@ -35,32 +37,27 @@ from strokewise.support.files import read_bytes
 from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool
 
-Encoded = tuple[Record, dict[str, bytes]]  # With the bytes of each format.
+Encoded = tuple[Result, dict[str, bytes]]  # With the bytes of each file.
 Source = bytes | str | StrokewiseError
 
-OUT_OF_MEMORY = 3  # The exit status.
+OUT_OF_MEMORY, GPU_LOST = 3, 4  # Exit statuses.
 # A larger file is not read ahead: a refusal or a reduced decoding needs only some of it.
 READ_AHEAD_BYTES = 32 << 20
 
 
 class Worker:
-    def __init__(self, job: Job, device: str, threads: int) -> None:
-        self._job, self._device = job, Device(device, Pool(threads))
-        self._context = self._context_with({})
+    def __init__(self, job: Job, threads: int, gpu: Address | None) -> None:
+        self._job, self._gpu, self._archives = job, gpu and GpuClient(gpu), Archives()
+        backend = (FeedingBackend if gpu else CpuBackend)(Pool(threads))
+        self._context = Context(job.settings({}), backend, Monitor())
         self._claims = os.path.join(job.state, f"claims-{os.urandom(8).hex()}")
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.group_size = 1 if job.folders else batch_size(self._context)
 
-    def _context_with(self, companions: Mapping[str, str]) -> Context:
-        job = self._job
-        settings = fit_settings({**job.options, **companions})
-        settings = replace(settings, sent_as=encoding.longest_output(job.extras, job.formats))
-        return Context(settings, self._device.backend(settings.beyond_gpu()), Monitor())
-
     def run(self, items: Sequence[Item]) -> list[Result]:
         """While one group is fitted, the next ones are read and the last ones are written."""
         groups = [items[i : i + self.group_size] for i in range(0, len(items), self.group_size)]
-        reads = [self._reader.submit(lambda g: list(map(_read, g)), group) for group in groups]
+        reads = [self._reader.submit(lambda g: list(map(self._read, g)), group) for group in groups]
         writes: list[Future[list[Result]]] = []
         for group, read in zip(groups, reads, strict=True):
             (sources, contents), start = zip(*read.result(), strict=True), time.perf_counter()
@@ -75,51 +72,56 @@ class Worker:
     def _fit_group(
         self, group: Sequence[Item], sources: Sequence[Source]
     ) -> list[DisplayList | StrokewiseError]:
-        if not self._job.folders:
-            return fit_each(sources, self._context)
+        context, companions = self._context, group[0].companions
         try:
-            context = self._context_with(group[0].companions)
+            if companions:
+                context = context._replace(settings=self._job.settings(companions))
         except (DrawingError, ImageError, OptionError) as error:
             return [error]
-        return fit_each(sources, context)
+        return fit_each(
+            sources, context, partial(self._gpu.fit, companions) if self._gpu else fit_targets
+        )
 
     def _encode(
         self, item: Item, source: Any, content: str, drawing: DisplayList | StrokewiseError
     ) -> Encoded:
         if isinstance(drawing, StrokewiseError):
-            return _failure(item, drawing), {}
+            return (_failure(item, drawing), None), {}
         extras = self._job.extras._replace(image=source, title=item.name.rpartition("/")[2])
         try:
+            line = to_line(item.name, drawing) if self._job.shard_formats else None
             files = {
-                name: to_line(item.name, drawing)
-                if name == LINES
-                else encoding.encode(drawing, name, extras)
+                name: encoding.encode(drawing, name, extras)
                 for name in self._job.formats
+                if name not in SHARD_FORMATS
             }
         except (ImageError, OptionError) as error:
-            return _failure(item, error), {}
+            return (_failure(item, error), None), {}
         record = Record(
             item.name,
             OK,
             drawing.error,
             len(drawing),
             key=item.key,
-            outputs={name: receipt(data) for name, data in files.items() if name != LINES},
+            outputs={name: receipt(data) for name, data in files.items()},
             error_size=drawing.error_size,
             settings=item.settings,
             source=item.source,
             content=content,
         )
-        return self._job.judged(record), files
+        return (self._job.judged(record), line), files
 
     def _write(self, group: Sequence[Item], encoded: list[Encoded], seconds: float) -> list[Result]:
-        records = [record._replace(time=round(seconds, 4)) for record, _ in encoded]
+        records = [record._replace(time=round(seconds, 4)) for (record, _), _ in encoded]
         # The records go first. After a kill, a file that has none would pass for the user's.
         with fatal_if_unwritable(OSError), open(self._claims, "a", encoding="ascii") as claims:
             claims.writelines(record.to_line() for record in records if record.outputs)
-        return list(map(self._write_files, group, records, (files for _, files in encoded)))
+        return [
+            (self._write_files(item, record, files), line)
+            for item, record, ((_, line), files) in zip(group, records, encoded, strict=True)
+        ]
 
-    def _write_files(self, item: Item, record: Record, files: dict[str, bytes]) -> Result:
+    def _write_files(self, item: Item, record: Record, files: dict[str, bytes]) -> Record:
         stem = os.path.join(self._job.output, item.name)
         for name in list(record.outputs):
             try:
@@ -128,21 +130,24 @@ class Worker:
             except OutputError as error:
                 del record.outputs[name]
                 record = record._replace(status=FAILED, cause=str(error))
-        return record, files.get(LINES)
+        return record
+
+    def _read(self, item: Item) -> tuple[Source, str]:
+        """With the hash of its content."""
+        try:
+            with reading(None):
+                source = self._archives.read(item.path, item.member) if item.member else _file(item)
+                return source, content_of(source)
+        except ImageError as error:
+            return error, ""
 
 
-def _read(item: Item) -> tuple[Source, str]:
-    """With the hash of its content."""
-    try:
-        with reading(None):
-            if os.path.isdir(item.path):
-                os.scandir(item.path).close()  # It is an input because this failed before.
-            if not os.path.isfile(item.path):
-                raise ValueError("it is not a regular file")
-            source = item.path if item.size > READ_AHEAD_BYTES else read_bytes(item.path)
-            return source, content_of(source)
-    except ImageError as error:
-        return error, ""
+def _file(item: Item) -> bytes | str:
+    if os.path.isdir(item.path):
+        os.scandir(item.path).close()  # It is an input because this failed before.
+    if not os.path.isfile(item.path):
+        raise ValueError("it is not a regular file")
+    return item.path if item.size > READ_AHEAD_BYTES else read_bytes(item.path)
 
 
 def _failure(item: Item, error: Exception) -> Record:
@@ -153,7 +158,7 @@ def _failure(item: Item, error: Exception) -> Record:
 
 
 def serve() -> None:
-    """Answers the job, and then each chunk, that arrives on stdin."""
+    """Becomes the Worker or the GpuServer that stdin asks for, and then answers each chunk."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A user's basis may print.
     logging.getLogger("strokewise").setLevel(logging.ERROR)  # The records say it all.
@@ -171,8 +176,9 @@ def serve() -> None:
         request = requests.get()
         try:
             if worker is None:
-                sys.path += request[0].search_path
-                worker = Worker(*request)
+                kind, job, *arguments = request
+                sys.path += job.search_path
+                worker = kind(job, *arguments)
                 reply = None
             else:
                 reply = worker.run(request)
@@ -180,5 +186,7 @@ def serve() -> None:
             reply = error
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
+        except GpuLost:
+            os._exit(GPU_LOST)
         pickle.dump(reply, replies)
         replies.flush()

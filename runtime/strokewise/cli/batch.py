@@ -20,13 +20,13 @@ from strokewise.support.files import read_maybe_empty, to_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="INPUT", help="folders, globs or images")
+    add("inputs", nargs="*", metavar="INPUT", help="folders, globs, images or tar shards")
     add("--list", metavar="FILE", help="a file of inputs, one a line, or - for stdin")
     add("-o", "--output", required=True, metavar="FOLDER", help="where to write")
     add(
         "--format",
         action="append",
-        help="any of fit's, or jsonl, with commas between (default: svg; json with the add blend)",
+        help="any of fit's, jsonl or parquet, with commas between (default: svg; json with the add blend)",
     )
     add("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
     add("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")

@@ -1,6 +1,8 @@
 """Fit an image with drawing commands."""
 
 import argparse
+import contextlib
+import sys
 
 from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
@@ -24,7 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
     check_options(options, FIT_OPTIONS)  # First, since the outputs are checked against them.
     outputs = streams.DrawingOutputs(arguments, arguments.blend)
     search_here_too(arguments.bases)
-    engine = Engine(arguments.device, arguments.threads)
+    with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
+        engine = Engine(arguments.device, arguments.threads)
     image, _ = snapshot(streams.source(arguments.input))
     with progress_bar("fitting") as progress:
         drawing = engine.fit(image, progress=progress, sent_as=outputs.sent_as, **options)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.display_lists import DisplayLists
 from strokewise.custom.scoring import naming_failures
 from strokewise.fitting import error_goal
 from strokewise.fitting.attempts import Attempts
@@ -20,6 +21,8 @@ from strokewise.images.target import Target, measured_size
 from strokewise.support.errors import ImageError, OptionError
 from strokewise.support.log import logger
 from strokewise.support.pixels import Size
+
+FittedGroup = tuple[list[int], DisplayLists | list[DisplayList]]  # With their places.
 
 
 def read(image: ImageSource, context: Context) -> Target:
@@ -61,18 +64,31 @@ def read_size(settings: Settings, size: Size) -> Size:
 
 
 def fit_targets(targets: Sequence[Target], context: Context) -> list[DisplayList]:
+    return in_order(fit_groups(targets, context))
+
+
+def fit_groups(targets: Sequence[Target], context: Context) -> list[FittedGroup]:
+    """Those that are alike are fitted together."""
     settings, backend, monitor = context
     groups: dict[tuple[bool, bool], list[int]] = {}
     for place, target in enumerate(targets):
         groups.setdefault((is_direct(target, settings), target.transparent), []).append(place)
-    drawings = dict[int, DisplayList]()
+    fitted: list[FittedGroup] = []
     with backend.guarded(), naming_failures(settings.bases):
         for (direct, _), places in groups.items():
-            alike = [targets[place] for place in places]
-            found = fit_direct(alike, context).each() if direct else _fit_in_stages(alike, context)
-            drawings.update(zip(places, found, strict=True))
+            fit = fit_direct if direct else _fit_in_stages
+            fitted.append((places, fit([targets[place] for place in places], context)))
     monitor.report(1)
-    return [drawings[place] for place in range(len(targets))]
+    return fitted
+
+
+def in_order(groups: list[FittedGroup]) -> list[DisplayList]:
+    drawings = dict[int, DisplayList]()
+    for places, found in groups:
+        drawings.update(
+            zip(places, found if isinstance(found, list) else found.each(), strict=True)
+        )
+    return [drawings[place] for place in range(len(drawings))]
 
 
 def _fit_in_stages(targets: Sequence[Target], context: Context) -> list[DisplayList]:

@@ -1,6 +1,6 @@
 """Many images: cuts them into batches for the threads, and keeps each image's failure."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from strokewise.backends.choice import Device
@@ -10,6 +10,7 @@ from strokewise.fitting.settings import Context
 from strokewise.images.reading import ImageSource, gpu_of
 from strokewise.images.target import Target
 from strokewise.support.errors import ImageError, OptionError, StrokewiseError, TimedOut
+from strokewise.support.monitor import Monitor
 
 T = TypeVar("T")
 
@@ -27,23 +28,33 @@ def batch_size(context: Context) -> int:
 
 
 def fit_each(
-    images: Iterable[ImageSource | StrokewiseError], context: Context
+    images: Iterable[ImageSource | StrokewiseError],
+    context: Context,
+    fit: Callable[[Sequence[Target], Context], list[DisplayList]] = fit_targets,
 ) -> list[DisplayList | StrokewiseError]:
     """A drawing for each image, or what was wrong with that image."""
     results: list[Any] = list(images)
-    waiting, settings, held = dict[int, Target](), context.settings, 0
+    waiting, (settings, backend, monitor), held = dict[int, Target](), context, 0
+    # These are limits for one image. But a GPU would idle, so its whole batch first tries for one.
+    go_alone = settings.max_bytes or (settings.timeout and backend.least_batch == 1)
 
-    def flush(context: Context) -> None:
+    def attempt(targets: list[Target], limit: Monitor | None = None) -> Sequence[Any]:
         try:
-            found: Sequence[Any] = fit_targets([*waiting.values()], context)
+            return fit(
+                targets, context._replace(monitor=limit or monitor.limited(settings.timeout))
+            )
         except (TimedOut, OptionError) as error:
-            found = [error] * len(waiting)
-        for place, drawing in zip(waiting, found, strict=True):
+            if isinstance(error, TimedOut) and len(targets) > 1:
+                return [attempt([target])[0] for target in targets]
+            return [error] * len(targets)
+
+    def flush(limit: Monitor | None = None) -> None:
+        for place, drawing in zip(waiting, attempt([*waiting.values()], limit), strict=True):
             results[place] = drawing
         waiting.clear()
 
     for place, image in enumerate(results):
-        monitor = context.monitor.limited(settings.timeout)
+        limit = monitor.limited(settings.timeout)
         if isinstance(image, StrokewiseError):
             continue
         try:
@@ -52,12 +63,11 @@ def fit_each(
             results[place] = error
             continue
         held += waiting[place].reference.pixels.nbytes
-        # The first two are limits for one image.
-        if settings.timeout or settings.max_bytes or held > context.backend.batch_bytes:
-            flush(context._replace(monitor=monitor))
+        if go_alone or held > backend.batch_bytes:
+            flush(limit if go_alone else None)
             held = 0
     if waiting:
-        flush(context)
+        flush()
     return results
 
 

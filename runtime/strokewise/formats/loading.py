@@ -24,15 +24,17 @@ from strokewise.support.limits import MAX_COMMANDS, MAX_FILE_BYTES, MAX_SIDE, MA
 T = TypeVar("T")
 
 SHORTEST_COMMAND_BYTES = 50  # So a smaller file cannot have too many, and is not counted.
+PARQUET_START = b"PAR1"
+_USE_LOAD_MANY = "; strokewise.load_many reads the drawings of a batch"
 
 
 def load_drawing(source: FilePath | bytes | IO[bytes]) -> DisplayList:
-    with _collector_paused():
+    with collector_paused():
         return load_json(source, json_format.FORMAT, json_format.VERSION, _drawing)
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """JSON has no cycles, and looking for them takes over half the time of a large drawing."""
     was_on = gc.isenabled()
     gc.disable()
@@ -46,19 +48,32 @@ def _collector_paused() -> Iterator[None]:
 def load_json(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
     name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the JSON"
     try:
-        document = _document(source)
-        found = document.get("format") if isinstance(document, dict) else None
-        if found != file_format:
-            raise ValueError(f"its format is {reprlib.repr(found)}, not {file_format}")
-        if (saved := document["version"]) not in range(1, version + 1):
-            raise ValueError(
-                f"it has version {reprlib.repr(saved)}, and this release reads up to {version}"
-            )
-        return build(document)
-    except KeyError as error:
-        raise DrawingError(f"cannot load {name}: it has no {error}") from None
+        return _built(_document(source), file_format, version, build)
     except (OSError, ValueError, RecursionError) as error:
         raise DrawingError(f"cannot load {name}: {reason(error)}") from error
+
+
+def drawing_from(document: Any) -> DisplayList:
+    """From JSON that has been parsed. It raises ValueError."""
+    return _built(document, json_format.FORMAT, json_format.VERSION, _drawing)
+
+
+def _built(document: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
+    found = document.get("format") if isinstance(document, dict) else None
+    if found != file_format:
+        raise ValueError(f"its format is {reprlib.repr(found)}, not {file_format}")
+    try:
+        check_version(document["version"], version)
+        return build(document)
+    except KeyError as error:
+        raise ValueError(f"it has no {error}") from None
+
+
+def check_version(saved: Any, latest: int) -> None:
+    if saved not in range(1, latest + 1):
+        raise ValueError(
+            f"it has version {reprlib.repr(saved)}, and this release reads up to {latest}"
+        )
 
 
 def _document(source: Any) -> Any:
@@ -69,11 +84,17 @@ def _document(source: Any) -> Any:
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
         with open(source, "rb") as file:
             _check_count(file, os.path.getsize(source))
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        raise ValueError(f"it is a folder{_USE_LOAD_MANY}")
     data = read_bytes(source)
+    if data.startswith(PARQUET_START):
+        raise ValueError(f"it is Parquet{_USE_LOAD_MANY}")
     _check_count(io.BytesIO(data), len(data))
     try:
         return json.loads(data)
     except ValueError as error:
+        if isinstance(error, json.JSONDecodeError) and error.doc.startswith('{"input"', error.pos):
+            raise ValueError(f"it is a shard{_USE_LOAD_MANY}") from None
         raise ValueError(f"it is not valid JSON ({reason(error)})") from error
 
 

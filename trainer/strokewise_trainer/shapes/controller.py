@@ -24,6 +24,11 @@ def _convolution(inputs: int, outputs: int, size: int, stride: int, padding: int
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
+def arctangent(ratio: Tensor) -> Tensor:
+    """To 0.03 degrees. ONNX Runtime's CUDA provider has no Atan, and would run it on the host."""
+    return 1.5704 * ratio / (0.628 + (0.8824 + ratio * ratio).sqrt())
+
+
 class Trunk(nn.Module):
     """Features, [N, planes, 16, 16], to each anchor's centre, `outputs` free values and alpha."""
 
@@ -116,7 +121,7 @@ class Controller(nn.Module):
         size, across, down = free[..., :3].split(1, -1)
         elongation = (across * across + down * down + 1e-4).sqrt()
         longer, shorter = (START_RADIUS * (size + e).exp() for e in (elongation, -elongation))
-        radians = (down / (elongation + across)).atan()
+        radians = arctangent(down / (elongation + across))
         if self.form == "turned":
             return torch.cat([centres, longer, shorter, radians * (180 / math.pi)], -1)
         # A spine. Its middle is at the centre, and it bends towards any third point.

@@ -1,7 +1,9 @@
 """Runs a controller on windows that are on the GPU."""
 
 import contextlib
+import functools
 import math
+import sys
 import threading
 from typing import Any
 
@@ -22,6 +24,12 @@ HOST_WINDOWS = 64
 FLOAT_BYTES = 4
 
 
+@functools.cache
+def _load_nvidia_libraries() -> None:
+    """onnxruntime-gpu does not look for those that pip installed until it is told to."""
+    onnxruntime().preload_dlls()
+
+
 class GpuController:
     """Through the CUDA provider where onnxruntime has it, and otherwise by way of the host."""
 
@@ -30,6 +38,7 @@ class GpuController:
         self._proposal_shape, self._lock = controller.proposal_shape, threading.Lock()
         self._session = None
         if PROVIDER in onnxruntime().get_available_providers():
+            _load_nvidia_libraries()
             settings = {
                 "device_id": stream.device,
                 "user_compute_stream": str(stream.handle),
@@ -70,12 +79,14 @@ class GpuController:
         place = "cuda", self._stream.device, np.float32
         try:
             with self._lock, native().Current(self._stream):
-                binding = session.io_binding()
+                binding, options = session.io_binding(), onnxruntime().RunOptions()
+                # Our kernels follow on the same stream, so nothing need wait for it here.
+                options.add_run_config_entry("disable_synchronize_execution_providers", "1")
                 for first in range(0, count, RUN_WINDOWS):
                     read, written = (FLOAT_BYTES * first * size for size in sizes)
                     binding.bind_input(source, *place, shapes[0], features.address + read)
                     binding.bind_output(result, *place, shapes[1], proposals.address + written)
-                    session.run_with_iobinding(binding)
+                    session.run_with_iobinding(binding, options)
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
             if "alloc" in str(error).lower() or "out of memory" in str(error):
                 raise native().OutOfMemory(reason(error)) from error
