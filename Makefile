@@ -24,7 +24,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest
 
 gpu: export STROKEWISE_GPU = 1
-gpu: $(VENV)/.dev
+gpu: $(VENV)/.gpu
 	$(BIN)/pytest tests/backends tests/trainer -k "gpu or cuda"
 	$(BIN)/python -m benchmarks.gpu
 
@@ -39,6 +39,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.controllers
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.arrays
 	$(BIN)/python -m benchmarks.paper
 	$(BIN)/python -m benchmarks.series
 	$(BIN)/python -m benchmarks.refit
@@ -72,3 +73,8 @@ $(VENV)/.demo: $(BUILD) | $(BIN)/python
 $(VENV)/.dev: $(BUILD) | $(BIN)/python
 	$(BIN)/pip install --quiet $(PACKAGE)'[dev]' $(TORCH)
 	touch $@ $(VENV)/.demo
+
+# The two builds of ONNX Runtime share their files, and installing us brings the CPU's back.
+$(VENV)/.gpu: $(VENV)/.dev
+	if nvidia-smi -L; then $(BIN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu && \
+	  $(BIN)/pip install --quiet 'onnxruntime-gpu[cuda,cudnn]' && touch $@; fi

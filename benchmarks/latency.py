@@ -8,31 +8,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import latency_cases, measure, stages
+from strokewise.support import timing
+from strokewise.support.timing import repeat
 
 MOST_RUNS, FEWEST_RUNS = 300, 2
 
 
-def repeat(work, seconds):
-    times, end = [], time.perf_counter() + seconds
-    while len(times) < FEWEST_RUNS or (time.perf_counter() < end and len(times) < MOST_RUNS):
-        times.append(measure.timed(work, 1, time.perf_counter)[1])
-    return times
-
-
 def result(times, peak, rate=None, shares=None):
-    p50, p95, p99 = 1000 * np.percentile(times, [50, 95, 99])
     rate = rate or 1 / np.mean(times)
     return {
         "runs": len(times),
-        "p50": p50,
-        "p95": p95,
-        "p99": p99,
+        **timing.percentiles_ms(times, 50, 95, 99),
         "rate": rate,
         "peak": peak,
         "stages": shares,
@@ -43,7 +34,7 @@ def library(size, name, seconds):
     """In a process of its own, so that the peak is this case's."""
     (case,) = (case for case in latency_cases.cases(size) if case.name == name)
     case.call()
-    times = repeat(case.call, seconds)
+    times = timing.repeat(case.call, seconds, FEWEST_RUNS, MOST_RUNS)
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
     return result(times, peak, shares=stages.shares(case.call))
 

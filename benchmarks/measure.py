@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import strokewise
 from strokewise.kernels import INSTRUCTION_SET
+from strokewise.support.timing import timed
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("STROKEWISE_DATA", ROOT.parent / "shared" / "data"))
@@ -52,16 +53,6 @@ def resvg(svg):
 def svg_error(drawing, image):
     """The error of the saved SVG, as resvg draws it at the input's size."""
     return rmse(resvg(drawing.to_svg()).convert("RGB"), image)
-
-
-def timed(work, repeats=3, clock=time.process_time):
-    """The result of `work()`, and the median of its CPU seconds."""
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        result = work()
-        times.append(clock() - start)
-    return result, float(np.median(times))
 
 
 def fit_all(fit, images, repeats=3):

@@ -9,7 +9,7 @@ STAGES = {
     "read": ("strokewise/images/", "formats/loading.py"),
     "controller": ("networks/bundle.py", "cuda/controller.py"),
     "passes": ("/passes.py", "large/fit.py"),
-    "extract": ("fitting/extraction.py",),
+    "extract": ("fitting/extraction.py", "fitting/direct.py"),
     "refit": ("fitting/refit.py",),
     "render": ("backends/render.py",),
     "write": ("strokewise/formats/",),

@@ -150,6 +150,15 @@ def test_the_functions_on_drawings():
             kernels.render(drawing.native, out, 0, 1)
             kernels.squared_error(out, target, True)
             kernels.running_errors(drawing.native, target)
+            kernels.rounded_paints(*drawing.paints, rng.random() < 0.5, number(rng, 100))
+            kernels.squared_errors(drawing.native, target, True)
+            counts = [
+                cut := rng.integers(len(drawing) + 1),
+                len(drawing) - cut + (rng.random() < 0.02),
+            ]
+            canvases = counts, rng.integers(0, 256, (2, 4)), False, [[20, 9], [5, 30]]
+            pair = np.empty((2, *target.shape[:2], rng.integers(3, 5)), np.uint8)
+            kernels.render_stack((*drawing.native[:3], *canvases), pair)
             goal = rng.random() < 0.5, number(rng, 1), number(rng, 0)
             kernels.refit(drawing.native, frozen, target, None, *goal, lambda: None)
             done += 1
@@ -184,6 +193,7 @@ def test_the_steps_of_a_fit_in_any_order():
                 step(*arguments)
                 batch.place([8], 2, number(rng, 0.3))
             done += len(batch.result(0, [each.native for each in bases])[2]) > 0
+            batch.saved([[number(rng, 10), number(rng, 100), 0]], [each.native for each in bases])
     assert done > 30 * SCALE
 
 

@@ -244,6 +244,8 @@ MeasuredDrawings Batch::saved(std::span<const Precision> precisions,
       endings.push_back({precisions[endings.size()], grid, stack[i]});
     }
   }
+  for (size_t i = 0; i < size() && references.empty(); ++i)
+    endings.push_back({precisions[i], {}, {}});
   if (endings.size() != size()) throw std::invalid_argument("each image needs a reference");
   MeasuredDrawings drawings = save(stream, launching(), endings, device_layers_.room);
   if (size() > 0) drawings.blend = fits_[0].rules.blend;

@@ -29,7 +29,8 @@ class Batch {
   size_t window_count() const { return window_count_; }
   std::vector<size_t> counts();
   FitResult result(size_t image);
-  // The references are stacks, as the targets were. No step may follow.
+  // The references are stacks, as the targets were. With none, no error is measured. No step may
+  // follow.
   MeasuredDrawings saved(std::span<const Precision> precisions, std::vector<Images> references);
 
   SharedStream stream;

@@ -79,7 +79,9 @@ struct GainMap {
 };
 
 struct BlockTrials {
-  static constexpr float kScoresPerRound = 4;
+  // These give the processor's error on the training images. It polishes other bases on its table.
+  template <class Basis>
+  static constexpr float kScoresPerRound = kIsItsCorners<Basis> ? 6 : 4;
   const ThreadBlock block;
   const GainMap map;
 

@@ -34,6 +34,7 @@ struct RoundDraws {
 };
 
 struct VectorTrials {
+  template <class>
   static constexpr float kScoresPerRound = Wide::kSize > kLanes ? 4 : 2.8f;
   const GainMap& map;
   const RoundDraws& draws = RoundDraws::shared();

@@ -127,7 +127,7 @@ class Engine:
             return Drawings(fit_stack(stack, context, options.get("progress")), gpu_of(images))
         if channels_first:
             images = with_channels_last(images, self._device)
-        return Drawings(*fit_listed(images, context, self._device))
+        return Drawings(*fit_listed(images, context, self._device, options.get("progress")))
 
     @documenting(FUNCTION_OPTIONS)
     def fit_functions(

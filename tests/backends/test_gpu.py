@@ -1,6 +1,5 @@
-"""These run on a GPU with `make gpu`, and on the host launcher through test_sanitizers.py."""
+"""The GPU beside the CPU."""
 
-import ctypes
 import shutil
 import subprocess
 import sys
@@ -12,11 +11,13 @@ import pytest
 import oracle
 import sanitized
 import strokewise
+from gpu_helpers import needs_gpu, on_launcher, tensor, to_host
 from helpers import BASES, cut_out
 from strokewise import Command, Drawing
 from strokewise.backends import cuda
 from strokewise.backends.cuda import backend as gpu_backend
 from strokewise.backends.cuda import controller as gpu_controller
+from strokewise.backends.protocol import results
 from strokewise.bases.descriptor import BUILT_IN
 from strokewise.cli import main
 from strokewise.custom.names import choose
@@ -30,49 +31,9 @@ from strokewise.kernels import kernels
 from strokewise.networks.bundle import onnxruntime
 from strokewise.options import fit_settings
 from strokewise.support.monitor import Monitor
-from strokewise.support.threads import Pool
 
-pytestmark = pytest.mark.skipif(not cuda.survey()[0], reason=cuda.survey()[1])
-on_launcher = pytest.mark.skipif(not sanitized.FOLDER, reason="it needs the host launcher")
+pytestmark = needs_gpu
 CPU = strokewise.Engine("cpu")
-
-
-@pytest.fixture(scope="module")
-def gpu():
-    return strokewise.Engine("cuda")
-
-
-@pytest.fixture(scope="module")
-def backend():
-    return gpu_backend.GpuBackend(Pool(1), 0)
-
-
-@pytest.fixture(scope="module")
-def small(photos):
-    return [kernels.shrink(photo, 56, 44) for photo in photos]
-
-
-class HostTensor:
-    """The launcher's memory is the host's, so a NumPy capsule need only say that it is CUDA's."""
-
-    def __init__(self, array):
-        self.array, self.shape = array, array.shape
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, stream):
-        assert stream == gpu_backend.stream_of(0).handle
-        capsule, get = self.array.__dlpack__(), ctypes.pythonapi.PyCapsule_GetPointer
-        get.restype, get.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
-        ctypes.c_int32.from_address(get(capsule, b"dltensor") + 8).value = 2
-        return capsule
-
-
-def tensor(array):
-    if sanitized.FOLDER:
-        return HostTensor(np.array(array, order="K"))
-    return pytest.importorskip("torch").from_numpy(np.array(array, order="K")).cuda()
 
 
 def test_every_kernel_runs_and_repeats_itself(backend, small):
@@ -88,6 +49,24 @@ def test_every_kernel_runs_and_repeats_itself(backend, small):
             Drawing.of, fit_each([tensor(image)] * 2, Context(settings, backend, Monitor()))
         )
         assert first == second and len(first) > 2
+
+
+def test_every_kernel_of_a_wide_fit_runs_and_repeats_itself(backend, small):
+    target = backend.read(
+        tensor(cut_out(small[0]).repeat(6, 0).repeat(6, 1)), lambda size: size, None, 10**6
+    )
+    start = fit_start(target, fit_settings({"count": 9}))._replace(pixels=900)
+    batch, bases = backend.new_batch(), (BUILT_IN["line"],)
+    for _ in range(2):
+        batch.add(target.pixels[:260, :280], start)
+    batch.pick_windows([9], 0, 1)
+    backend.proposing(batch)(bases[0], choose("line").controller)
+    batch.place([9], 1, 0.3)
+    batch.interleave(0, 1)
+    batch.sweep(1, 4, 0.1)
+    batch.prune([3])
+    first, second = (each.drawing for each in results(batch, [start] * 2, bases))
+    assert list(first) == list(second) and len(first) == 3
 
 
 @pytest.mark.parametrize("name", BASES)
@@ -132,11 +111,32 @@ def test_the_controller_sees_the_same_window(transparent, backend, photo):
 )
 def test_the_error_is_within_a_percent_of_the_processors(options, gpu, small):
     def mean_error(engine, seeds):
-        fits = (engine.fit_many(small, count=30, seed=seed, **options) for seed in range(seeds))
-        return np.mean([drawing.error for drawings in fits for drawing in drawings])
+        fits = (engine.fit_batch(small, count=30, seed=seed, **options) for seed in range(seeds))
+        return np.mean([drawings.errors for drawings in fits])
 
     ratio = mean_error(gpu, 8) / mean_error(CPU, 64)
     assert 0.95 < ratio < 1.01
+
+
+@pytest.mark.parametrize("options", [{"blend": "add"}, {"background": "none", "sparsity": 0.3}])
+def test_the_error_of_a_wide_fit_is_within_a_percent(options, gpu, photo):
+    options = {"count": 420, "effort": "fast", "size": 110, "bases": "rectangle", **options}
+    wanted = np.mean([CPU.fit(photo, seed=seed, **options).error for seed in range(8)])
+    assert 0.9 < gpu.fit(photo, **options).error / wanted < 1.01
+
+
+@pytest.mark.parametrize("settings", [{}, {"colors": True, "weights": np.tri(123, 164) + 0.1}])
+def test_the_error_of_a_wide_refit_agrees(settings, gpu, photo):
+    rough = CPU.fit(photo, count=600, size=60, effort="oneshot")
+    ours, wanted = (engine.refit([rough], [photo], **settings)[0] for engine in (gpu, CPU))
+    assert ours.error == pytest.approx(wanted.error, rel=0.002) and ours.error < 0.99 * rough.error
+
+
+def test_the_error_falls_where_many_commands_change_on_one_pixel(gpu, photo):
+    pile = [Command("circle", (80, 60, 70 + n % 9), (250, 0, 0), 0.002) for n in range(500)]
+    rough = Drawing.from_commands(pile, 164, 123, (0, 0, 0))
+    ours, wanted = (engine.refit([rough], [photo], colors=True)[0] for engine in (gpu, CPU))
+    assert ours.error < 1.01 * wanted.error
 
 
 def test_transparency_is_kept_and_the_error_is_true(gpu, small):
@@ -165,14 +165,65 @@ def test_results_do_not_depend_on_the_batch(gpu, small):
     assert list(gpu.fit_many(images, count=10, effort="fast")) == alone
 
 
+def test_the_error_and_commands_of_a_wide_fit_do_not_depend_on_the_batch(gpu, small):
+    images = [small[0], small[1].repeat(6, 0).repeat(6, 1), np.zeros_like(small[0]), small[2]]
+    options = {"count": 8, "effort": "fast", "size": "full"}
+    alone = [gpu.fit(image, **options).to_json() for image in images]
+    assert [drawing.to_json() for drawing in gpu.fit_batch(images, **options)] == alone
+
+
+@pytest.mark.parametrize("options", [{}, {"sparsity": 1, "weights": np.tri(44, 56)}])
+def test_a_stack_gives_what_its_images_do(options, gpu, small):
+    options = {"count": 6, "effort": "fast", "size": 40, **options}
+    stack = np.stack([cut_out(image) for image in small])
+    stack[1, ..., 3] = 255
+    for place in (np.asarray, tensor):
+        alone = [gpu.fit(place(image), **options).to_json() for image in stack]
+        planar = stack.transpose(0, 3, 1, 2).copy()
+        for images, first in (
+            (place(stack), False),
+            (place(planar), True),
+            (list(map(place, planar)), True),
+        ):
+            found = gpu.fit_batch(images, channels_first=first, **options)
+            assert [drawing.to_json() for drawing in found] == alone
+
+
+def test_renders_and_refits_of_a_tensor_stay_on_the_gpu(gpu, small):
+    auto, stack = strokewise.Engine(), np.stack(small)
+    drawings = auto.fit_batch(tensor(stack), count=9, effort="oneshot", size=20)
+    refitted = auto.refit(drawings, tensor(stack), colors=True)
+    assert list(refitted) == gpu.refit(list(drawings), small, colors=True)
+    assert (refitted.errors < drawings.errors).all()
+    for each in (drawings[1:], refitted):
+        pictures = each.render((28, 22))
+        assert pictures.__dlpack_device__() == (2, 0) and pictures.shape == (len(each), 22, 28, 3)
+        wanted = [np.asarray(drawing.render(0.5)) for drawing in each]
+        assert abs(to_host(pictures).astype(int) - wanted).max() <= 2
+    assert refitted.errors == pytest.approx(
+        [d.error_against(x) for d, x in zip(refitted, small, strict=True)], abs=0.02
+    )
+    assert isinstance(gpu.fit_batch(stack, count=1, effort="oneshot").render(), np.ndarray)
+    floats = np.float32(stack / 255)
+    floats[2, 0, 0] = np.nan
+    with pytest.raises(strokewise.ImageError, match=r"images\[2\].*NaN"):
+        gpu.fit_batch(tensor(floats), count=1, effort="oneshot")
+
+
+def test_a_time_limit_stops_a_batch_between_launches(gpu, small):
+    found = gpu.fit_many(small, "yield", effort="best", passes=10_000, timeout=1e-3)
+    assert [type(each) for each in found] == [strokewise.TimedOut] * 3
+
+
 @pytest.mark.parametrize("blend", ["over", "add"])
 def test_a_large_image_is_fitted_in_a_batch_of_tiles(blend, gpu, photo, monkeypatch):
     monkeypatch.setattr("strokewise.fitting.settings.WHOLE_PIXELS", 6000)
     monkeypatch.setattr(large_fit, "SMALLEST_SIDE", 50)
     options = {"count": 200, "effort": "fast", "size": "full", "blend": blend}
-    drawing = gpu.fit(tensor(photo), **options)
-    assert len(drawing) > 190
-    assert drawing.error == pytest.approx(CPU.fit(photo, **options).error, rel=0.04)
+    ours = [gpu.fit(tensor(photo), seed=seed, **options) for seed in range(3)]
+    assert min(map(len, ours)) > 190
+    wanted = np.mean([CPU.fit(photo, seed=seed, **options).error for seed in range(9)])
+    assert np.mean([drawing.error for drawing in ours]) == pytest.approx(wanted, rel=0.04)
 
 
 def test_a_drawing_can_be_continued(gpu, small):
@@ -247,7 +298,7 @@ def test_info_names_the_provider(capsys):
 def test_a_batch_is_halved_when_memory_runs_out(gpu, small, monkeypatch):
     engine, images = strokewise.Engine("cuda", threads=1), small * 4
     wanted = list(engine.fit_many(images, count=5, effort="oneshot"))
-    monkeypatch.setenv("LAUNCHER_BYTES", "3000000")  # The padded windows take 2.1 MB of it.
+    monkeypatch.setenv("LAUNCHER_BYTES", "1000000")  # About three of the twelve.
     assert list(engine.fit_many(images, count=5, effort="oneshot")) == wanted
     monkeypatch.setenv("LAUNCHER_BYTES", "1000")
     with pytest.raises(strokewise.DeviceError, match="out of memory"):
@@ -271,15 +322,28 @@ def test_io_binding_reads_and_writes_our_buffers(backend, monkeypatch):
         get_inputs=real.get_inputs,
         get_outputs=real.get_outputs,
         io_binding=lambda: bound,
-        run_with_iobinding=lambda _: real.run_with_iobinding(binding),
+        run_with_iobinding=lambda _, options: real.run_with_iobinding(binding, options),
     )
     monkeypatch.setattr(gpu_controller, "RUN_WINDOWS", 4)
     windows = np.random.default_rng(0).normal(size=(12, 4, 16, 16)).astype(np.float32)
-    proposals = runner(cuda.native().Floats.upload(stream, windows), 9).download()
+    proposals = runner(cuda.native().Floats.upload(stream, windows), 9, backend.pool).download()
     assert proposals == pytest.approx(controller(windows)[0].ravel(), abs=0.02)
 
 
 if not sanitized.FOLDER:
+
+    @pytest.mark.parametrize("name", BASES)
+    def test_a_controller_runs_wholly_in_the_cuda_provider(name):
+        if gpu_controller.PROVIDER not in onnxruntime().get_available_providers():
+            pytest.skip("onnxruntime-gpu is not installed")
+        controller = choose(name).controller
+        assert gpu_backend.controller_on(0, controller).provider == gpu_controller.PROVIDER
+        strict = onnxruntime().SessionOptions()
+        strict.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        path = controller.bundle.folder / "controller.onnx"
+        onnxruntime().InferenceSession(
+            path, strict, [gpu_controller.PROVIDER], enable_fallback=False
+        )
 
     @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="it is not installed")
     @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])

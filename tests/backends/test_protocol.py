@@ -21,7 +21,11 @@ def test_each_has_the_whole_protocol_itself(kind, wanted):
 
 @pytest.mark.parametrize("options", [{}, {"effort": "fast", "bases": "line"}, {"blend": "add"}])
 def test_a_fit_is_rendered_once(options, photo, monkeypatch):
-    render, calls = kernels.render, []
-    monkeypatch.setattr(kernels, "render", lambda *given: calls.append(render(*given)))
+    def counted(function):
+        return lambda *given: calls.append(function) or function(*given)
+
+    calls = []
+    for name in ("render", "render_stack", "squared_errors"):
+        monkeypatch.setattr(kernels, name, counted(getattr(kernels, name)))
     assert strokewise.fit(photo, count=20, **options).error > 0
     assert len(calls) == 1

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 from PIL import Image
 
 import strokewise
 from helpers import BASES, run_command
+from strokewise.cli import main
 from strokewise.kernels import INSTRUCTION_SET
 
 
@@ -82,3 +85,22 @@ def test_bad_input_gets_one_line_and_changes_nothing(arguments, status, message,
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1)
     assert message in result.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_bench_gives_a_table_and_json(photo_path, tmp_path, capsys):
+    flags = ["-n", "5", "--effort", "oneshot,fast", "--batch-size", "1,3", "--seconds", "0"]
+    assert main(["bench", str(tmp_path), *flags, "--json", str(tmp_path / "out.json")]) == 0
+    rows = json.loads((tmp_path / "out.json").read_text())["results"]
+    table = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
+    wanted = [["cpu", effort, size] for effort in ("oneshot", "fast") for size in "13"]
+    assert [cells[:3] for cells in table] == wanted
+    for row, cells in zip(rows, table, strict=True):
+        assert 0 < row["p50_ms"] <= row["p99_ms"] and cells[4] == f"{row['p50_ms']:,.2f}"
+        assert row["images_per_second"] >= 980 * row["batch_size"] / row["p99_ms"]
+        assert row["error"] == pytest.approx(
+            strokewise.fit(photo_path, count=5, effort=row["effort"]).error
+        )
+    assert main(["bench", str(photo_path), *flags, "--decode", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["decoding"]
+    assert main(["bench", str(photo_path), "--batch-size", "0"]) == 2
+    assert main(["bench", str(tmp_path / "gone.png")]) == 1

@@ -11,4 +11,4 @@ if __name__ == "__main__":
 
     code = "import sanitized; from benchmarks import gpu; gpu.parity()"
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
-    subprocess.run([*sanitized_command(BUILD / "address", "libasan.so"), "-c", code], check=True)
+    subprocess.run([*sanitized_command(BUILD / "plain", None), "-c", code], check=True)

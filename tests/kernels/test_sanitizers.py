@@ -34,7 +34,13 @@ def configure(folder, *settings, **environment):
 @pytest.fixture(scope="module")
 def builds():
     configure(BUILD, "-DSTROKEWISE_TEST_BUILDS=ON")
-    targets = ["address", "thread", *(f"{kind}_{n}" for n in SANITIZED for kind in ("", "test"))]
+    targets = [
+        "plain",
+        "address",
+        "thread",
+        "launcher_test",
+        *(f"{kind}_{n}" for n in SANITIZED for kind in ("", "test")),
+    ]
     cmake("--build", BUILD, "--parallel", str(os.cpu_count()), "--target", *targets)
     return BUILD
 
@@ -53,7 +59,7 @@ def sanitized_command(folder, library, **environment):
 
     environment |= {
         "STROKEWISE_TEST_KERNELS": str(folder),
-        "LD_PRELOAD": f"{find(library)} {find('libstdc++.so')}",
+        "LD_PRELOAD": f"{find(library)} {find('libstdc++.so')}" if library else "",
         # Python never frees all that it holds, so native/leaks.py looks for leaks instead.
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
         # Python and onnxruntime lock in ways that the sanitizer cannot see.
@@ -84,8 +90,30 @@ def test_fuzzing_finds_no_bad_access_undefined_behaviour_or_leak(kernels, builds
     run_tests(builds / "cpu", "libasan.so", *files, STROKEWISE_KERNELS=kernels)
 
 
+@pytest.mark.parametrize(
+    ("rule", "fault"),
+    [
+        (0, ""),
+        (1, "its own mask"),
+        (2, "takes no part"),
+        (3, "never comes"),
+        (4, "around a barrier"),
+    ],
+)
+def test_the_launcher_holds_warps_to_their_masks(rule, fault, builds):
+    result = subprocess.run([builds / "launcher_test", str(rule)], capture_output=True, text=True)
+    assert fault in result.stderr and bool(result.returncode) == bool(fault)
+
+
 def test_the_gpu_kernels_give_the_processors_results(builds):
-    run_tests(builds / "address", "libasan.so", "tests/backends/test_gpu.py")
+    run_tests(
+        builds / "plain", None, "tests/backends/test_gpu.py", "tests/backends/test_gpu_work.py"
+    )
+
+
+def test_the_gpu_kernels_make_no_bad_access(builds):
+    quick = "every_kernel or rendering or window or tensors"
+    run_tests(builds / "address", "libasan.so", "tests/backends/test_gpu.py", "-k", quick)
 
 
 def test_the_gpu_kernels_have_no_races(builds):

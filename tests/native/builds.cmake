@@ -40,3 +40,6 @@ endfunction()
 add_launched(plain -O2)
 add_launched(address -Og ${MEMORY} --param=asan-stack=0)
 add_launched(thread -Og -fsanitize=thread)
+
+add_executable(launcher_test tests/native/launcher_test.cpp tests/native/launcher.cpp)
+target_include_directories(launcher_test PRIVATE tests/native)

@@ -60,8 +60,10 @@ enum class Exchange { kBallot, kIndexed, kUp, kXor };
 uint64_t exchange(Exchange kind, unsigned mask, uint64_t value, unsigned source);
 void barrier();
 void note_score(bool by_whole_block);
-cudaError_t launch(void (*run)(const void*), const void* context, unsigned blocks, unsigned threads);
-cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes, size_t rows, cudaMemcpyKind kind);
+cudaError_t launch(void (*run)(const void*), const void* context, unsigned blocks,
+                   unsigned threads);
+cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes,
+                 size_t rows, cudaMemcpyKind kind);
 
 inline unsigned lane() { return threadIdx.x % 32; }
 
@@ -96,26 +98,33 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
 }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 template <class T>
-T atomicAdd(T* total, T value) { return __atomic_fetch_add(total, value, __ATOMIC_RELAXED); }
+T atomicAdd(T* total, T value) {
+  return __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
+}
 
 template <class Body>
 cudaError_t cudaLaunchKernel(void (*kernel)(Body), dim3 blocks, dim3 threads, void** arguments,
                              size_t, cudaStream_t) {
   const auto run = [&] { kernel(*static_cast<Body*>(arguments[0])); };
-  return launcher::launch([](const void* it) { (*static_cast<decltype(&run)>(it))(); }, &run, blocks.x, threads.x);
+  return launcher::launch([](const void* it) { (*static_cast<decltype(&run)>(it))(); }, &run,
+                          blocks.x, threads.x);
 }
 
 cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t, cudaStream_t);
 cudaError_t cudaFreeAsync(void* data, cudaStream_t);
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total);
 
-inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t) {
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                                   cudaStream_t) {
   return launcher::copy(to, bytes, from, bytes, bytes, 1, kind);
 }
-inline cudaError_t cudaMemcpy2DAsync(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+inline cudaError_t cudaMemcpy2DAsync(void* to, size_t to_step, const void* from, size_t from_step,
+                                     size_t bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
   return launcher::copy(to, to_step, from, from_step, bytes, rows, kind);
 }
-inline cudaError_t cudaMallocHost(void** data, size_t bytes) { return *data = std::malloc(bytes), cudaSuccess; }
+inline cudaError_t cudaMallocHost(void** data, size_t bytes) {
+  return *data = std::malloc(bytes), cudaSuccess;
+}
 inline cudaError_t cudaFreeHost(void* data) { return std::free(data), cudaSuccess; }
 
 inline cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t) {
@@ -146,7 +155,9 @@ inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int) {
 }
 inline cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
-inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, int) { return *event = event, cudaSuccess; }
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, int) {
+  return *event = event, cudaSuccess;
+}
 inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
 inline cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }

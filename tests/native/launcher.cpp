@@ -18,7 +18,8 @@
 #define TSAN(call)
 #endif
 // To the race detector, only barriers order the fibers. It must not see how they take turns.
-#define UNSEEN __attribute__((no_sanitize("thread", "address", "undefined"), noinline))
+// Nor may the optimiser assume that a register outlives a call which switches fibers.
+#define UNSEEN __attribute__((no_sanitize("thread", "address", "undefined"), noipa))
 
 namespace launcher {
 namespace {
@@ -102,7 +103,9 @@ UNSEEN bool exchange_within(Fiber* warp) {
     const Fiber& first = warp[__builtin_ctz(waiting)];
     unsigned group = 0, votes = 0;
     for (unsigned lane = 0; lane < kLanes; ++lane) {
-      if (!((waiting & first.mask) >> lane & 1) || warp[lane].mask != first.mask || warp[lane].kind != first.kind) continue;
+      if (!((waiting & first.mask) >> lane & 1) || warp[lane].mask != first.mask ||
+          warp[lane].kind != first.kind)
+        continue;
       group |= 1u << lane;
       votes |= unsigned{warp[lane].given != 0} << lane;
     }
@@ -140,9 +143,9 @@ UNSEEN void run_block(unsigned number) {
     }
     for (unsigned rank = 0; rank < job.threads; ++rank) {
       const Fiber& fiber = fibers[rank];
-      if (fiber.state == Fiber::kAtWarp) require(false, "a lane waits for one of its mask that never comes");
-      if (fiber.state != fibers->state)
-        require(false, "threads part ways around a barrier");
+      if (fiber.state == Fiber::kAtWarp)
+        require(false, "a lane waits for one of its mask that never comes");
+      if (fiber.state != fibers->state) require(false, "threads part ways around a barrier");
     }
     if (fibers->state == Fiber::kDone) break;
   }
@@ -211,7 +214,8 @@ UNSEEN void barrier() {
 
 UNSEEN void note_score(bool by_whole_block) { here->scores += !by_whole_block || threadIdx.x == 0; }
 
-cudaError_t launch(void (*run)(const void*), const void* context, unsigned blocks, unsigned threads) {
+cudaError_t launch(void (*run)(const void*), const void* context, unsigned blocks,
+                   unsigned threads) {
   if (threads % kLanes || threads > kMostThreads || blocks == 0) return cudaErrorInvalidValue;
   const std::lock_guard guard(lock);
   static Processor* const processors = [] {
@@ -237,7 +241,8 @@ cudaError_t launch(void (*run)(const void*), const void* context, unsigned block
   return cudaSuccess;
 }
 
-cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes, size_t rows, cudaMemcpyKind kind) {
+cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, size_t bytes,
+                 size_t rows, cudaMemcpyKind kind) {
   const std::lock_guard guard(lock);
   if (bytes > std::min(to_step, from_step) ||
       on_device(to, (rows - 1) * to_step + bytes) != (kind != cudaMemcpyDeviceToHost) ||
@@ -245,7 +250,8 @@ cudaError_t copy(void* to, size_t to_step, const void* from, size_t from_step, s
     return cudaErrorInvalidValue;
   }
   for (size_t row = 0; row < rows; ++row)
-    std::memcpy(static_cast<char*>(to) + row * to_step, static_cast<const char*>(from) + row * from_step, bytes);
+    std::memcpy(static_cast<char*>(to) + row * to_step,
+                static_cast<const char*>(from) + row * from_step, bytes);
   ++counts.copies;
   counts.read_backs += kind == cudaMemcpyDeviceToHost;
   return cudaSuccess;

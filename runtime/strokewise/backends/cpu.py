@@ -31,8 +31,9 @@ from strokewise.networks.controller import Controller
 from strokewise.support.pixels import Pixels, Size
 from strokewise.support.threads import Pool
 
-# A batch from a stack has up to so many. More would leave the cache, and fewer cost more Python.
-STACK_COMMANDS, STACK_PIXELS = 3200, 400_000
+# A batch from a stack has up to so many. More would leave the cache. Fewer cost more Python, which
+# threads cannot share.
+STACK_COMMANDS, STACK_PIXELS = 1600, 400_000
 
 
 class CpuBackend:
@@ -67,12 +68,17 @@ class CpuBackend:
         return propose
 
     def saved(
-        self, batch: Batch, targets: Sequence[Target], bases: Bases, precisions: Sequence[Precision]
+        self,
+        batch: Batch,
+        targets: Sequence[Target],
+        bases: Bases,
+        precisions: Sequence[Precision],
+        measures: bool,
     ) -> DisplayLists:
         arrays = on_cpu(batch).saved(precisions, [basis.native for basis in bases])
         batch.clear()
         drawings, first = saved_lists(arrays, targets, bases), 0
-        for target in targets:
+        for target in targets if measures else ():
             rows = slice(first, first := first + target.count)
             its = drawings.take(rows) if len(targets) > 1 else drawings
             drawings.headers["error"][rows] = self.errors(its, target.reference)

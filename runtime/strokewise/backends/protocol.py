@@ -109,9 +109,14 @@ class Backend(Protocol):
     def read_stack(self, stack: Any, size: WorkSize, matte: Color | None, /) -> list[Group]: ...
     def new_batch(self) -> Batch: ...
     def saved(
-        self, batch: Batch, targets: Sequence[Target], bases: Bases, precisions: Sequence[Precision]
+        self,
+        batch: Batch,
+        targets: Sequence[Target],
+        bases: Bases,
+        precisions: Sequence[Precision],
+        measures: bool,
     ) -> DisplayLists:
-        """Ends a batch of built-in bases: rounds the commands, and measures their errors."""
+        """Ends a batch of built-in bases: rounds the commands, and may measure their errors."""
 
     def proposing(self, batch: Batch) -> Propose:
         """Runs controllers on the batch's windows, whose features they share."""

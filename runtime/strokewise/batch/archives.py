@@ -86,6 +86,8 @@ class Archives:
 
     def read(self, path: str, member: Member) -> bytes:
         """Raises OSError or ValueError."""
+        if member.fault:
+            raise ValueError(member.fault)
         check_file_size(member.size, MAX_IMAGE_BYTES)
         if os.stat(path).st_mtime_ns != member.modified:
             raise ValueError("the archive was changed during the run")

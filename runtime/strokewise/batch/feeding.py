@@ -70,15 +70,14 @@ class FeedingBackend(CpuBackend):
 
 class GpuClient:
     def __init__(self, address: Address) -> None:
-        try:
-            self._server = Client(address.path, "AF_UNIX", address.key)
-        except (OSError, EOFError) as error:
-            raise GpuLost from error
+        self._address = address
+        self._server: Connection | None = None
 
     def fit(
         self, companions: Mapping[str, str], targets: Sequence[Target], _: Context
     ) -> list[DisplayList]:
         try:
+            self._server = self._server or Client(self._address.path, "AF_UNIX", self._address.key)
             self._server.send((companions, targets))
             reply = self._server.recv()
         except (OSError, EOFError) as error:

@@ -31,7 +31,9 @@ TUNING = {
 
 
 class _Died(Exception):
-    pass
+    def __init__(self, status: int) -> None:
+        super().__init__(_ending(status))
+        self.status = status
 
 
 class _Process:
@@ -62,7 +64,7 @@ class _Process:
             status = self.close()
             if seconds and time.monotonic() - start >= seconds:
                 raise TimeoutError from None
-            raise _Died(_ending(status)) from None
+            raise _Died(status) from None
         finally:
             alarm.cancel()
         if isinstance(reply, Exception):
@@ -97,7 +99,8 @@ class Processes:
         self._job, self._threads = job, threads_each
         self._gpu_threads = max(1, (threads or available_cores()) // len(job.devices))
         self._gpus: dict[str, tuple[_Process, Address]] = {}
-        self._starting_gpu, self._sockets = threading.Lock(), contextlib.ExitStack()
+        self._starting_gpu, self._retrying = threading.Lock(), threading.Lock()
+        self._sockets = contextlib.ExitStack()
         self._mine, self._lock = threading.local(), threading.Lock()
         self._devices = itertools.cycle(job.devices)
         self._started: set[_Process] | None = set()  # None once it is closed.
@@ -106,8 +109,10 @@ class Processes:
         try:
             return self._attempt(items)
         except (_Died, TimeoutError):
-            # Each is tried alone, so that no file is blamed for another's fault.
-            return [self._alone(item) for item in items]
+            # Each is tried alone, so that no file is blamed for another's fault. Workers share a
+            # GPU's process, so they take turns at this.
+            with self._retrying if self._gpus else contextlib.nullcontext():
+                return [self._alone(item) for item in items]
 
     def close(self) -> None:
         with self._lock:
@@ -128,25 +133,37 @@ class Processes:
         return Record.failure(item.name, cause, time.monotonic() - start), None
 
     def _attempt(self, items: Sequence[Item]) -> list[Result]:
+        if (gpu := getattr(self._mine, "gpu", None)) and not gpu.is_alive():
+            self._end_worker()
         process = getattr(self._mine, "process", None) or self._start()
         each = self._job.options.get("timeout")
         try:
             results: list[Result] = process.ask(items, each and each * len(items) + GRACE_SECONDS)
-        except (_Died, TimeoutError):
-            self._mine.process = None
-            with self._lock:
-                (self._started or set()).discard(process)
+        except (_Died, TimeoutError) as error:
+            if isinstance(error, _Died) and error.status == GPU_LOST and self._mine.gpu:
+                self._end(self._mine.gpu)
+            self._end_worker()
             raise
         return results
+
+    def _end_worker(self) -> None:
+        self._end(self._mine.process)
+        self._mine.process = self._mine.gpu = None
+
+    def _end(self, process: _Process) -> None:
+        process.close()
+        with self._lock:
+            (self._started or set()).discard(process)
 
     def _start(self) -> _Process:
         with self._lock:
             device = self._mine.device = getattr(self._mine, "device", None) or next(self._devices)
-        gpu = None if device == "cpu" else self._address_of(device)
-        self._mine.process = process = self._launch("a worker", Worker, self._threads, gpu)
+        gpu, address = (None, None) if device == "cpu" else self._server_of(device)
+        process = self._launch("a worker", Worker, self._threads, address)
+        self._mine.process, self._mine.gpu = process, gpu
         return process
 
-    def _address_of(self, device: str) -> Address:
+    def _server_of(self, device: str) -> tuple[_Process, Address]:
         with self._starting_gpu:
             if device not in self._gpus or not self._gpus[device][0].is_alive():
                 folder = self._sockets.enter_context(tempfile.TemporaryDirectory())
@@ -156,7 +173,7 @@ class Processes:
                     self._launch(f"the process for {device}", GpuServer, *settings),
                     address,
                 )
-            return self._gpus[device][1]
+            return self._gpus[device]
 
     def _launch(self, name: str, kind: type, *arguments: Any) -> _Process:
         with self._lock:

@@ -34,7 +34,7 @@ def fit_direct(targets: Sequence[Target], context: Context) -> DisplayLists:
             part = [targets[0].take(slice(rows[0], rows[-1] + 1))]
         batch, _ = fitted_batch(part, context)
         precisions = for_each_image([precision_for(target, settings) for target in part], part)
-        drawings = backend.saved(batch, part, settings.bases, precisions)
+        drawings = backend.saved(batch, part, settings.bases, precisions, not refits)
         if not refits:
             return [drawings]
         split = (

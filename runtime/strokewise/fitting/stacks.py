@@ -1,5 +1,6 @@
 """Arrays in and arrays out: cuts a stack of images into batches, and joins their drawings."""
 
+import contextlib
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -63,8 +64,7 @@ def with_channels_last(images: Iterable[Any], device: Device | None = None) -> I
 def fit_stack(stack: Any, context: Context, progress: ProgressCallback | None) -> DisplayLists:
     settings, backend, _ = context
     done = 0
-    # A batch's own progress would go back and forth between threads.
-    monitor = Monitor(progress and (lambda _: progress(done / stack.shape[0])))
+    monitor = _overall(progress, lambda: done / stack.shape[0])
 
     def fit(rows: range) -> DisplayLists:
         its = context._replace(monitor=monitor.limited(settings.timeout))
@@ -91,7 +91,10 @@ def _fit_alike(stack: Target, context: Context) -> DisplayLists:
 
 
 def fit_listed(
-    images: Iterable[ImageSource], context: Context, device: Device
+    images: Iterable[ImageSource],
+    context: Context,
+    device: Device,
+    progress: ProgressCallback | None,
 ) -> tuple[DisplayLists, int | None]:
     """For images of any kinds and sizes. It also gives the GPU that held them all, if one did."""
     names, places = list[str | None](), set[int | None]()
@@ -103,10 +106,15 @@ def fit_listed(
 
     sources = list(map(noted, images)) if isinstance(images, list | tuple) else map(noted, images)
     parts: list[DisplayLists] = []
-    for result in fit_stream(sources, context, device, raising=False):
-        if isinstance(result, StrokewiseError):
-            raise _named(len(parts), result) from result
-        parts.append(DisplayLists.of_one(result))
+    total = len(sources) if isinstance(sources, list) else math.inf
+    monitor = _overall(progress, lambda: len(parts) / total)
+    results = fit_stream(sources, context._replace(monitor=monitor), device, raising=False)
+    with contextlib.closing(results):
+        for result in results:
+            if isinstance(result, StrokewiseError):
+                raise _named(len(parts), result) from result
+            parts.append(DisplayLists.of_one(result))
+    Monitor(progress).report(1)
     drawings = _joined(parts, context.settings).with_headers(name=names)
     return drawings, places.pop() if len(places) == 1 else None
 
@@ -151,6 +159,11 @@ def refit_with_stack(
     finally:
         monitor.stop()
     return DisplayLists.joined(parts, drawings.blend)
+
+
+def _overall(progress: ProgressCallback | None, share: Callable[[], float]) -> Monitor:
+    """Tells the share of all the images. A batch's own would go back and forth between threads."""
+    return Monitor(progress and (lambda _: progress(share())))
 
 
 def _map_batches(

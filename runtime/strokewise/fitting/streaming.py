@@ -1,6 +1,6 @@
 """Many images: cuts them into batches for the threads, and keeps each image's failure."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from strokewise.backends.choice import Device
@@ -73,7 +73,7 @@ def fit_each(
 
 def fit_stream(
     images: Iterable[ImageSource], context: Context, device: Device, raising: bool
-) -> Iterator[DisplayList | StrokewiseError]:
+) -> Generator[DisplayList | StrokewiseError]:
     def fit(placed: tuple[Context, _Run[ImageSource]]) -> _Run[DisplayList]:
         its_context, batch = placed
         return _Run(fit_each(batch.items, its_context), batch.failure)

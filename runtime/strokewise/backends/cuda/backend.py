@@ -175,13 +175,21 @@ class GpuBackend:
         return propose
 
     def saved(
-        self, batch: Any, targets: Sequence[Target], bases: Bases, precisions: Sequence[Precision]
+        self,
+        batch: Any,
+        targets: Sequence[Target],
+        bases: Bases,
+        precisions: Sequence[Precision],
+        measures: bool,
     ) -> DisplayLists:
-        references = [target.reference.pixels for target in targets]
+        references = [target.reference.pixels for target in targets] if measures else []
         arrays, squares = batch.saved(precisions, [basis.native for basis in bases], references)
         batch.clear()
         drawings = saved_lists(arrays, targets, bases)
-        drawings.headers["error"] = np.sqrt(squares / (3 * drawings.headers["error_size"].prod(1)))
+        if measures:
+            drawings.headers["error"] = np.sqrt(
+                squares / (3 * drawings.headers["error_size"].prod(1))
+            )
         return drawings
 
     def together(self, work: Work[T, R], images: Sequence[T], pixels: int) -> list[R]:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import sys
 import threading
 from typing import Any
 
