@@ -51,6 +51,8 @@ void Batch::add(const Images& targets, const FitStart& start) {
   fit.wide = is_wide(start);
   fit.finalist_count = fit.wide ? finalists_for(start) : 0;
   fit.frozen_count = std::ranges::count_if(start.entries, &Entry::frozen);
+  fit.settled_count =
+      std::ranges::find(start.entries, false, &Entry::frozen) - start.entries.begin();
   const Progress progress{start.background, Random(start.seed),
                           static_cast<int>(start.entries.size())};
   targets_.push_back(targets);

@@ -50,10 +50,11 @@ SW_HD inline Rect tile_of(const Grid& grid, size_t number) {
 }
 
 struct Layer : Entry {
-  Rect area{};        // The pixels that it touches.
-  Rect region{};      // During a sweep: those whose state is kept for it,
-  size_t stored = 0;  // and where.
-  float covered = 0;  // In pixels, when it was placed.
+  Rect area{};           // The pixels that it touches.
+  Rect region{};         // During a sweep: those whose state is kept for it,
+  size_t stored = 0;     // and where.
+  int better_place = 0;  // In the order of painting, as the sweep found it.
+  float covered = 0;     // In pixels, when it was placed.
 };
 
 }  // namespace strokewise::gpu

@@ -73,7 +73,8 @@ struct Fit {
   uint64_t seed;
   bool transparent, wide;
   int frozen_count;
-  int goal;  // The commands to reach.
+  size_t settled_count;  // The frozen layers under all others. None may go under them.
+  int goal;              // The commands to reach.
   Progress* progress;
   Pixels full_target;  // In rows.
 

@@ -2,6 +2,7 @@
 // wide one takes them in phases: its tiles gather the scenes of a phase's layers, and each of those
 // then has a block.
 #include "cuda/polish.cuh"
+#include "optimise/reorder_rules.hpp"
 #include "score/walk.hpp"
 
 namespace strokewise::gpu {
@@ -39,12 +40,38 @@ struct Plan {
         if (k >= count) continue;
         fit.layers[k].region = region;
         fit.layers[k].stored = place;
+        fit.layers[k].better_place = k;
       }
       most = std::max(most, total);
     }
     if (block.rank == 0) fit.progress->stored = most;
   }
 };
+
+// For a layer that a walk has lifted off. The table is not in use, so it holds the layer's pixels.
+__device__ void find_better_place(const ThreadBlock& block, const Scenes& scenes, Layer& layer) {
+  const Fit& fit = scenes.fit;
+  static_assert(sizeof(Sinking<float>) <= sizeof(Sums));
+  auto* pixels = reinterpret_cast<Sinking<float>*>(fit.table);
+  const Paint paint = layer.command.paint;
+  for_each_covered(
+      block, layer.command.shape, layer.area, fit.grid, [&](int x, int y, float coverage) {
+        pixels[place_of(fit, x, y)] = Sinking<float>::of(scenes.at(x, y), coverage, paint);
+      });
+  block.sync();
+  const auto shared = [&](size_t k) { return overlap(fit.layers[k].area, layer.area); };
+  const auto pass_under = [&](size_t k) {
+    const Command& other = fit.layers[k].command;
+    float gain = 0;
+    for_each_covered(block, other.shape, shared(k), fit.grid, [&](int x, int y, float coverage) {
+      pixels[place_of(fit, x, y)].pass_under(paint, other.paint, coverage, gain);
+    });
+    return block.sum(gain);
+  };
+  const auto meets = [&](size_t k) { return k >= fit.settled_count && !shared(k).empty(); };
+  const size_t best = best_place(&layer - fit.layers, layer.gain, meets, pass_under);
+  if (block.rank == 0) layer.better_place = static_cast<int>(best);
+}
 
 // This and Refit change a layer, given its scenes. All threads read it, and the first writes it.
 struct Improve {
@@ -64,10 +91,14 @@ struct Improve {
       return measure(block, scenes, shape, pixels_of(shape, fit.grid)).moments;
     });
     block.sync();
-    if (block.rank > 0) return;
-    layer.command = entry.command;
-    layer.gain = entry.gain;
-    layer.area = pixels_of(entry.command.shape, fit.grid);
+    if (block.rank == 0) {
+      layer.command = entry.command;
+      layer.gain = entry.gain;
+      layer.area = pixels_of(entry.command.shape, fit.grid);
+    }
+    if (fit.wide || !reorders(polish, fit.rules) || entry.gain == 0) return;
+    block.sync();
+    find_better_place(block, scenes, layer);
   }
 };
 
@@ -218,7 +249,7 @@ struct ChangePhase {
   }
 };
 
-// Solves the background, and drops the layers that no longer help.
+// Solves the background, reorders, and drops the layers that no longer help.
 struct EndSweep {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int) const {
     const Cell base = Cell::of(fit.progress->background.paint);
@@ -228,6 +259,9 @@ struct EndSweep {
       for (int c = 0; c < kChannels; ++c) cell.color[c] -= fit.canvas[i].color[c] - base.color[c];
       return cell;
     });
+    for (int k = 0; block.rank == 0 && !fit.wide && k < fit.progress->layer_count; ++k) {
+      if (fit.layers[k].better_place < k) move_down(fit.layers, k, fit.layers[k].better_place);
+    }
     keep_layers(block, fit, [](const Layer* layer) { return layer && layer->gain > 0; });
   }
 };

@@ -41,8 +41,8 @@ SW_HOT SW_HD void search_outline(const Trials& trials, Params& params, const Pol
                                  const Box& allowed, Random& random) {
   constexpr float kLastStep = 0.35f;  // As a share of the first, unless it anneals.
   constexpr int kPairs = (Basis::kMoves + 1) / 2, kCount = kParamCount<Basis>;
-  const int rounds =
-      static_cast<int>(std::ceil(polish.trials * Basis::kMoves / Trials::template kScoresPerRound<Basis>));
+  const int rounds = static_cast<int>(
+      std::ceil(polish.trials * Basis::kMoves / Trials::template kScoresPerRound<Basis>));
   const bool anneals = polish.temperature > 0;
   const float shrinking = anneals ? 1 : std::pow(kLastStep, 1.f / rounds);
   float step = polish.step;

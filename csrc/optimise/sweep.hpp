@@ -24,8 +24,7 @@ class Sweeper {
     }
     std::optional<PaletteVotes> votes;
     if (adapted) votes.emplace(*adapted);
-    // It pays only where later sweeps have time to fit the shapes to their new places.
-    const bool reorders = polish.temperature > 0 && painting.rules.blend == Blend::kOver;
+    const bool reorders = strokewise::reorders(polish, painting.rules);
     if (reorders) reorderer_.begin(painting);
     front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
       const auto move = [&](Shape& shape, const Solution& now) {

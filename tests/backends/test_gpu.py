@@ -17,7 +17,7 @@ from strokewise import Command, Drawing
 from strokewise.backends import cuda
 from strokewise.backends.cuda import backend as gpu_backend
 from strokewise.backends.cuda import controller as gpu_controller
-from strokewise.backends.protocol import results
+from strokewise.backends.protocol import FitStart, results
 from strokewise.bases.descriptor import BUILT_IN
 from strokewise.cli import main
 from strokewise.custom.names import choose
@@ -232,6 +232,20 @@ def test_a_drawing_can_be_continued(gpu, small):
     assert drawing[:8] == start and drawing.error < 0.95 * start.error
 
 
+def test_annealing_reorders_a_ground_under_its_detail(backend):
+    detail = Command("circle", (12, 12, 5), (0, 0, 255), 1)
+    ground = Command("rectangle", (3, 3, 21, 21), (255, 0, 0), 0.8)
+    wanted, wrong = (
+        Drawing.from_commands(c, 24, 24, (0, 0, 0)) for c in ([ground, detail], [detail, ground])
+    )
+    start = FitStart(wrong, np.arange(2.0), np.zeros(2, bool), 12, 1000)
+    for batch in (kernels.Batch(), backend.new_batch()):
+        batch.add(np.asarray(wanted.render()), start)
+        batch.sweep(0, 0, 1e-6)
+        (fitted,) = results(batch, [start], wrong.geometry.bases)
+        assert fitted.drawing.geometry.names() == ["rectangle", "circle"]
+
+
 def test_tensors_give_the_pixels_that_arrays_do(backend, small):
     rgb, rgba = small[0], cut_out(small[0])
     rgba[20:, :, 3] //= 2
@@ -348,7 +362,7 @@ if not sanitized.FOLDER:
     @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="it is not installed")
     @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
     def test_compute_sanitizer_is_clean(tool):
-        tests = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "every_kernel"]
+        tests = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "every_kernel or reorders"]
         subprocess.run(
             ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", *tests], check=True
         )

@@ -112,12 +112,18 @@ def test_the_gpu_kernels_give_the_processors_results(builds):
 
 
 def test_the_gpu_kernels_make_no_bad_access(builds):
-    quick = "every_kernel or rendering or window or tensors"
+    quick = "every_kernel or reorders or rendering or window or tensors"
     run_tests(builds / "address", "libasan.so", "tests/backends/test_gpu.py", "-k", quick)
 
 
 def test_the_gpu_kernels_have_no_races(builds):
-    run_tests(builds / "thread", "libtsan.so", "tests/backends/test_gpu.py", "-k", "every_kernel")
+    run_tests(
+        builds / "thread",
+        "libtsan.so",
+        "tests/backends/test_gpu.py",
+        "-k",
+        "every_kernel or reorders",
+    )
 
 
 def test_nvcc_built_the_kernels_for_both_architectures():
