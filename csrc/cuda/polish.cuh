@@ -79,9 +79,9 @@ struct GainMap {
 };
 
 struct BlockTrials {
-  // These give the processor's error on the training images. It polishes other bases on its table.
+  // These give the processor's error on the training images.
   template <class Basis>
-  static constexpr float kScoresPerRound = kIsItsCorners<Basis> ? 6 : 4;
+  static constexpr float kScoresPerRound = kIsItsCorners<Basis> ? 6 : 3.5f;
   const ThreadBlock block;
   const GainMap map;
 
