@@ -1,4 +1,5 @@
 import os
+import sys
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -12,11 +13,29 @@ from hypothesis import settings
 from PIL import Image
 from skimage import data
 
+import native_builds
 import strokewise
 from helpers import DATA
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "builds" in item.fixturenames)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _build_meanwhile(request):
+    if sys.platform == "linux" and any(
+        "builds" in item.fixturenames for item in request.session.items
+    ):
+        native_builds.started()
+
+
+@pytest.fixture(scope="session")
+def builds():
+    return native_builds.finished()
 
 
 def _small(pixels, size):

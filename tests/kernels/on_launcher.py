@@ -7,7 +7,9 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path += map(str, Path(__file__).resolve().parents[1:3])
-    from test_sanitizers import BUILD, sanitized_command
+    from test_sanitizers import sanitized_command
+
+    from native_builds import BUILD
 
     code = "import sanitized; from benchmarks import gpu; gpu.parity()"
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)

@@ -10,39 +10,10 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT
+from native_builds import SANITIZED, configure
 from strokewise.backends import cuda
-from strokewise.kernels import INSTRUCTION_SET
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it preloads GCC's sanitizers")
-BUILD = ROOT / "build" / "sanitizers"
-# Each takes a minute to build. STROKEWISE_KERNELS chooses another.
-SANITIZED = sorted({"portable", INSTRUCTION_SET})
-
-
-def cmake(*arguments, **environment):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(["cmake", *arguments], check=True, env=os.environ | {"PATH": path} | environment)
-
-
-def configure(folder, *settings, **environment):
-    import pybind11
-
-    tools = f"-DPython_EXECUTABLE={sys.executable}", f"-Dpybind11_DIR={pybind11.get_cmake_dir()}"
-    cmake("--fresh", "-S", ROOT, "-B", folder, "-GNinja", *tools, *settings, **environment)
-
-
-@pytest.fixture(scope="module")
-def builds():
-    configure(BUILD, "-DSTROKEWISE_TEST_BUILDS=ON")
-    targets = [
-        "plain",
-        "address",
-        "thread",
-        "launcher_test",
-        *(f"{kind}_{n}" for n in SANITIZED for kind in ("", "test")),
-    ]
-    cmake("--build", BUILD, "--parallel", str(os.cpu_count()), "--target", *targets)
-    return BUILD
 
 
 def fixed_addresses():
