@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import strokewise
-from helpers import cut_out
+from helpers import cut_out, nearly_flat_pair
 from strokewise import DrawingError, Drawings, ImageError, OptionError
 from strokewise.backends import cpu
 
@@ -205,6 +205,8 @@ def test_from_arrays_gives_the_same_drawings(stack):
         ("kinds", lambda a: a + 3, "kinds"),
         ("kinds", lambda a: None, "kinds must say"),
         ("kind_names", lambda a: ["stroke", "circle", "squiggle"], "squiggle"),
+        ("kind_names", lambda a: ["circle"] * 3, "give kind_names"),
+        ("bases", lambda a: "hatch", "names in kind_names"),
         ("counts", lambda a: a + 1, "counts"),
         ("sizes", lambda a: a * 0, "sizes"),
         ("backgrounds", lambda a: a // 2, "alpha must be"),
@@ -213,3 +215,22 @@ def test_from_arrays_gives_the_same_drawings(stack):
 def test_from_arrays_names_what_is_wrong(name, change, words, drawings):
     with pytest.raises(DrawingError, match=words):
         rebuilt(drawings, **{name: change(getattr(drawings, name))})
+
+
+def test_a_nearly_flat_image_does_not_depend_on_its_batch():
+    images = nearly_flat_pair()
+    options = {"count": 6, "effort": "oneshot", "size": "full"}
+    alone = [ENGINE.fit(image, **options) for image in images]
+    assert list(strokewise.Engine(threads=1).fit_batch(images, **options)) == alone
+
+
+def test_own_bases_may_be_undrawn_or_have_a_built_in_name(stack, tmp_path):
+    Image.radial_gradient("L").resize((40, 12)).point(lambda v: 255 * (v < 150)).save(
+        tmp_path / "line.png"
+    )
+    for some, bases in ((stack[5:], ["hatch", "quad"]), (stack, [tmp_path / "line.png", "line"])):
+        found = ENGINE.fit_batch(some, bases=bases, count=2, effort="fast")
+        wanted = [np.asarray(drawing.render()) for drawing in found]
+        assert np.array_equal(found.render(), wanted) and np.array_equal(
+            rebuilt(found).render(), wanted
+        )

@@ -214,12 +214,14 @@ void bind_tensors(py::module_& module) {
 
   const auto export_to = [](const Pictures& pictures, const py::object&, const py::object&,
                             const std::optional<std::pair<int, int>>& device,
-                            std::optional<bool> copy) {
-    if (copy.value_or(false) ||
-        (device && *device != std::pair(kDlpackCuda, pictures.image.stream->device)))
-      throw py::buffer_error(
-          "it can only be shared on its own GPU; np.asarray copies it to the host");
-    return to_capsule(pictures.image);
+                            std::optional<bool> copy) -> py::object {
+    const Image& image = pictures.image;
+    if (device && device->first == kDlpackHost && copy != false)
+      return download(image).attr("__dlpack__")();
+    if (device && *device != std::pair(kDlpackCuda, image.stream->device))
+      throw py::buffer_error("it is on another device");
+    return to_capsule(copy == true ? crop(image, {0, 0, image.width, image.height})
+                                   : Images(image));
   };
   py::class_<Pictures>(module, "Pictures", py::module_local())
       .def("__dlpack__", export_to, py::kw_only(), "stream"_a = py::none(),

@@ -23,7 +23,7 @@ struct DlpackManaged : DlpackTensor {
   void (*deleter)(DlpackManaged*);
 };
 
-constexpr int kDlpackCuda = 2, kDlpackUnsigned = 1, kDlpackFloat = 2;
+constexpr int kDlpackHost = 1, kDlpackCuda = 2, kDlpackUnsigned = 1, kDlpackFloat = 2;
 
 // An image or a stack of them. The capsule keeps its name, so it still owns the tensor.
 struct Imported {

@@ -102,6 +102,8 @@ struct Fit {
 
   SW_HD bool is_plain() const { return !transparent && full_target.bytes == kChannels; }
   SW_HD size_t map_floats() const { return wide ? 0 : area_of(grid.whole()) + 2 * grid.height; }
+  // With no windows, it would not be asked to place if it were alone in its batch.
+  SW_HD bool is_placing() const { return count() < goal && progress->window_count > 0; }
   SW_HD int count() const { return progress->layer_count - frozen_count; }
 };
 

@@ -33,7 +33,7 @@ struct Rank {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
     const int i = part * kBlockSize + block.rank;
     if (i == 0) fit.progress->placed_from = fit.progress->layer_count;
-    if (i >= fit.candidate_count || fit.count() >= fit.goal) return;
+    if (i >= fit.candidate_count || !fit.is_placing()) return;
     Candidate& candidate = fit.candidates[i];
     if (!(candidate.solution.gain > 0)) return;
     candidate.area = pixels_of(candidate.shape, fit.grid);
@@ -46,7 +46,7 @@ struct Place {
   Polish polish;
 
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int) const {
-    if (fit.wide) return;
+    if (fit.wide || !fit.is_placing()) return;
     const MapRoom room{fit.map, fit.map_floats()};
     int count = fit.progress->layer_count;
     for (Rect changed{}; count - fit.frozen_count < fit.goal;) {

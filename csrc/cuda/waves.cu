@@ -15,7 +15,7 @@ struct Nominate {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
     constexpr int kFloats = 8192;  // Most shapes' maps fit whole, and six blocks fit a processor.
     __shared__ float map[kFloats];
-    if (part >= fit.finalist_count || fit.count() >= fit.goal) return;
+    if (part >= fit.finalist_count || !fit.is_placing()) return;
     const int layers = fit.progress->layer_count, stride = fit.finalist_count;
     Finalist finalist{};
     for (bool is_polished = false; !is_polished;) {
@@ -50,7 +50,7 @@ struct Judge {
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
     // Of its pixels. Where two share more, the paint that each was given alone is too far out.
     constexpr float kMostShared = 0.15f;
-    if (part >= fit.finalist_count || fit.count() >= fit.goal) return;
+    if (part >= fit.finalist_count || !fit.is_placing()) return;
     const Rect area = fit.finalists[part].area;
     if (!(fit.finalists[part].gain > 0)) return;
     const Candidate& own = fit.candidates[fit.finalists[part].candidate];
@@ -82,7 +82,7 @@ struct Append {
     constexpr float kEligibleShare = 0.5f;
     const int layers = fit.progress->layer_count, wanted = fit.goal - fit.count();
     int added = 0;
-    block.for_each(wanted > 0 ? fit.finalist_count : 0, [&](int k) {
+    block.for_each(fit.is_placing() ? fit.finalist_count : 0, [&](int k) {
       if (!fit.finalists[k].is_clear) return;
       int rank = 0, place = 0;
       for (int other = 0; other < fit.finalist_count; ++other) {

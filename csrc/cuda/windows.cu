@@ -89,9 +89,11 @@ struct Pick {
       block.sync();
     }
     if (block.rank > 0) return;
-    fit.progress->random = random;
+    // A try that finds nothing must change nothing, since the rest of the batch decides their
+    // number.
+    if (picked > 0) fit.progress->random = random;
     fit.progress->window_count = picked;
-    fit.progress->is_picking = true;
+    fit.progress->is_picking = picked > 0;
   }
 };
 

@@ -89,7 +89,12 @@ class Fitter {
   void pick_windows(int count) {
     if (count == 0) return windows_.clear();
     if (!picker_) picker_.emplace(painting_->grid);
+    const Random before = random_;
     picker_->pick(painting().view(), start_.core, count, random_, windows_);
+    if (!windows_.empty()) return;
+    // Others of its batch may make it try again, which must then change nothing.
+    random_ = before;
+    picker_.reset();
   }
 
   // In these three, `basis` is any shape of the basis.
@@ -108,6 +113,7 @@ class Fitter {
 
   // Paints the best proposals, until there are `count` commands or none of them helps.
   void place(size_t count, const Polish& polish) {
+    if (windows_.empty()) return;  // Alone in its batch, it would not be asked.
     const float tolerated = tolerated_overshoot();
     while (painting_->count() < count && !ranking_.empty()) {
       Painting& painting = this->painting();

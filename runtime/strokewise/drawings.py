@@ -46,7 +46,9 @@ class Drawings(Sequence[Drawing]):
 
         One size or one background, RGB or RGBA, may stand for all. Without `counts`, rows are full.
         """
-        known = known_bases([kind_names] if isinstance(kind_names, str) else kind_names, bases)
+        known = known_bases(
+            [kind_names] if isinstance(kind_names, str) else list(kind_names), bases
+        )
         commands = {"params": params, "colors": colors, "alphas": alphas, "kinds": kinds}
         canvases = {"counts": counts, "sizes": sizes, "backgrounds": backgrounds}
         return cls(from_padded(known, blend, commands | canvases))
@@ -60,9 +62,13 @@ class Drawings(Sequence[Drawing]):
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Drawings": ...
     def __getitem__(self, index: Any) -> "Drawing | Drawings":
         """A slice, a list of places or a mask gives `Drawings`."""
+        if isinstance(index, tuple):
+            raise TypeError("Drawings take one index; for commands, index a drawing or an array")
         if not isinstance(index, slice):
             if not np.ndim(index):
-                return Drawing.of(self._lists.one(range(len(self))[operator.index(index)]))
+                if not -len(self) <= (index := operator.index(index)) < len(self):
+                    raise IndexError(f"there is no drawing {index} among {len(self):,}")
+                return Drawing.of(self._lists.one(index % len(self)))
             index = np.asarray(index) if len(index) else slice(0)
         return Drawings(self._lists.take(index), self._gpu)
 

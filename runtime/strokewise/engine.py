@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Unpack, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from strokewise.backends import cuda
@@ -119,6 +120,8 @@ class Engine:
 
         With `channels_first`, it is (N, C, H, W). A bad image raises, naming its place.
         """
+        if isinstance(images, np.ndarray) and images.dtype.kind in "OU":  # A column of paths.
+            images = images.tolist()
         if not _is_collection(images):
             raise OptionError("fit_batch takes a list, or (N, H, W, C); use fit for one image")
         context = self._context(options, images)

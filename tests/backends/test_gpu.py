@@ -12,7 +12,7 @@ import oracle
 import sanitized
 import strokewise
 from gpu_helpers import needs_gpu, on_launcher, tensor, to_host
-from helpers import BASES, cut_out
+from helpers import BASES, cut_out, nearly_flat_pair
 from strokewise import Command, Drawing
 from strokewise.backends import cuda
 from strokewise.backends.cuda import backend as gpu_backend
@@ -163,6 +163,8 @@ def test_results_do_not_depend_on_the_batch(gpu, small):
     images = [*small, small[0][:9], small[1][:1, :1]]
     alone = [gpu.fit(image, count=10, effort="fast") for image in images]
     assert list(gpu.fit_many(images, count=10, effort="fast")) == alone
+    images, options = nearly_flat_pair(), {"count": 6, "effort": "oneshot", "size": "full"}
+    assert list(gpu.fit_batch(images, **options)) == [gpu.fit(image, **options) for image in images]
 
 
 def test_the_error_and_commands_of_a_wide_fit_do_not_depend_on_the_batch(gpu, small):
@@ -200,6 +202,7 @@ def test_renders_and_refits_of_a_tensor_stay_on_the_gpu(gpu, small):
         assert pictures.__dlpack_device__() == (2, 0) and pictures.shape == (len(each), 22, 28, 3)
         wanted = [np.asarray(drawing.render(0.5)) for drawing in each]
         assert abs(to_host(pictures).astype(int) - wanted).max() <= 2
+        assert np.array_equal(np.from_dlpack(pictures, device="cpu"), to_host(pictures))
     assert refitted.errors == pytest.approx(
         [d.error_against(x) for d, x in zip(refitted, small, strict=True)], abs=0.02
     )
@@ -314,6 +317,11 @@ def test_a_batch_is_halved_when_memory_runs_out(gpu, small, monkeypatch):
     wanted = list(engine.fit_many(images, count=5, effort="oneshot"))
     monkeypatch.setenv("LAUNCHER_BYTES", "1000000")  # About three of the twelve.
     assert list(engine.fit_many(images, count=5, effort="oneshot")) == wanted
+    stack = tensor(np.stack(images))
+    wanted = engine.fit_batch(stack, count=5, effort="oneshot")
+    monkeypatch.setattr(gpu_backend.GpuBackend, "batch_images", 1)
+    monkeypatch.setenv("LAUNCHER_BYTES", "400000")  # One at a time.
+    assert strokewise.Engine("cuda", 6).fit_batch(stack, count=5, effort="oneshot") == wanted
     monkeypatch.setenv("LAUNCHER_BYTES", "1000")
     with pytest.raises(strokewise.DeviceError, match="out of memory"):
         engine.fit(small[0])

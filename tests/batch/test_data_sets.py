@@ -95,6 +95,8 @@ def test_a_stopped_run_resumes_with_the_same_files(files):
 
     with pytest.raises(KeyboardInterrupt):
         run(on_progress=stop)
+    with pytest.raises(DrawingError, match="has not finished"):
+        load_many("out")
     assert 0 < run()[0] < 27
     run_batch("in", "calm", "parquet", **QUICK)
     ours, calm = (
@@ -141,17 +143,26 @@ def test_a_parquet_shard_that_was_given_a_column_is_kept(files):
     pq.write_table(pq.read_table(shard).append_column("label", pa.array([1, 2])), shard)
     labelled = shard.read_bytes()
     assert as_json(load_many(shard)) == before[:2]
-    assert run(seed=1) == (1, 0, 2) and shard.read_bytes() == labelled
+    assert run() == (0, 3, 0) and as_json(load_many("out")) == before
+    assert (
+        run(seed=1) == (1, 0, 2) and len(load_many("out")) == 1 and shard.read_bytes() == labelled
+    )
     assert "has been changed" in causes()["a.tar/2.jpg"]
 
 
 def test_a_folder_gives_its_latest_run(files):
     write_tar("in/a.tar", files)
     for part in range(2):
-        run("parquet", shard=(part, 2))
+        run(["parquet", "jsonl"][part], shard=(part, 2))
     assert len(load_many("out")) == 3
     run("jsonl", count=2)
     assert load_many("out").counts.tolist() == [2, 2, 2]
+    run("svg")
+    with pytest.raises(DrawingError, match="no drawings"):
+        load_many("out")
+    for report in Path("out").glob("report*"):
+        report.unlink()
+    assert len(load_many("out")) > 0
 
 
 def test_shards_as_other_programs_save_them(files):

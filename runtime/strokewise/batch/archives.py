@@ -41,7 +41,8 @@ def members(path: str) -> list[Member]:
             found.pop(member.name, None)
             found[member.name] = member
     except _DAMAGE as error:
-        found[""] = Member("", fault=f"{_DAMAGED}: {reason(error)}")
+        # Where no kind of tar opens it, the message lists them all after a colon.
+        found[""] = Member("", fault=f"{_DAMAGED}: {reason(error).partition(': - ')[0]}")
     return [member for member in found.values() if not member.name or _is_image(member.name)]
 
 

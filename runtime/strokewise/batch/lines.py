@@ -32,31 +32,21 @@ SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
 LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
 SHARD_NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.(jsonl|parquet)")
-_UNREADABLE = b"\0"  # Stands for a shard that is not as we write them. No record has this line.
+# Stands for whatever a Parquet shard has besides our lines. No record has it.
+_OTHER_CONTENT = b"\0"
+# The parts of another split take turns, so a shard of each is kept decoded. Past so many parts,
+# fitting again is the cheaper.
+MOST_PARQUET_PARTS = 32
 
 
-def _opened(path: str) -> IO[bytes]:
-    """As JSON Lines."""
-    file = open(path, "rb")  # noqa: SIM115
-    if not file.peek(len(PARQUET_START)).startswith(PARQUET_START):
-        return file
-    file.close()
-    return io.BytesIO(_as_lines(path, _revision(path)))
-
-
-@functools.lru_cache(maxsize=2)  # Lines are asked for in order, so from one shard or the next.
 def _as_lines(path: str, _revision: tuple[int, int]) -> bytes:
     try:
-        return b"".join(parquet_to_lines(Path(path).read_bytes())) or _UNREADABLE
+        lines, is_all = parquet_to_lines(Path(path).read_bytes())
     except OptionError:
         raise
     except ValueError:
-        return _UNREADABLE
-
-
-def _lines(path: str) -> Iterator[bytes]:
-    with _opened(path) as file:
-        yield from file
+        return _OTHER_CONTENT
+    return b"".join(lines) + (b"" if lines and is_all else _OTHER_CONTENT)
 
 
 def _revision(path: str) -> tuple[int, int]:
@@ -83,10 +73,12 @@ class Shards:
         self._stale: dict[str, tuple[int, int]] = {}  # Ours, each with how it was found.
         self.changed: set[str] = set()
         """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
-        for path in self._glob(job.output, "drawings*"):
-            part = SHARD_NAME.fullmatch(name := os.path.basename(path))
-            if not part or part[3] not in job.formats:
-                continue
+        matches = map(SHARD_NAME.fullmatch, glob.glob("drawings*", root_dir=job.output))
+        shards = [part for part in matches if part and part[3] in job.formats]
+        others = len({part[1] for part in shards if part[2] != str(job.shard[1])})
+        self._as_lines = functools.lru_cache(2 + min(others, MOST_PARQUET_PARTS))(_as_lines)
+        for part in shards:
+            path = os.path.join(job.output, name := part[0])
             if part[1] == job.tag:
                 found = _revision(path) if os.path.isfile(path) else None
                 if found and self._note_lines(path):
@@ -95,7 +87,8 @@ class Shards:
                     self.changed.add(name)
             elif part[2] != str(job.shard[1]):  # Another split may have had our inputs.
                 with contextlib.suppress(OSError):
-                    self._note_lines(path)
+                    if part[3] != "parquet" or others <= MOST_PARQUET_PARTS:
+                        self._note_lines(path)
         for path in (*self._glob(job.state, LEFTOVERS), *self._orphans):
             self._note_lines(path)
         self._names = {kind: self._free_names(kind) for kind in job.shard_formats}
@@ -108,10 +101,22 @@ class Shards:
     def _glob(folder: str, pattern: str) -> list[str]:
         return [os.path.join(folder, name) for name in glob.glob(pattern, root_dir=folder)]
 
+    def _opened(self, path: str) -> IO[bytes]:
+        """As JSON Lines."""
+        file = open(path, "rb")  # noqa: SIM115
+        if not file.peek(len(PARQUET_START)).startswith(PARQUET_START):
+            return file
+        file.close()
+        return io.BytesIO(self._as_lines(path, _revision(path)))
+
+    def _lines(self, path: str) -> Iterator[bytes]:
+        with self._opened(path) as file:
+            yield from file
+
     def _note_lines(self, path: str) -> bool:
         """Returns whether each is where a record says that it was put."""
         offset, promised = 0, True
-        for line in _lines(path):
+        for line in self._lines(path):
             self._index.add_place(found := receipt(line), path, offset)
             promised = promised and self._index.was_promised(os.path.basename(path), offset, found)
             offset += len(line)
@@ -122,7 +127,7 @@ class Shards:
 
     def earlier_line(self, expected: Receipt) -> bytes | None:
         for path, offset in self._index.places(expected):
-            with contextlib.suppress(OSError), _opened(self._copies.get(path, path)) as file:
+            with contextlib.suppress(OSError), self._opened(self._copies.get(path, path)) as file:
                 file.seek(offset)
                 if receipt(line := file.read(expected[0])) == expected[:2]:
                     return line
@@ -153,7 +158,7 @@ class Shards:
             path = os.path.join(self._job.output, name)
             if name.endswith(".parquet"):
                 staged = os.path.join(self._job.state, "parquet.tmp")
-                Path(staged).write_bytes(lines_to_parquet(_lines(lines)))
+                Path(staged).write_bytes(lines_to_parquet(self._lines(lines)))
             if os.path.exists(path) and filecmp.cmp(staged, path, shallow=False):
                 os.remove(staged)
             else:
@@ -172,7 +177,7 @@ class Shards:
             if os.path.exists(os.path.join(self._job.output, name)):
                 os.remove(self._set_aside(name))
         for path in self._orphans[:]:
-            if all(self._index.line_crc(line_start(x)) == zlib.crc32(x) for x in _lines(path)):
+            if all(self._index.line_crc(line_start(x)) == zlib.crc32(x) for x in self._lines(path)):
                 os.remove(path)  # All its lines are back in the shards.
                 self._orphans.remove(path)
         self.keep_leftovers()
@@ -193,7 +198,7 @@ class Shards:
                 return False
             return not any(place in self._orphans for place, _ in self._index.places(receipt(line)))
 
-        if orphans := b"".join(line for line in _lines(path) if is_orphan(line)):
+        if orphans := b"".join(line for line in self._lines(path) if is_orphan(line)):
             name = f"{hashlib.blake2b(orphans, digest_size=8).hexdigest()}.jsonl"
             write_output(os.path.join(folder, name), orphans, self._job.state)
 
@@ -209,7 +214,6 @@ class Shards:
         self._whole.append(self._unfinished.pop(kind).name)
 
     def close(self) -> None:
-        _as_lines.cache_clear()
         for shard in self._unfinished.values():
             with contextlib.suppress(OSError):  # It is closed like this only after a failure.
                 shard.file.close()

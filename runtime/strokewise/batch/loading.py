@@ -2,10 +2,12 @@
 
 import glob
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from strokewise.bases.descriptor import BUILT_IN
-from strokewise.batch.job import SHARD_FORMATS
 from strokewise.batch.ledger import PART
 from strokewise.batch.lines import SHARD_NAME
 from strokewise.batch.records import parse_record
@@ -15,6 +17,8 @@ from strokewise.formats.parquet import from_parquet
 from strokewise.formats.shards import from_lines
 from strokewise.support.errors import DrawingError, OptionError, reason
 from strokewise.support.files import FilePath, read_maybe_empty
+
+_QUICKEST_FIRST = ("parquet", "jsonl", "json")
 
 
 def load_all(paths: Iterable[FilePath]) -> DisplayLists:
@@ -31,6 +35,8 @@ def load_all(paths: Iterable[FilePath]) -> DisplayLists:
 
 
 def _from_shard(path: FilePath) -> DisplayLists:
+    if os.fspath(path).endswith(".json"):
+        return DisplayLists.of_one(load_drawing(path))
     try:
         data = read_maybe_empty(path)
         return from_parquet(data) if data.startswith(PARQUET_START) else from_lines(data)
@@ -40,28 +46,42 @@ def _from_shard(path: FilePath) -> DisplayLists:
         raise DrawingError(f"cannot load {os.fspath(path)!r}: {reason(error)}") from error
 
 
-def _from_folder(folder: str) -> Iterator[DisplayLists]:
+def _from_folder(folder: str) -> list[DisplayLists]:
     """Its latest run's drawings. Without a report, those of all its shards."""
-    shards, inputs = set[str](), list[str]()
-    for report in _latest_reports(folder):
-        with open(report, "rb") as file:
-            for record in filter(None, map(parse_record, file)):
-                shards.update(filter(SHARD_NAME.fullmatch, record.outputs))
-                if "json" in record.outputs and not shards:
-                    inputs.append(record.input)
-    if not shards and not inputs:
-        shards = set(filter(SHARD_NAME.fullmatch, glob.glob("drawings*", root_dir=folder)))
-    for kind in reversed(SHARD_FORMATS):  # Parquet is the quicker to read.
-        if names := sorted(name for name in shards if name.endswith(kind)):
-            yield from (_from_shard(os.path.join(folder, name)) for name in names)
-            return
-    if not inputs:
+    if glob.glob(".strokewise*/", root_dir=folder):
         raise DrawingError(
-            f"cannot load {folder!r}: it has no drawings of a batch in parquet, jsonl or json"
+            f"cannot load {folder!r}: a run has not finished there; finish it, or name the shards"
         )
-    for name in inputs:
-        drawing = load_drawing(os.path.join(folder, f"{name}.json"))
-        yield DisplayLists.of_one(drawing).with_headers(name=name)
+    reports, found = _latest_reports(folder), list[DisplayLists]()
+    for report in reports:
+        found += _reported(folder, report)
+    for kind in () if reports else _QUICKEST_FIRST:
+        names = filter(SHARD_NAME.fullmatch, glob.glob(f"drawings*.{kind}", root_dir=folder))
+        found = found or [_from_shard(os.path.join(folder, name)) for name in sorted(names)]
+    if not found:
+        raise DrawingError(
+            f"cannot load {folder!r}: it has no drawings of a latest run in parquet, jsonl or json"
+        )
+    return found
+
+
+def _reported(folder: str, report: str) -> Iterator[DisplayLists]:
+    """Each from the quickest of its formats. An edited shard may also hold rows that are stale."""
+    inputs = defaultdict[str, list[str]](list)  # By the file that has them.
+    with open(report, "rb") as file:
+        for record in filter(None, map(parse_record, file)):
+            files = {m[3]: m[0] for m in map(SHARD_NAME.fullmatch, record.outputs) if m}
+            if "json" in record.outputs:
+                files["json"] = f"{record.input}.json"
+            if kind := next((kind for kind in _QUICKEST_FIRST if kind in files), None):
+                inputs[files[kind]].append(record.input)
+    for name, its in inputs.items():
+        drawings = _from_shard(os.path.join(folder, name))
+        if name.endswith(".json"):
+            drawings = drawings.with_headers(name=its[0])
+        elif (names := drawings.headers["name"].tolist()) != its:
+            drawings = drawings.take(np.fromiter(map(set(its).__contains__, names), bool))
+        yield drawings
 
 
 def _latest_reports(folder: str) -> list[str]:

@@ -77,7 +77,10 @@ def write_output(path: str, data: bytes, staging: str, ours: Sequence[Receipt] =
     except OSError as error:
         if error.errno in _FATAL:
             raise _cannot_go_on(error) from error
-        raise OutputError(f"cannot write {os.path.basename(path)!r}: {reason(error)}") from error
+        cause = reason(error)
+        if error.errno in (errno.EEXIST, errno.ENOTDIR):  # Such as the tar shard that it is from.
+            cause = "a file has the name of its folder; use another output folder"
+        raise OutputError(f"cannot write {os.path.basename(path)!r}: {cause}") from error
 
 
 def move_into_place(staged: str, path: str) -> None:

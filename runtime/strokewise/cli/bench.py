@@ -31,6 +31,7 @@ OPTIONS = {name: option for name, option in FIT_OPTIONS.items() if name != "effo
 # It holds no more of the inputs than this, and by default tries no batch of more pixels.
 MOST_IMAGES, MOST_PIXELS = 1024, 200_000_000
 BATCH_SIZES = (1, 16, 256)
+ERROR_IMAGES = 16  # Every row's error is of the same first images, so that rows compare.
 FEWEST_CALLS, MOST_CALLS = 3, 100_000
 # Each column's heading and format.
 COLUMNS = {
@@ -68,6 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
     sizes = arguments.batch_size and list(map(_batch_size, _split(arguments.batch_size)))
     if arguments.json not in (None, "-") and not arguments.json.lower().endswith(".json"):
         raise OptionError(f"--json takes a name that ends in .json, not {arguments.json!r}")
+    if not os.path.isdir(os.path.dirname(arguments.json or "") or "."):
+        raise OptionError(f"cannot write {arguments.json!r}: its folder does not exist")
     stdout, table = sys.stdout, sys.stderr if arguments.json == "-" else sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
         gpus = [] if arguments.device or any(lacking) else range(cuda.survey()[0])
@@ -84,10 +87,13 @@ def run(arguments: argparse.Namespace) -> None:
         file=table,
     )
     print("".join(f"{heading:>11}" for heading, _ in COLUMNS.values()), file=table, flush=True)
-    for engine, effort, size in itertools.product(engines, efforts, sizes):
-        rows.append(row := _row(engine, images, size, {**options, "effort": effort}, seconds))
-        cells = (f"{row[key]:>11{form}}" for key, (_, form) in COLUMNS.items())
-        print("".join(cells), file=table, flush=True)
+    for engine, effort in itertools.product(engines, efforts):
+        its = {**options, "effort": effort}
+        error = float(engine.fit_batch(images[:ERROR_IMAGES], **its).errors.mean())
+        for size in sizes:
+            rows.append(row := _row(engine, images, size, its, seconds) | {"error": error})
+            cells = (f"{row[key]:>11{form}}" for key, (_, form) in COLUMNS.items())
+            print("".join(cells), file=table, flush=True)
 
     on_gpu = {engine.device for engine in engines} - {"cpu"}
     report = {
@@ -158,15 +164,12 @@ def _row(
     engine: Engine, images: list[Any], size: int, options: dict[str, Any], seconds: float
 ) -> dict[str, Any]:
     """The calls take the images in turn. A batch of one is `fit`, and a larger one `fit_batch`."""
-    turns, errors = itertools.cycle(images), list[Any]()
+    turns = itertools.cycle(images)
 
-    def call() -> None:
+    def call() -> object:
         if size == 1:
-            errors.append(engine.fit(next(turns), **options).error)
-        else:
-            errors.append(
-                engine.fit_batch(list(itertools.islice(turns, size)), **options).errors.mean()
-            )
+            return engine.fit(next(turns), **options)
+        return engine.fit_batch(list(itertools.islice(turns, size)), **options)
 
     call()  # It loads the models.
     times = timing.repeat(call, seconds, FEWEST_CALLS, MOST_CALLS)
@@ -177,5 +180,4 @@ def _row(
         "calls": len(times),
         **{f"{name}_ms": value for name, value in timing.percentiles_ms(times, 50, 99).items()},
         "images_per_second": size / float(np.mean(times)),
-        "error": float(np.mean(errors)),
     }

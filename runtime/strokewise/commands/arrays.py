@@ -36,10 +36,17 @@ def param_rows(geometry: Geometry) -> NDArray[np.float64]:
     return rows
 
 
-def known_bases(names: Iterable[str], own: Iterable[Descriptor]) -> tuple[Descriptor, ...]:
+def known_bases(names: Sequence[str], own: Iterable[Descriptor]) -> tuple[Descriptor, ...]:
+    """An own basis wins over a built-in name, but for the first of a name that is there twice."""
+    own = list(own)
+    if not all(isinstance(basis, Descriptor) for basis in own):
+        raise DrawingError("bases must be the `bases` of a drawing; give names in kind_names")
     known = BUILT_IN | {basis.name: basis for basis in own}
+    for name in names:
+        checks.named(DrawingError, "a basis", checks.one_of, name, known)
     return tuple(
-        known[checks.named(DrawingError, "a basis", checks.one_of, n, known)] for n in names
+        BUILT_IN.get(name, known[name]) if name in names[place + 1 :] else known[name]
+        for place, name in enumerate(names)
     )
 
 
@@ -67,7 +74,9 @@ def from_padded(
     params = array("params")
     if params.ndim != 3:
         raise DrawingError(f"params must be [drawings, commands, P], not {params.shape}")
-    total, longest, _ = params.shape
+    total, longest, width = params.shape
+    if bases and params[..., max(basis.width for basis in bases) :].any():
+        raise DrawingError(f"params has {width} numbers, which no kind takes; give kind_names")
     counts = shaped("counts", (total,), longest)
     _require("counts", counts, 0, longest, whole=True)
     if columns["kinds"] is None and len(bases) > 1:

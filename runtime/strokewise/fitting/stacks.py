@@ -194,7 +194,14 @@ def _in_order(groups: list[Group], work: Callable[[Any, Target], DisplayLists]) 
 
 def _joined(parts: list[DisplayLists], settings: Settings) -> DisplayLists:
     """Kinds are numbered as the bases were given, so that they agree from batch to batch."""
-    bases = [Descriptor(b.name) if b.is_own else b for b in settings.bases]
+    # An own basis has only the variants that were drawn, so one that was never drawn is left out.
+    drawn = {basis.name for part in parts for basis in part.geometry.bases if basis.is_own}
+    built_in = {basis.name for basis in settings.bases if not basis.is_own}
+    bases = [
+        Descriptor(basis.name) if basis.is_own else basis
+        for basis in settings.bases
+        if not basis.is_own or basis.name in drawn - built_in
+    ]
     return DisplayLists.joined(parts, settings.blend, bases)
 
 

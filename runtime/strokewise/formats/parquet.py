@@ -81,13 +81,11 @@ def lines_to_parquet(lines: Iterable[bytes]) -> bytes:
     return out.getvalue()
 
 
-def parquet_to_lines(data: bytes) -> list[bytes]:
-    """Undoes `lines_to_parquet`. It raises ValueError for a file that has any more or less."""
-    table = _read(data)
-    if not table.schema.equals(_schemas()[1], check_metadata=True):
-        raise ValueError("its columns have been changed")
-    drawings = _drawings(table)
-    return list(map(to_line, drawings.headers["name"], drawings.each()))
+def parquet_to_lines(data: bytes) -> tuple[list[bytes], bool]:
+    """Undoes `lines_to_parquet`, and says whether the lines are all that the file has."""
+    drawings = _drawings(table := _read(data))
+    is_all = table.schema.equals(_schemas()[1], check_metadata=True)
+    return list(map(to_line, drawings.headers["name"], drawings.each())), is_all
 
 
 def from_parquet(data: bytes) -> DisplayLists:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from strokewise.backends.cuda import native, starting
 from strokewise.backends.cuda.controller import GpuController
+from strokewise.backends.cuda.crowd import crowd
 from strokewise.backends.protocol import (
     Bases,
     Batch,
@@ -62,47 +62,22 @@ def controller_on(device: int, controller: Controller) -> GpuController:
         return _controller(controller, stream_of(device))
 
 
-class _Crowd:
-    """The threads that hold memory on a GPU. One that has run out can wait for the others'."""
-
-    def __init__(self) -> None:
-        self._changed, self._running, self.successes = threading.Condition(), 0, 0
-
-    @contextlib.contextmanager
-    def joined(self) -> Iterator[None]:
-        with self._changed:
-            self._running += 1
-        try:
-            yield
-            self.successes += 1
-        finally:
-            with self._changed:
-                self._running -= 1
-                self._changed.notify_all()
-
-    def may_have_freed(self, successes_before: int) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._running or self.successes > successes_before)
-            return self.successes > successes_before
-
-
-_crowd = _Crowd()
-
-
 class GpuTarget(Target):
     """Its pixels are on the GPU."""
 
     pixels: Any
 
     def shrunk_pixels(self, size: Size) -> Any:
-        return self.pixels.shrink(*size)
+        return crowd.patiently(lambda: self.pixels.shrink(*size))
 
     def with_weights(self, plane: Pixels) -> Self:
-        return replace(self, pixels=self.pixels.with_weights(plane))
+        return replace(self, pixels=crowd.patiently(lambda: self.pixels.with_weights(plane)))
 
 
 def _target(images: Any, size: WorkSize, matte: Color | None) -> Target:
-    images = images if matte is None else images.flattened(matte)
+    images = (
+        images if matte is None else crowd.patiently(functools.partial(images.flattened, matte))
+    )
     *_, height, width, planes = images.shape
     return GpuTarget(images, (width, height), planes == 4).for_fitting(size((width, height)))
 
@@ -140,9 +115,8 @@ class GpuBackend:
         with reading(source), self.guarded():
             check_array_shape(tuple(source.shape), most_pixels)
             is_ours = isinstance(source, native().Tensor)
-            ((_, image),) = (source if is_ours else self.array(source, False, False)).read(
-                self.stream
-            )
+            tensor = source if is_ours else self.array(source, False, False)
+            ((_, image),) = crowd.patiently(lambda: tensor.read(self.stream))
         return image, image.nbytes
 
     def read(self, source: Any, size: WorkSize, matte: Color | None, most_pixels: int) -> Target:
@@ -156,9 +130,8 @@ class GpuBackend:
         if not isinstance(stack, native().Tensor):
             return read_stack(stack, size, matte)
         with reading(None), self.guarded():
-            return [
-                (rows, _target(images, size, matte)) for rows, images in stack.read(self.stream)
-            ]
+            groups = crowd.patiently(lambda: stack.read(self.stream))
+            return [(rows, _target(images, size, matte)) for rows, images in groups]
 
     def new_batch(self) -> Batch:
         batch: Batch = native().Batch(self.stream)
@@ -196,14 +169,11 @@ class GpuBackend:
         size = max(1, self.stream.free_bytes() // (2 * BYTES_A_PIXEL * pixels))
         results, done = list[R](), 0
         while part := images[done : done + size]:
-            successes = _crowd.successes
-            try:
-                with _crowd.joined():
-                    results += work(part)
+            its = functools.partial(work, part)
+            if fitted := crowd.attempt(its) if len(part) > 1 else [crowd.patiently(its)]:
+                results += fitted[0]
                 done += len(part)
-            except native().OutOfMemory:
-                if len(part) == 1 and not _crowd.may_have_freed(successes):
-                    raise
+            else:
                 size = (len(part) + 1) // 2
         return results
 

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import math
+import re
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,17 @@ def _load_nvidia_libraries() -> None:
     onnxruntime().preload_dlls()
 
 
+@contextlib.contextmanager
+def _noticing_memory() -> Iterator[None]:
+    """A shortage may pass, so it is no reason to leave the controller on the host."""
+    try:
+        yield
+    except Exception as error:
+        if re.search("alloc|out of memory", str(cause := error.__cause__ or error).lower()):
+            raise native().OutOfMemory(reason(cause)) from error
+        raise
+
+
 class GpuController:
     """Through the CUDA provider where onnxruntime has it, and otherwise by way of the host."""
 
@@ -47,7 +60,8 @@ class GpuController:
             providers = [(PROVIDER, settings), "CPUExecutionProvider"]
             # Where cuDNN or cuBLAS is missing, onnxruntime may raise, or leave the provider out.
             with contextlib.suppress(BundleError, DeviceError), native().Current(stream):
-                session = controller.bundle.session(CONTROLLER, providers)
+                with _noticing_memory():
+                    session = controller.bundle.session(CONTROLLER, providers)
                 if PROVIDER in session.get_providers():
                     blank = np.zeros((RUN_WINDOWS, *WINDOW_SHAPE), np.float32)
                     self._run(session, native().Floats.upload(stream, blank), 1).download()
@@ -77,7 +91,7 @@ class GpuController:
         source, result = session.get_inputs()[0].name, session.get_outputs()[0].name
         place = "cuda", self._stream.device, np.float32
         try:
-            with self._lock, native().Current(self._stream):
+            with _noticing_memory(), self._lock, native().Current(self._stream):
                 binding, options = session.io_binding(), onnxruntime().RunOptions()
                 # Our kernels follow on the same stream, so nothing need wait for it here.
                 options.add_run_config_entry("disable_synchronize_execution_providers", "1")
@@ -86,8 +100,8 @@ class GpuController:
                     binding.bind_input(source, *place, shapes[0], features.address + read)
                     binding.bind_output(result, *place, shapes[1], proposals.address + written)
                     session.run_with_iobinding(binding, options)
+        except native().OutOfMemory:
+            raise
         except Exception as error:  # ONNX Runtime's exceptions share no other base.
-            if "alloc" in str(error).lower() or "out of memory" in str(error):
-                raise native().OutOfMemory(reason(error)) from error
             raise DeviceError(f"the controller failed on the GPU: {reason(error)}") from error
         return proposals
