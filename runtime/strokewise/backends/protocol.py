@@ -168,6 +168,6 @@ def saved_lists(arrays: Sequence[Any], targets: Sequence[Target], bases: Bases) 
         background=backgrounds,
         size=for_each_image([target.size for target in targets], targets),
         work_size=for_each_image([target.work_size for target in targets], targets),
-        error_size=for_each_image([target.reference.work_size for target in targets], targets),
+        error_size=for_each_image([target.error_size for target in targets], targets),
     )
     return DisplayLists(blend, headers, Geometry(bases, *geometry), Paints(*paints))

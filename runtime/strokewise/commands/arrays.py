@@ -30,8 +30,7 @@ def param_rows(geometry: Geometry) -> NDArray[np.float64]:
     widest = max((basis.width for basis in geometry.bases), default=0)
     rows = padded(geometry.numbers, geometry.lengths, widest)
     for index, basis in enumerate(geometry.bases):
-        if basis.is_own:
-            its = geometry.indices == index
+        if basis.is_own and (its := geometry.indices == index).any():
             rows[its, basis.width - 1] = geometry.variants[its]
     return rows
 

@@ -28,17 +28,12 @@ HEADER = np.dtype(
         ("own", object),  # Its own bases. In the geometry, those of one name are merged.
     ]
 )
+_BLANK = np.array([(0, 0, 0, np.nan, 0, 0, None, None)], HEADER)
 
 
 def new_headers(counts: Any, **fields: Any) -> NDArray[np.void]:
-    headers = np.zeros(len(counts), HEADER)
-    for name, value in {
-        "count": counts,
-        "error": np.nan,
-        "name": None,
-        "own": None,
-        **fields,
-    }.items():
+    headers = _BLANK.repeat(len(counts))
+    for name, value in {"count": counts, **fields}.items():
         headers[name] = value
     return headers
 
@@ -92,20 +87,19 @@ class DisplayLists:
         return self.geometry.native, *self.paints, *canvases
 
     def one(self, index: int) -> DisplayList:
-        _, size, rgba, error, error_size, work_size, _, own = self.headers[index].item()
-        rows = slice(*self.starts[index : index + 2].tolist())
-        geometry = self.geometry.take(rows)
+        header: Any = self.headers.item(index)
+        _, size, rgba, error, error_size, work_size, _, own = header
+        geometry, paints = self.geometry, self.paints
+        if len(self) > 1:  # These are copies, so that one drawing does not keep them all.
+            rows = slice(*self.starts[index : index + 2].tolist())
+            geometry, paints = geometry.take(rows), Paints(*(each[rows].copy() for each in paints))
         if any(basis.is_own for basis in geometry.bases):
             geometry = _with_own(geometry, own or ())
+        (width, height), (*color, shown) = size.tolist(), rgba.tolist()
+        background, error = tuple(color) if shown else None, None if math.isnan(error) else error
+        sizes = [(x, y) if x else None for x, y in (work_size.tolist(), error_size.tolist())]
         return DisplayList(
-            int(size[0]),
-            int(size[1]),
-            self.blend,
-            tuple(rgba[:3].tolist()) if rgba[3] else None,
-            geometry,
-            Paints(*(column[rows].copy() for column in self.paints)),
-            None if math.isnan(error) else error,
-            *(tuple(each.tolist()) if each[0] else None for each in (work_size, error_size)),
+            width, height, self.blend, background, geometry, paints, error, sizes[0], sizes[1]
         )
 
     def each(self) -> Iterator[DisplayList]:
@@ -113,9 +107,13 @@ class DisplayLists:
 
     def take(self, rows: Rows) -> Self:
         """Those drawings."""
-        commands = ranges(self.starts[:-1][rows], self.headers["count"][rows])
+        commands: Rows
+        if isinstance(rows, slice) and (run := range(len(self))[rows]) and run.step == 1:
+            commands = slice(self.starts[run.start], self.starts[run.stop])
+        else:
+            commands = ranges(self.starts[:-1][rows], self.headers["count"][rows])
         columns = self.geometry.take(commands), self.paints.take(commands)
-        return replace(self, headers=self.headers[rows], geometry=columns[0], paints=columns[1])
+        return type(self)(self.blend, self.headers[rows], *columns)
 
     def keeping(self, kept: NDArray[np.bool_]) -> Self:
         """Only those commands."""

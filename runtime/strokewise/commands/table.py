@@ -55,6 +55,10 @@ class Geometry(NamedTuple):
         return [self.bases[index] for index in np.bincount(self.indices).nonzero()[0]]
 
     def take(self, rows: Rows) -> "Geometry":
+        if isinstance(rows, slice) and (run := range(len(self.indices))[rows]) and run.step == 1:
+            offsets = self.offsets[run.start : run.stop + 1]
+            columns = self.indices[rows].copy(), self.variants[rows].copy(), offsets - offsets[0]
+            return Geometry(self.bases, *columns, self.numbers[offsets[0] : offsets[-1]].copy())
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
         columns = self.indices[rows].copy(), self.variants[rows].copy(), offsets_of(lengths)

@@ -3,9 +3,10 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.backends.cpu import on_cpu
 from strokewise.backends.protocol import Batch, Counts, FitStart, Fitted, results
@@ -109,7 +110,8 @@ def run_passes(
         return True
 
     def fill() -> None:
-        totals, before = np.array(counts), np.zeros(1)
+        totals: Counts = counts
+        before: NDArray[Any] | int = 0
         while all(place(totals) for _ in range(EXTRA_PASSES)):
             now = batch.counts()
             totals, before = np.where(now > (1 + WORTHWHILE_GROWTH) * before, totals, 0), now

@@ -36,6 +36,11 @@ class Target:
         return self if self.finer is None else replace(self, pixels=self.finer, finer=None)
 
     @property
+    def error_size(self) -> Size:
+        shape = (self.pixels if self.finer is None else self.finer).shape
+        return shape[-2], shape[-3]
+
+    @property
     def work_size(self) -> Size:
         return self.pixels.shape[-2], self.pixels.shape[-3]
 
