@@ -183,7 +183,8 @@ void Batch::give_sweep_memory(const Polish& polish) {
       const size_t stored = planned[i].stored, for_wide = fits_[i].wide ? stored : 0;
       fits_[i].under = arena.take<Cell>(stored - for_wide);
       fits_[i].scenes = arena.take<SceneOf<float>>(for_wide);
-      fits_[i].scene_maps = arena.take<float>(polish.trials > 0 ? kMapFloats * for_wide : 0);
+      fits_[i].scene_maps = arena.take<float>(
+          polish.trials > 0 || polish.temperature > 0 ? kMapFloats * for_wide : 0);
     }
   });
 }

@@ -109,8 +109,8 @@ struct Fit {
 
 // A wide sweep takes every so manyth layer at once. Fewer phases would have more of them overlap.
 constexpr int kPhases = 7;
-// A map of gains has at most so many floats for each pixel, where it is one pixel wide.
-constexpr int kMapFloats = 3;
+// For each pixel of a region: room for its map of gains, and then for reordering.
+constexpr int kMapFloats = 4;
 
 // The fits, and the most that any has of each thing that launches share among blocks.
 struct Fits {

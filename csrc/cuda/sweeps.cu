@@ -2,7 +2,7 @@
 // wide one takes them in phases: its tiles gather the scenes of a phase's layers, and each of those
 // then has a block.
 #include "cuda/polish.cuh"
-#include "optimise/reorder_rules.hpp"
+#include "cuda/reorder.cuh"
 #include "score/walk.hpp"
 
 namespace strokewise::gpu {
@@ -48,31 +48,6 @@ struct Plan {
   }
 };
 
-// For a layer that a walk has lifted off. The table is not in use, so it holds the layer's pixels.
-__device__ void find_better_place(const ThreadBlock& block, const Scenes& scenes, Layer& layer) {
-  const Fit& fit = scenes.fit;
-  static_assert(sizeof(Sinking<float>) <= sizeof(Sums));
-  auto* pixels = reinterpret_cast<Sinking<float>*>(fit.table);
-  const Paint paint = layer.command.paint;
-  for_each_covered(
-      block, layer.command.shape, layer.area, fit.grid, [&](int x, int y, float coverage) {
-        pixels[place_of(fit, x, y)] = Sinking<float>::of(scenes.at(x, y), coverage, paint);
-      });
-  block.sync();
-  const auto shared = [&](size_t k) { return overlap(fit.layers[k].area, layer.area); };
-  const auto pass_under = [&](size_t k) {
-    const Command& other = fit.layers[k].command;
-    float gain = 0;
-    for_each_covered(block, other.shape, shared(k), fit.grid, [&](int x, int y, float coverage) {
-      pixels[place_of(fit, x, y)].pass_under(paint, other.paint, coverage, gain);
-    });
-    return block.sum(gain);
-  };
-  const auto meets = [&](size_t k) { return k >= fit.settled_count && !shared(k).empty(); };
-  const size_t best = best_place(&layer - fit.layers, layer.gain, meets, pass_under);
-  if (block.rank == 0) layer.better_place = static_cast<int>(best);
-}
-
 // This and Refit change a layer, given its scenes. All threads read it, and the first writes it.
 struct Improve {
   Polish given;
@@ -98,7 +73,9 @@ struct Improve {
     }
     if (fit.wide || !reorders(polish, fit.rules) || entry.gain == 0) return;
     block.sync();
-    find_better_place(block, scenes, layer);
+    // The table is not in use during a sweep.
+    static_assert(sizeof(Sinking<float>) <= sizeof(Sums));
+    find_better_place(block, scenes, layer, reinterpret_cast<Sinking<float>*>(fit.table));
   }
 };
 
@@ -249,8 +226,26 @@ struct ChangePhase {
   }
 };
 
+// In a wide fit, this must wait until the phase's other layers have stopped moving.
+struct FindPlaces {
+  Polish polish;
+  int phase;
+
+  __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
+    const int k = part * kPhases + phase;
+    if (!fit.wide || !reorders(polish, fit.rules) || k >= fit.progress->layer_count) return;
+    Layer& layer = fit.layers[k];
+    if (layer.frozen || layer.gain == 0) return;
+    static_assert(sizeof(Sinking<float>) == kMapFloats * sizeof(float));
+    find_better_place(block, {fit, false, fit.scenes + layer.stored, layer.region}, layer,
+                      reinterpret_cast<Sinking<float>*>(fit.scene_maps) + layer.stored);
+  }
+};
+
 // Solves the background, reorders, and drops the layers that no longer help.
 struct EndSweep {
+  bool reordering;
+
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int) const {
     const Cell base = Cell::of(fit.progress->background.paint);
     fit_background(block, fit, [&](int i, const TargetPixel& wanted) {
@@ -259,7 +254,7 @@ struct EndSweep {
       for (int c = 0; c < kChannels; ++c) cell.color[c] -= fit.canvas[i].color[c] - base.color[c];
       return cell;
     });
-    for (int k = 0; block.rank == 0 && !fit.wide && k < fit.progress->layer_count; ++k) {
+    for (int k = 0; block.rank == 0 && reordering && k < fit.progress->layer_count; ++k) {
       if (fit.layers[k].better_place < k) move_down(fit.layers, k, fit.layers[k].better_place);
     }
     keep_layers(block, fit, [](const Layer* layer) { return layer && layer->gain > 0; });
@@ -273,6 +268,10 @@ void change_layers(const Fits& fits, Change change) {
   for (int phase = 0; phase < (fits.any_wide ? kPhases : 1); ++phase) {
     if (fits.any_wide) launch_step(fits, fits.tiles, Gather{phase, std::is_same_v<Change, Refit>});
     launch_step(fits, parts, ChangePhase<Change>{change, phase});
+    if constexpr (std::is_same_v<Change, Improve>) {
+      if (fits.any_wide && change.given.temperature > 0)
+        launch_step(fits, parts, FindPlaces{change.given, phase});
+    }
   }
 }
 
@@ -283,7 +282,7 @@ void plan_sweep(const Fits& fits, const Polish& polish) { launch_step(fits, 1, P
 void sweep(const Fits& fits, const Polish& polish) {
   change_layers(fits, Improve{polish});
   if (fits.any_wide) launch_step(fits, fits.tiles, Gather{kPhases, false});
-  launch_step(fits, 1, EndSweep{});
+  launch_step(fits, 1, EndSweep{polish.temperature > 0});
 }
 
 void sweep_refit(const Fits& fits) { change_layers(fits, Refit{}); }

@@ -235,13 +235,15 @@ def test_a_drawing_can_be_continued(gpu, small):
     assert drawing[:8] == start and drawing.error < 0.95 * start.error
 
 
-def test_annealing_reorders_a_ground_under_its_detail(backend):
+@pytest.mark.parametrize("side", [24, 270], ids=["small", "wide"])
+def test_annealing_reorders_a_ground_under_its_detail(side, backend):
     detail = Command("circle", (12, 12, 5), (0, 0, 255), 1)
     ground = Command("rectangle", (3, 3, 21, 21), (255, 0, 0), 0.8)
     wanted, wrong = (
-        Drawing.from_commands(c, 24, 24, (0, 0, 0)) for c in ([ground, detail], [detail, ground])
+        Drawing.from_commands(c, side, side, (0, 0, 0))
+        for c in ([ground, detail], [detail, ground])
     )
-    start = FitStart(wrong, np.arange(2.0), np.zeros(2, bool), 12, 1000)
+    start = FitStart(wrong, np.arange(2.0), np.zeros(2, bool), side / 2, np.inf)
     for batch in (kernels.Batch(), backend.new_batch()):
         batch.add(np.asarray(wanted.render()), start)
         batch.sweep(0, 0, 1e-6)

@@ -33,7 +33,7 @@ from strokewise.support.threads import Pool
 
 # A batch from a stack has up to so many. More would leave the cache. Fewer cost more Python, which
 # threads cannot share.
-STACK_COMMANDS, STACK_PIXELS = 1600, 400_000
+STACK_COMMANDS, STACK_PIXELS = 1600, 200_000
 
 
 class CpuBackend:
