@@ -16,7 +16,7 @@ from strokewise.formats.loading import PARQUET_START, collector_paused, load_dra
 from strokewise.formats.parquet import from_parquet
 from strokewise.formats.shards import from_lines
 from strokewise.support.errors import DrawingError, OptionError, reason
-from strokewise.support.files import FilePath, read_maybe_empty
+from strokewise.support.files import FilePath, read_bytes
 
 _QUICKEST_FIRST = ("parquet", "jsonl", "json")
 
@@ -38,7 +38,7 @@ def _from_shard(path: FilePath) -> DisplayLists:
     if os.fspath(path).endswith(".json"):
         return DisplayLists.of_one(load_drawing(path))
     try:
-        data = read_maybe_empty(path)
+        data = read_bytes(path)
         return from_parquet(data) if data.startswith(PARQUET_START) else from_lines(data)
     except OptionError:
         raise

@@ -29,6 +29,8 @@ def from_lines(data: bytes) -> DisplayLists:
         try:
             if line.strip():
                 parts.append(from_document(json.loads(line)))
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number:,} is not valid JSON ({error.msg})") from error
         except (ValueError, RecursionError) as error:
             raise ValueError(f"line {number:,}: {reason(error)}") from error
     return DisplayLists.joined(parts)
