@@ -1,4 +1,4 @@
-"""The GPU's tests run on one with `make gpu`, and on the host launcher through test_sanitizers.py."""
+"""The GPU's tests run on one with `make gpu`, and on the launcher through test_sanitizers.py."""
 
 import ctypes
 

@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from strokewise.backends import cuda
 from strokewise.backends.choice import Device
 from strokewise.backends.protocol import RefitGoal
+from strokewise.commands.display_list import DisplayList
 from strokewise.commands.display_lists import DisplayLists
 from strokewise.drawing import Drawing
 from strokewise.drawings import Drawings
@@ -182,37 +183,34 @@ class Engine:
     ) -> Drawings | list[Drawing] | list[Decomposition]:
         """New drawings with least-squares alphas, and colours too if asked, at the images' sizes.
 
-        Given `Drawings`, it gives those. Given decompositions and signals, it solves their amplitudes.
+        `Drawings` give `Drawings`. Given decompositions and signals, it solves their amplitudes.
         """
         sparsity = checks.named(OptionError, "sparsity", FIT_OPTIONS["sparsity"].check, sparsity)
         if isinstance(drawings, Drawing | Decomposition) or not isinstance(drawings, Iterable):
             raise OptionError("refit takes lists: refit([drawing], [image])")
-        if not isinstance(drawings, Drawings):
-            drawings = list(drawings)
-            if drawings and all(isinstance(each, Decomposition) for each in drawings):
-                self._device.backend("signals")
-                return refit_functions(drawings, images, sparsity, self._pool)
-        is_set = isinstance(drawings, Drawings)
-        if not (is_set or all(isinstance(d, Drawing) for d in drawings)) or not _is_collection(
-            images
-        ):
+        lists = drawings._lists if isinstance(drawings, Drawings) else None
+        listed = list(drawings) if lists is None else []
+        if listed and all(isinstance(each, Decomposition) for each in listed):
+            self._device.backend("signals")
+            return refit_functions(listed, images, sparsity, self._pool)
+        if not all(isinstance(each, Drawing) for each in listed) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
-        own = drawings.bases if isinstance(drawings, Drawings) else any(d.bases for d in drawings)
+        own = any(each.bases for each in ([drawings] if isinstance(drawings, Drawings) else listed))
         backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
-        weighting = None if weights is None else Weights(weights)
-        goal = RefitGoal(bool(colors), sparsity)
+        settings = RefitGoal(bool(colors), sparsity), None if weights is None else Weights(weights)
+
+        def refit_each(each: Sequence[DisplayList]) -> list[DisplayList]:
+            sources = with_channels_last(images, self._device) if channels_first else images
+            return refit_many(each, sources, *settings, backend_for, self._pool)
+
+        if lists is None:
+            return list(map(Drawing.of, refit_each(listed)))
         stack = as_stack(images, backend := backend_for(images), channels_first, MAX_INPUT_PIXELS)
-        if isinstance(drawings, Drawings) and can_refit_together(drawings._lists, stack):
-            solved = refit_with_stack(drawings._lists, stack, goal, weighting, backend)
-            return Drawings(solved, gpu_of(images))
-        if channels_first:
-            images = with_channels_last(images, self._device)
-        each = refit_many(drawings, images, goal, weighting, backend_for, self._pool)
-        if not isinstance(drawings, Drawings):
-            return list(map(Drawing.of, each))
-        parts = [drawings._lists.take(slice(0)), *map(DisplayLists.of_one, each)]
-        solved = DisplayLists.joined(parts).with_headers(name=drawings.names)
-        return Drawings(solved, None if own else gpu_of(images))
+        if can_refit_together(lists, stack):
+            return Drawings(refit_with_stack(lists, stack, *settings, backend), gpu_of(images))
+        parts = [lists.take(slice(0)), *map(DisplayLists.of_one, refit_each(list(lists.each())))]
+        solved = DisplayLists.joined(parts).with_headers(name=lists.headers["name"])
+        return Drawings(solved, gpu_of(images))
 
 
 def _is_collection(images: Any) -> bool:

@@ -76,7 +76,7 @@ def noting(*given):
 backend.GpuBackend.__init__ = noting
 from strokewise.batch import feeding
 fit = feeding.fit_groups
-feeding.fit_groups = lambda ts, c: os._exit(9) if any(t.size == (13, 13) for t in ts) else fit(ts, c)
+feeding.fit_groups = lambda ts, c: os._exit(9) if (13, 13) in [t.size for t in ts] else fit(ts, c)
 """
 
 

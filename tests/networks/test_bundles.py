@@ -61,12 +61,15 @@ def test_a_damaged_bundle_names_the_cause(damage, message, folder, photo, capfd)
     assert capfd.readouterr() == ("", "")
 
 
-# Those of our operators that onnxruntime-gpu 1.32 has kernels for. Any other would run on the host.
-ON_CUDA = """Add Concat Conv Cos Div Exp Gemm MatMul Max Min Mul Neg Relu Reshape Round Sigmoid Sin
-    Slice Split Sqrt Sub Tanh Transpose""".split()
+# onnxruntime-gpu 1.32 has a kernel for each. Check any other, since it may run on the host.
+ON_CUDA = {
+    *("Add", "Concat", "Conv", "Cos", "Div", "Exp", "Gemm", "MatMul", "Max", "Min", "Mul", "Neg"),
+    *("Relu", "Reshape", "Round", "Sigmoid", "Sin", "Slice", "Split", "Sqrt", "Sub", "Tanh"),
+    "Transpose",
+}
 
 
 @pytest.mark.parametrize("name", BASES)
 def test_the_cuda_provider_has_every_operator_of_a_controller(name):
     model = onnx.load(bundle.SHIPPED / name / bundle.CONTROLLER)
-    assert {node.op_type for node in model.graph.node} <= set(ON_CUDA)
+    assert {node.op_type for node in model.graph.node} <= ON_CUDA

@@ -27,7 +27,7 @@ def run_batch(
     on_progress: Callable[[BatchSummary], object] | None = None,
     **options: Unpack[FitOptions],
 ) -> BatchSummary:
-    """Fits the images in folders, globs, files and tar shards, and writes their drawings under `output`.
+    """Fits the images in folders, globs, files and tar shards, and writes under `output`.
 
     A bad file is recorded in the report, and the run goes on. Calling it again resumes.
     """

@@ -30,7 +30,7 @@ class Row(NamedTuple):
     work: Item | Result
     earlier: list[Record]
     changed_shards: Mapping[str, str | None] = {}
-    """The formats whose line stays in a shard that the user has changed, and why if that fails it."""
+    """The formats whose line stays in a shard that the user has changed, with any failure."""
 
 
 class _Claim(NamedTuple):

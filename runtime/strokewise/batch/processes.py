@@ -93,7 +93,7 @@ def _ending(status: int) -> str:
 
 
 class Processes:
-    """Starts a process for each thread that calls `run`, and for each GPU. It replaces any that dies."""
+    """Starts a process for each thread that calls `run`, and each GPU. A dead one is replaced."""
 
     def __init__(self, job: Job, threads_each: int = 1, threads: int | None = None) -> None:
         self._job, self._threads = job, threads_each

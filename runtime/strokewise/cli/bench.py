@@ -83,7 +83,8 @@ def run(arguments: argparse.Namespace) -> None:
     threads, rows = engines[0].threads, []
     print(
         f"{len(images):,} images of {pixels / 1e6:.3g} megapixels on average, "
-        f"{'with' if arguments.decode else 'without'} decoding; {threads} threads, {INSTRUCTION_SET}",
+        f"{'with' if arguments.decode else 'without'} decoding; "
+        f"{threads} threads, {INSTRUCTION_SET}",
         file=table,
     )
     print("".join(f"{heading:>11}" for heading, _ in COLUMNS.values()), file=table, flush=True)

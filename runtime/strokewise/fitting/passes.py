@@ -91,7 +91,7 @@ def run_passes(
     tick: Tick,
     orders: tuple[float, float] | None = None,
 ) -> None:
-    """One quota may stand for all the images. The new commands of tiles get `orders` in that range."""
+    """One quota may stand for all images. Tiles' new commands get `orders` in that range."""
     settings, counts = context.settings, [quota.total for quota in quotas]
     effort, (lattice, color_step) = settings.effort, settings.quantisation
     passes = min(effort.passes, max(0, *(total - existing for existing, total in quotas)))
