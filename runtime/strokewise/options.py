@@ -95,7 +95,7 @@ def _sent_as(value: Any) -> Callable[[DisplayList], Any]:
     return lambda drawing: function(Drawing.of(drawing))
 
 
-def _split(text: str) -> list[str]:
+def comma_separated(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
@@ -132,7 +132,8 @@ class FunctionOptions(_SharedOptions, total=False):
 
     count: Annotated[int, Option(20, _whole(1, limits.MAX_TERMS), _number_or_word, "-n")]
     bases: Annotated[
-        str | Wave | Sequence[str | Wave], Option(None, partial(_bases, kind=Wave), _split, "-b")
+        str | Wave | Sequence[str | Wave],
+        Option(None, partial(_bases, kind=Wave), comma_separated, "-b"),
     ]
 
 
@@ -157,7 +158,8 @@ class FitOptions(_SharedOptions, total=False):
 
     count: Annotated[int, Option(None, _whole(1, limits.MAX_COMMANDS), _number_or_word, "-n")]
     bases: Annotated[
-        FilePath | Basis | Sequence[FilePath | Basis], Option("triangle", _bases, _split, "-b")
+        FilePath | Basis | Sequence[FilePath | Basis],
+        Option("triangle", _bases, comma_separated, "-b"),
     ]
     blend: Annotated[
         Literal["over", "add"], Option("over", partial(checks.one_of, choices=("over", "add")))

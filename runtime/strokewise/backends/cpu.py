@@ -78,7 +78,9 @@ class CpuBackend:
         arrays = on_cpu(batch).saved(precisions, [basis.native for basis in bases])
         batch.clear()
         drawings, first = saved_lists(arrays, targets, bases), 0
-        for target in targets if measures else ():
+        if not measures:
+            return drawings
+        for target in targets:
             rows = slice(first, first := first + target.count)
             its = drawings.take(rows) if len(targets) > 1 else drawings
             drawings.headers["error"][rows] = self.errors(its, target.reference)

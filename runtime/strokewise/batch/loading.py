@@ -52,17 +52,23 @@ def _from_folder(folder: str) -> list[DisplayLists]:
         raise DrawingError(
             f"cannot load {folder!r}: a run has not finished there; finish it, or name the shards"
         )
-    reports, found = _latest_reports(folder), list[DisplayLists]()
-    for report in reports:
-        found += _reported(folder, report)
-    for kind in () if reports else _QUICKEST_FIRST:
-        names = filter(SHARD_NAME.fullmatch, glob.glob(f"drawings*.{kind}", root_dir=folder))
-        found = found or [_from_shard(os.path.join(folder, name)) for name in sorted(names)]
+    if reports := _latest_reports(folder):
+        found = [part for report in reports for part in _reported(folder, report)]
+    else:
+        found = _all_shards(folder)
     if not found:
         raise DrawingError(
             f"cannot load {folder!r}: it has no drawings of a latest run in parquet, jsonl or json"
         )
     return found
+
+
+def _all_shards(folder: str) -> list[DisplayLists]:
+    for kind in _QUICKEST_FIRST:
+        paths = glob.glob(f"drawings*.{kind}", root_dir=folder)
+        if names := sorted(filter(SHARD_NAME.fullmatch, paths)):
+            return [_from_shard(os.path.join(folder, name)) for name in names]
+    return []
 
 
 def _reported(folder: str, report: str) -> Iterator[DisplayLists]:

@@ -20,7 +20,7 @@ from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.images.reading import read_target
 from strokewise.kernels import INSTRUCTION_SET
-from strokewise.options import FIT_OPTIONS, fit_settings
+from strokewise.options import FIT_OPTIONS, comma_separated, fit_settings
 from strokewise.support import checks, timing
 from strokewise.support.errors import ImageError, OptionError, reason
 from strokewise.support.files import read_bytes, write_atomically
@@ -63,10 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     search_here_too(arguments.bases)
-    options, efforts = given_options(arguments, OPTIONS), _split(arguments.effort)
+    options, efforts = given_options(arguments, OPTIONS), comma_separated(arguments.effort)
     lacking = [fit_settings({**options, "effort": effort}).beyond_gpu() for effort in efforts]
     seconds = checks.named(OptionError, "seconds", checks.real, arguments.seconds, 0, 86_400)
-    sizes = arguments.batch_size and list(map(_batch_size, _split(arguments.batch_size)))
+    sizes = arguments.batch_size and list(map(_batch_size, comma_separated(arguments.batch_size)))
     if arguments.json not in (None, "-") and not arguments.json.lower().endswith(".json"):
         raise OptionError(f"--json takes a name that ends in .json, not {arguments.json!r}")
     if not os.path.isdir(os.path.dirname(arguments.json or "") or "."):
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
         gpus = [] if arguments.device or any(lacking) else range(cuda.survey()[0])
         found = ["cpu", *(f"cuda:{number}" for number in gpus if not why_unusable(number))]
-        devices = _split(arguments.device) if arguments.device else found
+        devices = comma_separated(arguments.device) if arguments.device else found
         engines = [Engine(device, arguments.threads) for device in devices]
     images, pixels = _read(arguments.inputs, arguments.decode, arguments.max_pixels)
     sizes = sizes or [size for size in BATCH_SIZES if size == 1 or size * pixels <= MOST_PIXELS]
@@ -113,10 +113,6 @@ def run(arguments: argparse.Namespace) -> None:
         stdout.write(text)
     elif arguments.json:
         write_atomically({arguments.json: text.encode()})
-
-
-def _split(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",")]
 
 
 def _batch_size(text: str) -> int:

@@ -32,8 +32,11 @@ _BLANK = np.array([(0, 0, 0, np.nan, 0, 0, None, None)], HEADER)
 
 
 def new_headers(counts: Any, **fields: Any) -> NDArray[np.void]:
-    headers = _BLANK.repeat(len(counts))
-    for name, value in {"count": counts, **fields}.items():
+    return _filled(_BLANK.repeat(len(counts)), {"count": counts, **fields})
+
+
+def _filled(headers: NDArray[np.void], fields: dict[str, Any]) -> NDArray[np.void]:
+    for name, value in fields.items():
         headers[name] = value
     return headers
 
@@ -118,14 +121,11 @@ class DisplayLists:
     def keeping(self, kept: NDArray[np.bool_]) -> Self:
         """Only those commands."""
         counts = np.diff(offsets_of(kept)[self.starts])
-        columns = self.geometry.take(kept), self.paints.take(kept)
-        return replace(self.with_headers(count=counts), geometry=columns[0], paints=columns[1])
+        geometry, paints = self.geometry.take(kept), self.paints.take(kept)
+        return replace(self.with_headers(count=counts), geometry=geometry, paints=paints)
 
     def with_headers(self, **fields: Any) -> Self:
-        headers = self.headers.copy()
-        for name, value in fields.items():
-            headers[name] = value
-        return replace(self, headers=headers)
+        return replace(self, headers=_filled(self.headers.copy(), fields))
 
 
 def _merged(parts: Sequence[Geometry]) -> Geometry:

@@ -37,10 +37,9 @@ def fit_direct(targets: Sequence[Target], context: Context) -> DisplayLists:
         drawings = backend.saved(batch, part, settings.bases, precisions, not refits)
         if not refits:
             return [drawings]
-        split = (
-            [drawings.take(slice(n, n + 1)) for n in range(len(part))] if part[1:] else [drawings]
-        )
-        return list(map(refitted, split, part))
+        if len(part) == 1:
+            return [refitted(drawings, part[0])]
+        return [refitted(drawings.take(slice(n, n + 1)), image) for n, image in enumerate(part)]
 
     def refitted(drawings: DisplayLists, target: Target) -> DisplayLists:
         drawings = refit_stack(drawings, target, backend, stages.refit_goal(target, context))

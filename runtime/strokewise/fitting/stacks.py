@@ -133,26 +133,25 @@ def refit_with_stack(
         raise OptionError(f"refit needs one image for each of its {len(drawings)} drawings")
     monitor = Monitor()
 
-    def refit(first: int, rows: Any, target: Target) -> DisplayLists:
-        its = drawings.take(first + rows)
+    def refit(rows: Any, target: Target) -> DisplayLists:
+        its = drawings.take(rows)
         for width, height in np.unique(its.headers["size"], axis=0).tolist():
             require_same_shape("drawing", (width, height), target.size)
         target = weights.apply(target) if weights else target
         solved = refit_stack(its, target, backend, goal._replace(check=monitor.check))
         return measured_stack(solved, target, backend)
 
+    def refit_alike(rows: Any, target: Target) -> DisplayLists:
+        def some(part: Any) -> list[DisplayLists]:
+            within = slice(part.start, part.stop)
+            return [refit(rows[within], target.take(within))]
+
+        pixels = math.prod(stack.shape[1:3])
+        return DisplayLists.joined(backend.together(some, range(target.count), pixels))
+
     def work(rows: range) -> DisplayLists:
         groups = backend.read_stack(stack[rows.start : rows.stop], lambda size: size, None)
-        pixels = math.prod(stack.shape[1:3])
-
-        def alike(places: Any, target: Target) -> DisplayLists:
-            def some(part: Any) -> list[DisplayLists]:
-                within = slice(part.start, part.stop)
-                return [refit(rows.start, places[within], target.take(within))]
-
-            return DisplayLists.joined(backend.together(some, range(target.count), pixels))
-
-        return _in_order(groups, alike)
+        return _in_order(groups, lambda places, target: refit_alike(rows.start + places, target))
 
     try:
         parts = list(_map_batches(work, stack, backend, drawings.headers["count"].max(initial=1)))

@@ -107,18 +107,12 @@ def _drawings(table: Any) -> DisplayLists:
         raise ValueError(f"it has no column {missing[0]!r}, so it is not a shard of drawings")
     columns = {}
     for field in whole:
-        given = (
-            table[field.name]
-            if field.name in table.schema.names
-            else pa.chunked_array([pa.nulls(len(table))])
-        )
+        # Other programs guess the type of an empty column, so it is not cast.
+        if field.name not in table.schema.names or table[field.name].null_count == len(table):
+            columns[field.name] = pa.nulls(len(table), field.type)
+            continue
         try:
-            is_empty = given.null_count == len(given)  # Other programs guess the type of those.
-            columns[field.name] = (
-                pa.nulls(len(given), field.type)
-                if is_empty
-                else given.cast(field.type).combine_chunks()
-            )
+            columns[field.name] = table[field.name].cast(field.type).combine_chunks()
         except pa.ArrowException as error:
             raise ValueError(f"its column {field.name!r} is of another type") from error
     for version in columns["version"].unique().to_pylist():

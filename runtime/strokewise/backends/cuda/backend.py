@@ -83,7 +83,7 @@ def _target(images: Any, size: WorkSize, matte: Color | None) -> Target:
 
 
 class GpuBackend:
-    # An H100 runs about 500 blocks at once, and a small image has one.
+    # An H100 holds about 400 blocks at once, three to a processor, and a small image has one.
     batch_images, batch_commands, batch_bytes, least_batch = 1024, 102_400, 256 << 20, 512
     largest_tile = 256  # Smaller than the processor's, so that there are more blocks at once.
 
