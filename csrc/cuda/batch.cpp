@@ -6,11 +6,7 @@ namespace strokewise::gpu {
 namespace {
 
 // About how many commands a fit will have.
-float final_count(const FitStart& start) {
-  const Grid& grid = start.grid;
-  const float area = grid.width / grid.scale_x * grid.height / grid.scale_y;
-  return max(area / (start.spacing * start.spacing), start.entries.size());
-}
+float final_count(const FitStart& start) { return max(start.spaced_count(), start.entries.size()); }
 
 // It goes by the fit's own size and count alone, so that its result never depends on its batch.
 bool is_wide(const FitStart& start) {

@@ -27,7 +27,7 @@ struct Binned {
 
 inline void append_layers(const DisplayList& drawing, std::vector<Layer>& layers) {
   for (const Command& command : drawing.commands)
-    layers.push_back({{command}, drawing.grid.pixels(outline_bounds(command.shape))});
+    layers.push_back({{command}, pixels_of(command.shape, drawing.grid)});
 }
 
 class Bins {

@@ -7,6 +7,10 @@
 
 namespace strokewise::gpu {
 
+SW_HD inline Rect pixels_of(const Shape& shape, const Grid& grid) {
+  return grid.pixels(outline_bounds(shape));
+}
+
 constexpr int kRunPixels = 8;
 
 struct Run {

@@ -107,7 +107,7 @@ struct Fit {
   SW_HD int count() const { return progress->layer_count - frozen_count; }
 };
 
-// A wide sweep takes every so manyth layer at once. Fewer phases would have more of them overlap.
+// A wide sweep takes one layer in kPhases at once. Fewer phases would have more of them overlap.
 constexpr int kPhases = 7;
 // For each pixel of a region: room for its map of gains, and then for reordering.
 constexpr int kMapFloats = 4;

@@ -78,10 +78,6 @@ __device__ inline Measured measure(const ThreadBlock& block, const Scenes& scene
   return {to_moments(all, all[kMomentTerms]), all[kMomentTerms + 1]};
 }
 
-SW_HD inline Rect pixels_of(const Shape& shape, const Grid& grid) {
-  return grid.pixels(outline_bounds(shape));
-}
-
 // With a `sign` of -1, it takes a layer of `add` off again.
 __device__ inline void paint(const ThreadBlock& block, const Fit& fit, const Layer& layer,
                              float sign = 1) {

@@ -13,7 +13,7 @@ struct Nominate {
   Polish polish;
 
   __device__ void operator()(const ThreadBlock& block, const Fit& fit, int part) const {
-    constexpr int kFloats = 8192;  // Most shapes' maps fit whole, and six blocks fit a processor.
+    constexpr int kFloats = 8192;  // Most shapes' maps fit whole, and three blocks fit a processor.
     __shared__ float map[kFloats];
     if (part >= fit.finalist_count || !fit.is_placing()) return;
     const int layers = fit.progress->layer_count, stride = fit.finalist_count;

@@ -207,10 +207,7 @@ class Fitter {
   float tolerated_overshoot() const {
     // For all commands together. Tuned on clip art with drop shadows, and on those shadows alone.
     constexpr float kMostlyHard = 2, kAllSoft = 0.1f;
-    const float area =
-        start_.grid.width / start_.grid.scale_x * start_.grid.height / start_.grid.scale_y;
-    const float commands = area / (start_.spacing * start_.spacing);
-    return std::lerp(kMostlyHard, kAllSoft, painting_->target.soft_share) / commands;
+    return std::lerp(kMostlyHard, kAllSoft, painting_->target.soft_share) / start_.spaced_count();
   }
 
   void note_changed_layers() {

@@ -13,6 +13,11 @@ struct FitSetup {
   Box core{};         // Where the centres of new shapes go.
   Box allowed{};      // Where the whole of every shape stays.
   float spacing = 1;  // The side of one command's share of the drawing.
+
+  // How many commands the whole grid has at that spacing.
+  float spaced_count() const {
+    return grid.width / grid.scale_x * grid.height / grid.scale_y / (spacing * spacing);
+  }
 };
 
 struct FitStart : FitSetup {
