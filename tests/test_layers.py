@@ -12,7 +12,8 @@ LAYERS = [
     "raster",
     "score",
     "propose",
-    "optimise refit signals",
+    "optimise refit signals descend",
+    "trace",
     "cuda",
     "bindings",
 ]

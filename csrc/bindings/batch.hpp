@@ -70,10 +70,9 @@ inline py::tuple result_arrays(const FitResult& result, std::span<const BasisHan
   }
   std::vector<Levels> palette;
   for (const Color& color : result.palette) palette.push_back(levels(color.channel));
-  const auto background =
-      result.background.alpha > 0 ? std::optional(levels(result.background.color)) : std::nullopt;
+
   return py::make_tuple(geometry.arrays(), paint_arrays(commands, result.blend), to_array(orders),
-                        to_array(gains), background, palette);
+                        to_array(gains), background_levels(result.background), palette);
 }
 
 // One value may stand for all the images.

@@ -5,13 +5,15 @@
 
 #include "bindings/arrays.hpp"
 #include "refit/rules.hpp"
+#include "shapes/path_params.hpp"
 #include "shapes/saved.hpp"
 #include "shapes/user_basis.hpp"
 
 namespace strokewise {
 
 using Levels = std::array<float, kChannels>;  // A colour from 0 to 255.
-// A place in the registry, or a user's basis.
+// A place in the registry, kPathBasis, or a user's basis.
+constexpr int kPathBasis = -1;
 using BasisHandle = std::variant<int, std::shared_ptr<UserBasis>>;
 // A set of bases, and the columns of a Geometry: indices, variants, offsets and numbers.
 using GeometryArrays = std::tuple<std::vector<BasisHandle>, Array<int32_t>, Array<int32_t>,
@@ -34,44 +36,78 @@ inline Shape to_basis(const BasisHandle& handle) {
   return {.basis = Bases::kCount, .own = std::get<1>(handle).get()};
 }
 
-inline std::vector<Shape> to_shapes(const GeometryArrays& geometry) {
+// Calls action(its shape, its numbers) for each command. A path has no shape yet, only kPathBasis.
+template <class Action>
+void for_each_row(const GeometryArrays& geometry, Action action) {
   const auto& [bases, indices, variants, offsets, numbers] = geometry;
   require(variants.size() == indices.size() && offsets.size() == indices.size() + 1,
           "the columns differ in length");
-  std::vector<Shape> shapes;
-  shapes.reserve(indices.size());
   const double *next = numbers.data(), *end = next + numbers.size();
   for (py::ssize_t i = 0, count = indices.size(); i < count; ++i) {
-    Shape& shape = shapes.emplace_back(to_basis(bases.at(indices.data()[i])));
+    const BasisHandle& basis = bases.at(indices.data()[i]);
+    const bool is_path = basis.index() == 0 && std::get<0>(basis) == kPathBasis;
+    Shape shape = is_path ? Shape{kPathBasis} : to_basis(basis);
     const int64_t length = int64_t{offsets.data()[i + 1]} - offsets.data()[i];
     const int variant = shape.variant = variants.data()[i];
-    require(length == param_count(shape) && length <= end - next, "a shape has the wrong length");
+    require(length >= 0 && (is_path || length == param_count(shape)) && length <= end - next,
+            "a shape has the wrong length");
     require(variant >= 0 && variant < (shape.own ? shape.own->size() : 1), "no such variant");
-    for (int k = 0; k < length; ++k) shape.params[k] = static_cast<float>(*next++);
+    for (int k = 0; k < length && !is_path; ++k) shape.params[k] = static_cast<float>(next[k]);
+    action(shape, std::span(std::exchange(next, next + length), length));
   }
-  return shapes;
 }
 
+inline Path to_path(std::span<const double> numbers) {
+  std::optional<Path> path = read_path(numbers);
+  require(path.has_value(), "a path has the wrong numbers");
+  return std::move(*path);
+}
+
+// With no background and no grid.
 template <class Arrays>
-std::vector<Command> to_commands(const Arrays& arrays, Blend blend) {
-  const std::vector<Shape> shapes = to_shapes(std::get<0>(arrays));
+DisplayList to_commands(const Arrays& arrays, Blend blend) {
   const Array<float>&colors = std::get<1>(arrays), &alphas = std::get<2>(arrays);
-  require_shape(colors, {std::ssize(shapes), kChannels}, "colors");
-  require_shape(alphas, {std::ssize(shapes)}, "alphas");
-  std::vector<Command> commands;
-  commands.reserve(shapes.size());
-  for (size_t i = 0; i < shapes.size(); ++i)
-    commands.push_back(
-        {shapes[i], to_paint(colors.data() + i * kChannels, alphas.data()[i], blend)});
-  return commands;
+  const py::ssize_t count = std::get<1>(std::get<0>(arrays)).size();
+  require_shape(colors, {count, kChannels}, "colors");
+  require_shape(alphas, {count}, "alphas");
+  DisplayList drawing{{}, {}, blend, {}};
+  std::vector<std::shared_ptr<Variant>> paths;
+  drawing.commands.reserve(count);
+  for_each_row(std::get<0>(arrays), [&](Shape shape, std::span<const double> numbers) {
+    const size_t i = drawing.commands.size();
+    const Paint paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
+    if (shape.basis == kPathBasis) {
+      Path path = to_path(numbers);
+      require(!path.shade || blend == Blend::kOver, "a gradient needs the over blend");
+      for (int c = 0; c < kChannels && path.shade; ++c)
+        path.shade->change[c] =
+            clamp(path.shade->change[c], -kHalf - paint.color[c], kHalf - paint.color[c]);
+      shape.variant = paths.size();
+      paths.push_back(std::make_shared<Variant>(std::move(path)));
+    }
+    drawing.commands.push_back({shape, paint});
+  });
+  if (paths.empty()) return drawing;
+  drawing.paths = std::make_shared<UserBasis>(std::move(paths), std::vector<std::vector<int>>{},
+                                              false, UserBasis::Compiled{});
+  for (Command& command : drawing.commands) {
+    if (command.shape.basis == kPathBasis) command.shape.own = drawing.paths.get();
+  }
+  return drawing;
 }
 
 // On a raster of that size.
 inline DisplayList to_drawing(const DrawingArrays& arrays, py::ssize_t across, py::ssize_t down) {
   const auto& [geometry, colors, alphas, background, adds, width, height] = arrays;
-  const Blend blend = adds ? Blend::kAdd : Blend::kOver;
-  return {to_commands(arrays, blend), background ? to_paint(background->data(), 1) : Paint{}, blend,
-          make_grid(across, down, width, height)};
+  DisplayList drawing = to_commands(arrays, adds ? Blend::kAdd : Blend::kOver);
+  if (background) drawing.background = to_paint(background->data(), 1);
+  drawing.grid = make_grid(across, down, width, height);
+  return drawing;
+}
+
+inline std::optional<Levels> background_levels(const Paint& paint) {
+  if (paint.alpha == 0) return {};
+  return Levels{to_level(paint.color[0]), to_level(paint.color[1]), to_level(paint.color[2])};
 }
 
 // One for each image of a stack.
@@ -88,14 +124,16 @@ inline std::vector<DisplayList> to_drawings(const AnyDrawings& given, const Stac
   require_shape(backgrounds, {count, kChannels + 1}, "backgrounds");
   require_shape(sizes, {count, 2}, "sizes");
   const Blend blend = adds ? Blend::kAdd : Blend::kOver;
-  const std::vector<Command> commands = to_commands(std::get<1>(given), blend);
+  const DisplayList all = to_commands(std::get<1>(given), blend);
+  const std::vector<Command>& commands = all.commands;
   auto next = commands.begin();
   for (py::ssize_t i = 0; i < count; next += counts.at(i++)) {
     require(counts.at(i) >= 0 && counts.at(i) <= commands.end() - next, "a count is out of range");
     drawings.push_back({{next, next + counts.at(i)},
                         backgrounds.at(i, kAlphaByte) ? to_paint(backgrounds.data(i), 1) : Paint{},
                         blend,
-                        make_grid(stack.width, stack.height, sizes.at(i, 0), sizes.at(i, 1))});
+                        make_grid(stack.width, stack.height, sizes.at(i, 0), sizes.at(i, 1)),
+                        all.paths});
   }
   require(next == commands.end(), "a count is out of range");
   return drawings;

@@ -52,10 +52,15 @@ Array<double> path_numbers(int number, Array<double> params) {
 Array<double> rounded_numbers(const GeometryArrays& geometry, double per_unit, double lattice) {
   Array<double> out(std::get<4>(geometry).size(), std::get<4>(geometry).data());
   double* next = out.mutable_data();
-  for (const Shape& shape : to_shapes(geometry)) {
-    visit_basis(shape, [&]<class Basis>(Basis) { round_as_saved<Basis>(next, per_unit, lattice); });
-    next += param_count(shape);
-  }
+  for_each_row(geometry, [&](const Shape& shape, std::span<const double> numbers) {
+    if (shape.basis == kPathBasis) {
+      round_path({next, numbers.size()}, per_unit, lattice);
+    } else {
+      visit_basis(shape,
+                  [&]<class Basis>(Basis) { round_as_saved<Basis>(next, per_unit, lattice); });
+    }
+    next += numbers.size();
+  });
   return out;
 }
 
@@ -72,7 +77,9 @@ py::tuple rounded_paints(const Array<float>& colors, const Array<double>& alphas
 
 Array<float> shape_bounds(const GeometryArrays& geometry) {
   std::vector<Box> boxes;
-  for (const Shape& shape : to_shapes(geometry)) boxes.push_back(bounds(shape));
+  for_each_row(geometry, [&](const Shape& shape, std::span<const double> numbers) {
+    boxes.push_back(shape.basis == kPathBasis ? to_path(numbers).bounds() : bounds(shape));
+  });
   return Array<float>({std::ssize(boxes), py::ssize_t{4}}, reinterpret_cast<float*>(boxes.data()));
 }
 
@@ -202,6 +209,8 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   module.def("refit", refit_part);
   module.def("render", render_part, "drawing"_a, "out"_a.noconvert(), "part"_a, "part_count"_a);
   bind_user_bases(module);
+  bind_paths(module);
+  bind_tracing(module);
   bind_signals(module);
   bind_series(module);
   bind_batch(module);

@@ -12,9 +12,21 @@ struct PointOf {
 };
 using Point = PointOf<float>;
 
+SW_HD inline Point operator+(Point a, Point b) { return {a.x + b.x, a.y + b.y}; }
+SW_HD inline Point operator-(Point a, Point b) { return {a.x - b.x, a.y - b.y}; }
+SW_HD inline Point operator*(float scale, Point a) { return {scale * a.x, scale * a.y}; }
+SW_HD inline bool operator==(Point a, Point b) { return a.x == b.x && a.y == b.y; }
+SW_HD inline float dot(Point a, Point b) { return a.x * b.x + a.y * b.y; }
+SW_HD inline float cross(Point a, Point b) { return a.x * b.y - a.y * b.x; }
+SW_HD inline float length(Point a) { return sqrt(dot(a, a)); }
+SW_HD inline Point unit(Point a) { return (1 / max(length(a), 1e-12f)) * a; }
+// A quarter turn, anticlockwise on a screen: out of a contour that runs clockwise.
+SW_HD inline Point outward(Point heading) { return {heading.y, -heading.x}; }
+
 struct Box {
   float x0, y0, x1, y1;
 
+  SW_HD void include(Point p) { *this = {min(x0, p.x), min(y0, p.y), max(x1, p.x), max(y1, p.y)}; }
   SW_HD bool holds(const Box& b) const {
     return b.x0 >= x0 && b.y0 >= y0 && b.x1 <= x1 && b.y1 <= y1;
   }

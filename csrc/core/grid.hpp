@@ -20,6 +20,7 @@ struct Grid {
   int width, height;
   float scale_x, scale_y;  // Pixels of the raster for each unit of the drawing.
 
+  SW_HD Point on_raster(Point p) const { return {p.x * scale_x, p.y * scale_y}; }
   SW_HD Rect whole() const { return {0, 0, width, height}; }
 
   // Calls action(from, to) for `per_row` slices of each row of `area` between top and bottom.

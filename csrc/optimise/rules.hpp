@@ -23,7 +23,7 @@ struct FitSetup {
 struct FitStart : FitSetup {
   // The drawing's commands are there from the start.
   explicit FitStart(const DisplayList& drawing)
-      : FitSetup{drawing.grid, {drawing.blend}, {drawing.background}} {
+      : FitSetup{drawing.grid, {drawing.blend}, {drawing.background}}, paths(drawing.paths) {
     for (const Command& command : drawing.commands) entries.push_back({command});
     // Shapes may reach past the image, but not drift without end where no pixel holds them back.
     const float width = grid.width / grid.scale_x, height = grid.height / grid.scale_y;
@@ -32,6 +32,7 @@ struct FitStart : FitSetup {
   }
 
   std::vector<Entry> entries;
+  std::shared_ptr<const UserBasis> paths;  // Which some of them may point to.
   uint64_t seed = 0;
   double pixels = INFINITY;  // It starts on a copy of the target that has at most so many.
   std::vector<Color> palette;

@@ -14,7 +14,8 @@ struct Reach {
 // Calls action(top, bottom, the commands that may touch those rows, in order).
 template <class Action>
 void for_each_band(const DisplayList& drawing, int rows, Action action) {
-  const auto& [commands, background, blend, grid] = drawing;
+  const std::vector<Command>& commands = drawing.commands;
+  const Grid& grid = drawing.grid;
   std::vector<std::vector<Reach>> starting((grid.height + rows - 1) / rows);
   for (uint32_t k = 0; k < commands.size(); ++k) {
     const Rect area = grid.pixels(bounds(commands[k].shape));

@@ -8,6 +8,7 @@ namespace strokewise {
 
 // How far a curve may stray, in pixels, and how many slices a row has where a basis asks for them.
 constexpr float kScoringTolerance = 0.3f, kPaintingTolerance = 0.04f;
+constexpr float kPathTolerance = 0.015f;  // Less, since nothing makes up for a chord's lost area.
 constexpr int kScoringSlices = 2, kPaintingSlices = 16;
 
 // For a score, an edge is taken as upright within each row, from `begin` to `end`.

@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "raster/nonzero.hpp"
+
 namespace strokewise {
 
 inline void Edges::mark(int number, int first, int end) {
@@ -89,7 +91,28 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
   }
 }
 
+void Edges::trace_path(const Path& path) {
+  std::vector<Chord> chords;
+  for (const auto& contour : path.contours) {
+    for (Segment segment : contour) {
+      bool is_above = true, is_below = true;
+      for (int i = 0; i <= segment.degree; ++i) {
+        segment.p[i] = grid_.on_raster(segment.p[i]);
+        is_above &= segment.p[i].y <= area_.y0;
+        is_below &= segment.p[i].y >= area_.y1;
+      }
+      if (is_above || is_below) continue;
+      for_each_chord(segment, segment.chords_for(kPathTolerance),
+                     [&](Chord chord, float, float) { chords.push_back(chord); });
+    }
+  }
+  grid_.scale_x = grid_.scale_y = 1;
+  for (const auto [from, to] : nonzero_boundary(chords, area_.y0, area_.y1))
+    straight_edge(from, to, 1.f, *this);
+}
+
 [[gnu::noinline]] void Edges::trace_variant(const Variant& variant, const float* p) {
+  if (variant.path()) return trace_path(*variant.path());
   if (!variant.is_mask()) {
     const Turn turn(p[3]);
     const float cos = p[2] * turn.cos, sin = p[2] * turn.sin;
@@ -125,12 +148,22 @@ void Edges::edge(float top, float bottom, float coverage, XAt x_at) {
   }
 }
 
-SW_HOT void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
+inline void Edges::begin(const Grid& grid, const Rect& area) {
   grid_ = grid;
   area_ = area;
   stride_ = (area.width() + kLanes - 1) / kLanes * kSquareBlocks;
   strips_.assign(strips_for(area.height()), {INT_MAX, 0, 0});
   differences_.resize(std::max(differences_.size(), stride_ * strips_.size()), 0.f);
+}
+
+SW_HOT void Edges::trace(std::span<const Chord> chords, const Rect& area) {
+  begin({area.x1, area.y1, 1, 1}, area);
+  for (const auto [from, to] : chords) straight_edge(from, to, -1.f, *this);
+  add_noted();
+}
+
+SW_HOT void Edges::trace(const Shape& shape, const Grid& grid, const Rect& area) {
+  begin(grid, area);
   if (shape.own) {
     trace_variant(shape.own->variant(shape.variant), shape.params);
   } else {

@@ -21,17 +21,21 @@ class Edges {
   // `area` starts at the start of a block and of a strip, which are counted from its corner. Every
   // block that has an edge must be taken before the next call.
   void trace(const Shape& shape, const Grid& grid, const Rect& area);
+  // Chords in pixels, whose coverage is their winding number: positive where they run clockwise.
+  void trace(std::span<const Chord> chords, const Rect& area);
 
   const Buffer<Strip>& strips() const { return strips_; }
 
   // Calls action(number from 0, coverage) for some blocks. `running` is the sum so far in the
   // strip.
-  template <class Action>
+  template <bool kIsWinding = false, class Action>
   void take(int strip, int first, int count, Wide& running, Action action) {
     Wide* const differences = &differences_[strip * stride_ + first];
 #pragma GCC unroll 4
-    for (int i = 0; i < count; ++i)
-      action(i, clamp(accumulate(running, std::exchange(differences[i], 0.f)), 0.f, 1.f));
+    for (int i = 0; i < count; ++i) {
+      const Wide sum = accumulate(running, std::exchange(differences[i], 0.f));
+      action(i, kIsWinding ? sum : clamp(sum, 0.f, 1.f));
+    }
   }
 
   // The sink for an outline.
@@ -52,6 +56,8 @@ class Edges {
     int strip, first, end;
   };
 
+  void begin(const Grid& grid, const Rect& area);
+  void trace_path(const Path& path);
   void trace_variant(const Variant& variant, const float* params);
   void mark(int strip, int first, int end);
   void add_noted();

@@ -13,6 +13,20 @@ struct Coverage {
   Buffer<Run> runs;
   Buffer<Wide> values;
   int across = 0;  // The image's blocks.
+  // Of a path's gradient, where it has one: the share of `change` in each block's colour.
+  Buffer<Wide> ramp;
+  Channels<float> change;
+
+  // `top` is the row from which the runs are counted.
+  void set_shade(const Shade* shade, const Grid& grid, int top);
+  // Calls action(place in `values`, place in the image, channel, what the gradient adds to it).
+  template <class Action>
+  void for_each_shade(Action action) const {
+    if (ramp.empty()) return;
+    for_each_block([&](size_t i, size_t at) {
+      for (int c = 0; c < kChannels; ++c) action(i, at, c, ramp[i] * change[c]);
+    });
+  }
 
   // Calls action(place in `values`, place in the image).
   template <class Action>
@@ -59,12 +73,26 @@ class Rasterizer {
     cover(shape, grid, 0, grid.height, out);
   }
 
+  // The winding numbers of chords that are in pixels and within `box`.
+  void wind(std::span<const Chord> chords, const Box& box, const Grid& grid, int top, int bottom,
+            Coverage& out);
+
  private:
+  template <bool kIsWinding, class Trace>
+  void gather(Rect area, const Grid& grid, int top, int bottom, Coverage& out, Trace trace);
+
   Edges edges_;
 };
 
 // Writes a plane of floats for each shape.
 void draw_masks(std::span<const Shape> shapes, const Grid& grid, float* out);
+
+// After the flat colour has been painted.
+inline void paint_shade(Block* canvas, const Coverage& coverage, float alpha) {
+  coverage.for_each_shade([&](size_t i, size_t at, int c, const Wide& added) {
+    canvas[at][c] += coverage.values[i] * alpha * added;
+  });
+}
 
 inline void paint_coverage(Block* canvas, const Coverage& coverage, const Paint paint,
                            Blend blend) {
@@ -74,6 +102,7 @@ inline void paint_coverage(Block* canvas, const Coverage& coverage, const Paint 
   } else {
     coverage.for_each_block([&](size_t i, size_t at) { paint_over(canvas[at], values[i], paint); });
   }
+  paint_shade(canvas, coverage, paint.alpha);
 }
 
 inline void paint_transmittance(Wide* transmittance, const Coverage& coverage, const Paint paint) {

@@ -47,6 +47,9 @@ class Tile {
       value += weight * (kBlend == Blend::kAdd ? color[c] : color[c] - value);
     };
 
+    if (const Shade* shade = shade_of(command.shape))
+      return paint_shaded(*shade, color, alpha, grid, area);
+
     const int left = (area.x0 - area_.x0) / kLanes, top = (area.y0 - area_.y0) / kStripRows;
     const int strips = std::ssize(edges_.strips());
     for (int number = 0; number < strips; ++number) {
@@ -114,6 +117,30 @@ class Tile {
   struct Change {
     F8 kept, added[kCount];
   };
+
+  // A gradient changes no two columns alike, so nothing waits.
+  [[gnu::noinline]] void paint_shaded(const Shade& shade, const float (&color)[kCount], float alpha,
+                                      const Grid& grid, const Rect& area) {
+    const int left = (area.x0 - area_.x0) / kLanes, top = (area.y0 - area_.y0) / kStripRows;
+    for (int number = 0; number < std::ssize(edges_.strips()); ++number) {
+      const uint64_t marks = edges_.strips()[number].marks;
+      const Wide y = (rows_of(number) + (area.y0 + 0.5f)) / grid.scale_y;
+      Wide running = 0.f;
+      for (int x = std::countr_zero(marks); x < 64 - std::countl_zero(marks); ++x) {
+        const size_t at = (top + number) * across_ + left + x;
+        settle(squares_[at], changes_[at]);
+        edges_.take(number, x * kSquareBlocks, kSquareBlocks, running, [&](int i, const Wide& c) {
+          const Wide columns = columns_of(x * kSquareBlocks + i) + (area.x0 + 0.5f);
+          const Wide ramp = 255.f * shade.ramp(columns / grid.scale_x, y);
+          for (int k = 0; k < kCount; ++k) {
+            Wide& value = squares_[at].blocks[i][k];
+            const float change = k < kChannels ? shade.change[k % kChannels] : 0;
+            value += c * alpha * (color[k] + ramp * change - value);
+          }
+        });
+      }
+    }
+  }
 
   static void settle(Square& square, Change& change) {
     const Wide kept = repeated(std::exchange(change.kept, 1.f));

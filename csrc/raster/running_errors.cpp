@@ -37,12 +37,11 @@ std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
     for (const auto& [k, area] : present) {
       const Paint& paint = drawing.commands[k].paint;
       rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
+      paint_coverage(canvas.data(), coverage, paint, drawing.blend);
+      if (!opaque) paint_transmittance(transmittance.data(), coverage, paint);
       Wide change = 0.f;
-      coverage.for_each_block([&](size_t i, size_t at) {
-        const Wide before = errors[at], covered = coverage.values[i];
-        drawing.blend == Blend::kAdd ? paint_add(canvas[at], covered, paint)
-                                     : paint_over(canvas[at], covered, paint);
-        if (!opaque) transmittance[at] = let_through(transmittance[at], covered, paint);
+      coverage.for_each_block([&](size_t, size_t at) {
+        const Wide before = errors[at];
         change += (errors[at] = error_at(at)) - before;
       });
       changes[k + 1] += sum(change);

@@ -24,6 +24,9 @@ class FrontToBack {
     each_lifted(painting, change, scene_at, [&](const Layer& layer) {
       const Paint paint = layer.command.paint;
       const Wide* coverage = layer.coverage.values.data();
+      layer.coverage.for_each_shade([&](size_t i, size_t at, int c, const Wide& added) {
+        remaining[at][c] -= through[at] * coverage[i] * paint.alpha * added;
+      });
       layer.coverage.for_each_block(
           [&](size_t i, size_t at) { pass_under(remaining[at], through[at], coverage[i], paint); });
     });

@@ -26,6 +26,7 @@ void Painting::paint(Layer& layer) {
     for (int c = 0; c < kChannels; ++c) under[i][c] = blocks[at][c];
     paint_over(blocks[at], coverage[i], paint);
   });
+  paint_shade(blocks, layer.coverage, paint.alpha);
   if (transmittance.empty()) return;
   make_room(layer.transmittance_under, layer.under.size());
   layer.coverage.for_each_block([&](size_t i, size_t at) {

@@ -1,6 +1,7 @@
 // A command: alone, in a drawing and in a fit.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,7 @@ struct DisplayList {
   Paint background;  // With an alpha of zero there is none.
   Blend blend;
   Grid grid;
+  std::shared_ptr<const UserBasis> paths{};  // What its commands of that basis point to.
 };
 
 // A tile of a large image also holds its neighbours' commands, frozen.

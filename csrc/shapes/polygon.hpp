@@ -46,10 +46,7 @@ struct Corners {
 
   SW_HD static Box bounds(const float* p) {
     Box box{p[0], p[1], p[0], p[1]};
-    for (int i = 1; i < kCorners; ++i) {
-      const Point c = corner(p, i);
-      box = {min(box.x0, c.x), min(box.y0, c.y), max(box.x1, c.x), max(box.y1, c.y)};
-    }
+    for (int i = 1; i < kCorners; ++i) box.include(corner(p, i));
     return box;
   }
 

@@ -8,11 +8,13 @@
 #include <stdexcept>
 
 #include "core/image.hpp"
+#include "shapes/path.hpp"
 #include "shapes/registry.hpp"
 
 namespace strokewise {
 
-// A mask or an outline, centred on the origin, with a long side of 1.
+// A mask or an outline, centred on the origin, with a long side of 1. Or a path, which is where it
+// is drawn: the paths of a drawing are the variants of one basis.
 class Variant {
  public:
   Variant(const uint8_t* mask, int width, int height);
@@ -24,9 +26,13 @@ class Variant {
     }
   }
 
+  explicit Variant(Path path) : path_(std::move(path)), path_bounds_(path_->bounds()) {}
+
+  const std::optional<Path>& path() const { return path_; }
   const std::vector<std::vector<Point>>& contours() const { return contours_; }
   bool is_mask() const { return !levels_.empty(); }
   Box bounds(const float* p) const {
+    if (path_) return path_bounds_;
     return RotatedRectangle::bounds(Params{{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
   }
 
@@ -63,6 +69,8 @@ class Variant {
   Point half_{};  // Of its box.
   std::vector<Level> levels_;
   std::vector<std::vector<Point>> contours_;
+  std::optional<Path> path_;
+  Box path_bounds_{};
 };
 
 // A compiled function could not draw this variant.
@@ -103,6 +111,17 @@ class UserBasis {
   mutable std::vector<std::atomic<const Variant*>> ready_;
   mutable std::mutex drawing_;
 };
+
+// Null for any other shape.
+inline const Path* path_of(const Shape& shape) {
+  if (!shape.own) return nullptr;
+  const std::optional<Path>& path = shape.own->variant(shape.variant).path();
+  return path ? &*path : nullptr;
+}
+inline const Shade* shade_of(const Shape& shape) {
+  const Path* path = path_of(shape);
+  return path && path->shade ? &*path->shade : nullptr;
+}
 
 inline Box bounds(const Shape& shape) {
   if (shape.own) return shape.own->variant(shape.variant).bounds(shape.params);

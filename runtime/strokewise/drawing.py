@@ -117,15 +117,17 @@ class Drawing(DisplayList, Sequence[Command]):
         scale: float | None = None,
         *,
         blur: Blur = 0,
+        outlines: bool = False,
         image: ImageSource | None = None,
         include_original: bool = False,
     ) -> None:
         """Writes the format that the suffix names. A GIF is an animation.
 
-        `scale` is for raster formats, `blur` for SVG, and the rest for the inspector and the table.
+        `scale` is for raster formats, `blur` and `outlines` for SVG, and the rest for the
+        inspector and the table.
         """
         title = os.path.splitext(os.path.basename(path))[0]
-        extras = encoding.Extras(scale, blur, image, include_original, title)
+        extras = encoding.Extras(scale, blur, image, include_original, title, outlines)
         write_atomically({path: encoding.encode(self, encoding.format_of(path), extras)})
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:

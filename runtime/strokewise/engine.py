@@ -32,11 +32,14 @@ from strokewise.images.weights import Weights
 from strokewise.options import (
     FIT_OPTIONS,
     FUNCTION_OPTIONS,
+    TRACE_OPTIONS,
     FitOptions,
     FunctionOptions,
+    TraceOptions,
     documenting,
     fit_settings,
     signal_settings,
+    trace_settings,
 )
 from strokewise.signals.decomposition import Decomposition
 from strokewise.signals.fitting import fit_functions, refit_functions
@@ -47,6 +50,7 @@ from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool, checked_threads, shared_pool
+from strokewise.tasks.trace import trace_image
 
 
 class Engine:
@@ -74,6 +78,16 @@ class Engine:
             return Drawing.of(fit_targets([read(image, context)], context)[0])
         finally:
             context.monitor.stop()  # After Ctrl-C, other threads may still be at work.
+
+    @documenting(TRACE_OPTIONS)
+    def trace(self, image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
+        """Traces a logo, clip art or line art into as few paths as it needs."""
+        settings, monitor = trace_settings(options), Monitor(options.get("progress"))
+        self._device.backend(cuda.PATHS, image)
+        try:
+            return Drawing.of(trace_image(image, settings, self._pool, monitor))
+        finally:
+            monitor.stop()
 
     def _context(self, options: FitOptions, image: Any = None) -> Context:
         settings = fit_settings(options)
@@ -195,8 +209,9 @@ class Engine:
             return refit_functions(listed, images, sparsity, self._pool)
         if not all(isinstance(each, Drawing) for each in listed) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
-        own = any(each.bases for each in ([drawings] if isinstance(drawings, Drawings) else listed))
-        backend_for = functools.partial(self._device.backend, cuda.OWN_BASES if own else None)
+        geometries = [each.geometry for each in (listed if lists is None else [lists])]
+        lacking = cuda.lacking_for(basis for each in geometries for basis in each.bases)
+        backend_for = functools.partial(self._device.backend, lacking)
         settings = RefitGoal(bool(colors), sparsity), None if weights is None else Weights(weights)
 
         def refit_each(each: Sequence[DisplayList]) -> list[DisplayList]:
@@ -223,3 +238,9 @@ def _is_collection(images: Any) -> bool:
 def fit(image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
     """Fits one image: a path, bytes, a binary file, a PIL image, an array or a tensor."""
     return Engine().fit(image, **options)
+
+
+@documenting(TRACE_OPTIONS)
+def trace(image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
+    """Traces a logo, clip art or line art into as few paths as it needs."""
+    return Engine().trace(image, **options)

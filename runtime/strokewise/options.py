@@ -21,6 +21,7 @@ from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath
 from strokewise.support.monitor import ProgressCallback
 from strokewise.support.pixels import Color
+from strokewise.tasks.trace import TraceSettings, resolve_trace
 
 F = TypeVar("F")
 
@@ -137,23 +138,59 @@ class FunctionOptions(_SharedOptions, total=False):
     ]
 
 
-class FitOptions(_SharedOptions, total=False):
+class _ImageOptions(TypedDict, total=False):
+    """
+    background: none or a CSS colour. auto is found, or is none for a transparent image.
+    palette: The only colours to use, or how many to pick, up to 256.
+    timeout: The most seconds for each image.
+    max_pixels: Refuses a larger image before it is decoded.
+    progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
+    """
+
+    background: Annotated[str | tuple[int, int, int], Option("auto", _background)]
+    palette: Annotated[
+        int | str | Sequence[str | Sequence[int]] | None, Option(None, _palette, _number_or_word)
+    ]
+    timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
+    max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
+    progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
+
+
+class TraceOnlyOptions(TypedDict, total=False):
+    """
+    colors: The most colours to use, or a list of the only ones. There are then no gradients.
+    detail: From 0.1 to 10. More keeps smaller and fainter parts, and follows edges more closely.
+    """
+
+    colors: Annotated[
+        int | str | Sequence[str | Sequence[int]] | None, Option(None, _palette, _number_or_word)
+    ]
+    detail: Annotated[float, Option(1, _real(0.1, 10), float)]
+
+
+class TraceOptions(TraceOnlyOptions, _ImageOptions, total=False):
+    """
+    count: The most paths to use. Those that matter least are left out.
+    size: The long side to work at, in pixels, or full. auto is less for photos and blurred images.
+    """
+
+    count: Annotated[int, Option(20_000, _whole(1, limits.MAX_TRACED_PATHS), _number_or_word, "-n")]
+    size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
+
+
+class FitOptions(_SharedOptions, _ImageOptions, total=False):
     """
     count: The most commands to use: 100, or 100,000 with target_error or max_bytes.
     bases: The shapes to choose among: names, bundles, images, SVGs, fonts or module:function.
+    points: The most control points of each command of the basis path: 10 unless it is given.
     blend: over, as in SVG, or add, a signed sum, which has no SVG and no transparency.
     size: The long side to work at, in pixels, or full. auto grows with the count and the effort.
-    background: none or a CSS colour. auto is fitted, or is none for a transparent image.
     alpha: One opacity for every command, from 0.01 to 1. Otherwise each is fitted.
-    palette: The only colours to use, or how many to pick, up to 256.
     weights: A grey image of the same shape, which is bright where error matters.
     start: A drawing to continue. Its commands stay as they are, and the count includes them.
     target_error: Uses the fewest commands that reach this RMSE, in 0-255 levels.
     max_bytes: Gives the best drawing whose SVG or data URI, with its blur, has at most so many.
     sent_as: A function from a drawing to the text or bytes that max_bytes counts.
-    timeout: The most seconds for each image.
-    max_pixels: Refuses a larger image before it is decoded.
-    progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
     """
 
     count: Annotated[int, Option(None, _whole(1, limits.MAX_COMMANDS), _number_or_word, "-n")]
@@ -161,15 +198,12 @@ class FitOptions(_SharedOptions, total=False):
         FilePath | Basis | Sequence[FilePath | Basis],
         Option("triangle", _bases, comma_separated, "-b"),
     ]
+    points: Annotated[int | None, Option(None, _whole(3, limits.MAX_POINTS), _number_or_word)]
     blend: Annotated[
         Literal["over", "add"], Option("over", partial(checks.one_of, choices=("over", "add")))
     ]
     size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
-    background: Annotated[str | tuple[int, int, int], Option("auto", _background)]
     alpha: Annotated[float | None, Option(None, _real(0.01, 1), float)]
-    palette: Annotated[
-        int | str | Sequence[str | Sequence[int]] | None, Option(None, _palette, _number_or_word)
-    ]
     weights: Annotated[ImageSource | None, Option(None, lambda source: source)]
     start: Annotated[Drawing | FilePath | None, Option(None, lambda source: source)]
     target_error: Annotated[float | None, Option(None, _real(0, 255), float)]
@@ -177,9 +211,6 @@ class FitOptions(_SharedOptions, total=False):
         int | None, Option(None, _whole(1, limits.MAX_FILE_BYTES), _number_or_word)
     ]
     sent_as: Annotated[Callable[[Drawing], str | bytes] | None, Option(None, _sent_as, None)]
-    timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
-    max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
-    progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
 
 
 def describe(*kinds: type) -> dict[str, Option]:
@@ -194,7 +225,8 @@ def describe(*kinds: type) -> dict[str, Option]:
     return options
 
 
-FIT_OPTIONS = describe(FitOptions, _SharedOptions)
+FIT_OPTIONS = describe(FitOptions, _SharedOptions, _ImageOptions)
+TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ImageOptions)
 FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions)
 
 
@@ -211,6 +243,10 @@ def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict
 
 def fit_settings(given: Mapping[str, Any]) -> Settings:
     return resolve(check_options(given, FIT_OPTIONS))
+
+
+def trace_settings(given: Mapping[str, Any]) -> TraceSettings:
+    return resolve_trace(check_options(given, TRACE_OPTIONS))
 
 
 def signal_settings(given: Mapping[str, Any]) -> SignalSettings:

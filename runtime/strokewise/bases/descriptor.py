@@ -25,7 +25,8 @@ class Descriptor:
 
     M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse
     and B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a
-    round pen that draws the path. With none it is filled.
+    round pen that draws the path. With none it is filled. P is the `path` basis, whose numbers have
+    their own verbs among them.
     """
     form: str = "pose"
     """How a controller proposes it."""
@@ -38,6 +39,10 @@ class Descriptor:
     @property
     def is_own(self) -> bool:
         return self.number is None
+
+    @property
+    def is_path(self) -> bool:
+        return self.verbs == "P"
 
     @property
     def width(self) -> int:
@@ -56,7 +61,7 @@ class Descriptor:
 
     def path(self, params: NDArray[np.float64]) -> NDArray[np.float64]:
         """The numbers for the verbs, with a row for each command."""
-        return params if self.number is None else kernels.path(self.number, params)
+        return params if self.number is None or self.is_path else kernels.path(self.number, params)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Descriptor, tuple(getattr(self, each.name) for each in fields(Descriptor))
@@ -77,3 +82,7 @@ class Descriptor:
 # What a wrong type in the JSON raises, and what Pillow does for a damaged mask.
 _DAMAGE = AttributeError, KeyError, TypeError, ValueError, OSError, SyntaxError
 BUILT_IN = {facts[0]: Descriptor(*facts, number) for number, facts in enumerate(kernels.bases())}
+# It has no controller, and its commands have any length: see commands/paths.py.
+PATH = Descriptor("path", kinds="", verbs="P", version=3, number=kernels.PATH)
+NAMED = BUILT_IN | {PATH.name: PATH}
+"""The bases that a drawing can name without defining them."""

@@ -8,8 +8,12 @@ from strokewise.batch.summary import BatchSummary
 from strokewise.drawings import Drawings
 from strokewise.formats.encoding import Extras
 from strokewise.formats.svg_frame import Blur
-from strokewise.options import FitOptions
+from strokewise.options import FitOptions, TraceOnlyOptions
 from strokewise.support.files import FilePath
+
+
+class BatchOptions(FitOptions, TraceOnlyOptions, total=False):
+    pass
 
 
 def run_batch(
@@ -17,25 +21,28 @@ def run_batch(
     output: FilePath,
     formats: str | Iterable[str] | None = None,
     *,
+    trace: bool = False,
     shard: tuple[int, int] = (0, 1),
     scheduler: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     scale: float | None = None,
     blur: Blur = 0,
+    outlines: bool = False,
     include_original: bool = False,
     on_progress: Callable[[BatchSummary], object] | None = None,
-    **options: Unpack[FitOptions],
+    **options: Unpack[BatchOptions],
 ) -> BatchSummary:
     """Fits the images in folders, globs, files and tar shards, and writes under `output`.
 
+    With `trace`, it traces them, and takes the options of `trace`.
     A bad file is recorded in the report, and the run goes on. Calling it again resumes.
     """
     from strokewise.batch.job import new_job  # Late, since most programs never need these.
     from strokewise.batch.run import run
 
-    extras = Extras(scale, blur, None, include_original)
-    job = new_job(output, formats, shard, device, extras, options)
+    extras = Extras(scale, blur, None, include_original, outlines=outlines)
+    job = new_job(output, formats, shard, device, extras, options, trace)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run(job, sources, scheduler, threads, on_progress, options.get("progress"))
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from strokewise.backends import cuda
 from strokewise.backends.choice import check_device
 from strokewise.batch.archives import Member
 from strokewise.batch.outputs import Receipt
@@ -26,7 +27,7 @@ from strokewise.formats.json_format import to_json
 from strokewise.formats.parquet import arrow
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
-from strokewise.options import FIT_OPTIONS, check_options, fit_settings
+from strokewise.options import FIT_OPTIONS, check_options, fit_settings, trace_settings
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath, check_file_size
@@ -37,6 +38,13 @@ SHARD_FORMATS = ("jsonl", "parquet")
 FORMATS = (*encoding.FORMATS, *SHARD_FORMATS)
 # These options may name a folder that has a file for each input, with one of these suffixes.
 COMPANION_SUFFIXES = {"weights": SUFFIXES, "start": (".json",)}
+TRACE_COMMANDS = 400  # A fit of so many takes about as long as a small trace.
+
+
+class _Plan(NamedTuple):
+    folders: dict[str, str]
+    facts: object  # All in the options that can change an output.
+    commands: int
 
 
 class Item(NamedTuple):
@@ -73,6 +81,7 @@ class Job:
     search_path: tuple[str, ...]
     run: str
     """Tells this run from all others."""
+    traces: bool
 
     @property
     def tag(self) -> str:
@@ -153,11 +162,52 @@ def new_job(
     device: str,
     extras: encoding.Extras,
     given: Mapping[str, Any],
+    traces: bool = False,
 ) -> Job:
     """Finds what is wrong with the options now, and not once for each file."""
     options: dict[str, Any] = {**given, "progress": None}
     if options.get("sent_as") is not None:
         raise OptionError("a batch takes no sent_as: max_bytes counts the outputs that it writes")
+    folders, facts, commands = (_plan_traces if traces else _plan_fits)(options, output)
+    blend = options.get("blend", "over")
+
+    if formats is None:
+        formats = ["svg" if blend == "over" else "json"]
+    names = formats.split(",") if isinstance(formats, str) else list(formats)
+    for name in names or [""]:
+        checks.named(OptionError, "format", checks.one_of, name, FORMATS)
+    if "parquet" in names:
+        arrow()
+    encoding.check_extras(extras, names, blend)
+    devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
+    if len({name.partition(":")[0] for name in devices}) > 1:
+        raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
+    if devices == ("auto",):  # Files are decoded on the host.
+        devices = ("cpu",)
+    devices = tuple(dict.fromkeys("cuda:0" if name == "cuda" else name for name in devices))
+    on_gpu = devices[0] != "cpu"
+    if on_gpu and traces:
+        raise OptionError(f"device {device!r} has no kernels for {cuda.PATHS}; use auto or cpu")
+    settings = sorted(set(names)), extras, sorted(folders), on_gpu
+    return Job(
+        os.path.abspath(output),
+        tuple(dict.fromkeys(names)),
+        _checked_shard(shard),
+        devices,
+        extras,
+        options,
+        folders,
+        _digest(repr((__version__, settings, facts)).encode()),
+        commands,
+        os.getcwd(),
+        tuple(sys.path),
+        os.urandom(8).hex(),
+        traces,
+    )
+
+
+def _plan_fits(options: dict[str, Any], output: FilePath) -> _Plan:
+    """It also changes the options into a form that can be sent."""
     folders = {
         name: os.path.abspath(options.pop(name))
         for name in COMPANION_SUFFIXES
@@ -175,37 +225,11 @@ def new_job(
     options["bases"] = checked["bases"]
     if fit.start is not None:
         options["start"] = fit.start
+    return _Plan(folders, _facts(checked, fit), fit.likely_count)
 
-    if formats is None:
-        formats = ["svg" if checked["blend"] == "over" else "json"]
-    names = formats.split(",") if isinstance(formats, str) else list(formats)
-    for name in names or [""]:
-        checks.named(OptionError, "format", checks.one_of, name, FORMATS)
-    if "parquet" in names:
-        arrow()
-    encoding.check_extras(extras, names, checked["blend"])
-    devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
-    if len({name.partition(":")[0] for name in devices}) > 1:
-        raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")
-    if devices == ("auto",):  # Files are decoded on the host.
-        devices = ("cpu",)
-    devices = tuple(dict.fromkeys("cuda:0" if name == "cuda" else name for name in devices))
-    on_gpu = devices[0] != "cpu"
-    settings = sorted(set(names)), extras, sorted(folders), on_gpu
-    return Job(
-        os.path.abspath(output),
-        tuple(dict.fromkeys(names)),
-        _checked_shard(shard),
-        devices,
-        extras,
-        options,
-        folders,
-        _digest(repr((__version__, settings, _facts(checked, fit))).encode()),
-        fit.likely_count,
-        os.getcwd(),
-        tuple(sys.path),
-        os.urandom(8).hex(),
-    )
+
+def _plan_traces(options: dict[str, Any], _output: FilePath) -> _Plan:
+    return _Plan({}, replace(trace_settings(options), timeout=None), TRACE_COMMANDS)
 
 
 def _checked_shard(shard: Any) -> tuple[int, int]:

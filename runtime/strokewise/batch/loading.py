@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from strokewise.bases.descriptor import BUILT_IN
+from strokewise.bases.descriptor import NAMED
 from strokewise.batch.ledger import PART
 from strokewise.batch.lines import SHARD_NAME
 from strokewise.batch.records import parse_record
@@ -30,7 +30,7 @@ def load_all(paths: Iterable[FilePath]) -> DisplayLists:
                 raise DrawingError(f"load_many takes paths, not {type(path).__name__}")
             parts += _from_folder(os.fspath(path)) if os.path.isdir(path) else [_from_shard(path)]
     used = {basis for part in parts for basis in part.geometry.bases}
-    bases = [basis for basis in BUILT_IN.values() if basis in used]
+    bases = [basis for basis in NAMED.values() if basis in used]
     return DisplayLists.joined([part for part in parts if len(part)], bases=bases)
 
 

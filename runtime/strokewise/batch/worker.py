@@ -10,35 +10,27 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
-from strokewise.backends.cpu import CpuBackend
 from strokewise.batch.archives import Archives
-from strokewise.batch.feeding import Address, FeedingBackend, GpuClient, GpuLost
+from strokewise.batch.feeding import Address, GpuLost
 from strokewise.batch.job import SHARD_FORMATS, Item, Job, content_of
 from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
 from strokewise.batch.records import FAILED, OK, Record, Result
+from strokewise.batch.tasks import Fitting, Source, Tracing
 from strokewise.commands.display_list import DisplayList
-from strokewise.fitting.pipeline import fit_targets
-from strokewise.fitting.settings import Context
-from strokewise.fitting.streaming import batch_size, fit_each
 from strokewise.formats import encoding
 from strokewise.formats.shards import to_line
 from strokewise.images.reading import reading
 from strokewise.support.errors import (
-    DrawingError,
     ImageError,
     OptionError,
     OutputError,
     StrokewiseError,
 )
 from strokewise.support.files import read_bytes
-from strokewise.support.monitor import Monitor
-from strokewise.support.threads import Pool
 
 Encoded = tuple[Result, dict[str, bytes]]  # With the bytes of each file.
-Source = bytes | str | StrokewiseError
 
 OUT_OF_MEMORY, GPU_LOST = 3, 4  # Exit statuses.
 # A larger file is not read ahead: a refusal or a reduced decoding needs only some of it.
@@ -47,12 +39,11 @@ READ_AHEAD_BYTES = 32 << 20
 
 class Worker:
     def __init__(self, job: Job, threads: int, gpu: Address | None) -> None:
-        self._job, self._gpu, self._archives = job, gpu and GpuClient(gpu), Archives()
-        backend = (FeedingBackend if gpu else CpuBackend)(Pool(threads))
-        self._context = Context(job.settings({}), backend, Monitor())
+        self._job, self._archives = job, Archives()
+        self._task = Tracing(job, threads) if job.traces else Fitting(job, threads, gpu)
         self._claims = os.path.join(job.state, f"claims-{os.urandom(8).hex()}")
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self.group_size = 1 if job.folders else batch_size(self._context)
+        self.group_size = self._task.group_size
 
     def run(self, items: Sequence[Item]) -> list[Result]:
         """While one group is fitted, the next ones are read and the last ones are written."""
@@ -61,26 +52,13 @@ class Worker:
         writes: list[Future[list[Result]]] = []
         for group, read in zip(groups, reads, strict=True):
             (sources, contents), start = zip(*read.result(), strict=True), time.perf_counter()
-            drawings = self._fit_group(group, sources)
+            drawings = self._task.draw(group, sources)
             encoded = list(map(self._encode, group, sources, contents, drawings))
             seconds = (time.perf_counter() - start) / len(group)
             if len(writes) > 1:
                 writes[-2].result()  # Bounds what waits for a slow disk.
             writes.append(self._writer.submit(self._write, group, encoded, seconds))
         return [result for write in writes for result in write.result()]
-
-    def _fit_group(
-        self, group: Sequence[Item], sources: Sequence[Source]
-    ) -> list[DisplayList | StrokewiseError]:
-        context, companions = self._context, group[0].companions
-        try:
-            if companions:
-                context = context._replace(settings=self._job.settings(companions))
-        except (DrawingError, ImageError, OptionError) as error:
-            return [error]
-        return fit_each(
-            sources, context, partial(self._gpu.fit, companions) if self._gpu else fit_targets
-        )
 
     def _encode(
         self, item: Item, source: Any, content: str, drawing: DisplayList | StrokewiseError

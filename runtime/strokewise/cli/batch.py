@@ -13,9 +13,11 @@ from strokewise.batch.summary import BatchSummary
 from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
 from strokewise.custom.names import search_here_too
-from strokewise.options import FIT_OPTIONS
+from strokewise.options import FIT_OPTIONS, TRACE_OPTIONS
 from strokewise.support.errors import BatchError, OptionError, reason
 from strokewise.support.files import read_maybe_empty, to_text
+
+OPTIONS = FIT_OPTIONS | {name: TRACE_OPTIONS[name] for name in ("colors", "detail")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
     add("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")
     streams.add_extra_arguments(parser)
-    add_options(parser, FIT_OPTIONS)
+    add("--trace", action="store_true", help="traces each image, with the options of trace")
+    add_options(parser, OPTIONS)
     add_device_options(parser)
 
 
@@ -42,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise OptionError("give folders, globs or images, or --list")
     if not (shard := re.fullmatch(r"(\d+)/(\d+)", arguments.shard)):
         raise OptionError(f"shard must be I/N, such as 3/8, not {arguments.shard!r}")
-    search_here_too(arguments.bases)
+    search_here_too(arguments.bases or ())
     with tqdm(unit="file", disable=None, leave=False, delay=0.5) as bar:
 
         def show(summary: BatchSummary) -> None:
@@ -54,15 +57,17 @@ def run(arguments: argparse.Namespace) -> int:
             itertools.chain(arguments.inputs, _listed(arguments.list) if arguments.list else ()),
             arguments.output,
             arguments.format and ",".join(arguments.format).replace(" ", "").lower(),
+            trace=arguments.trace,
             shard=(int(shard[1]), int(shard[2])),
             scheduler=arguments.scheduler,
             device=arguments.device,
             threads=arguments.threads,
             scale=arguments.scale,
             blur=arguments.blur,
+            outlines=arguments.outlines,
             include_original=arguments.include_original,
             on_progress=show,
-            **given_options(arguments, FIT_OPTIONS),
+            **given_options(arguments, OPTIONS),
         )
     print(
         f"{summary.fitted:,} fitted, {summary.skipped:,} already done, {summary.failed:,} failed; "

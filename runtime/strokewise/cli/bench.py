@@ -20,7 +20,7 @@ from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.images.reading import read_target
 from strokewise.kernels import INSTRUCTION_SET
-from strokewise.options import FIT_OPTIONS, comma_separated, fit_settings
+from strokewise.options import FIT_OPTIONS, check_options, comma_separated, fit_settings
 from strokewise.support import checks, timing
 from strokewise.support.errors import ImageError, OptionError, reason
 from strokewise.support.files import read_bytes, write_atomically
@@ -62,8 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    search_here_too(arguments.bases)
-    options, efforts = given_options(arguments, OPTIONS), comma_separated(arguments.effort)
+    search_here_too(arguments.bases or ())
+    options = check_options(given_options(arguments, OPTIONS), OPTIONS)
+    efforts = comma_separated(arguments.effort)
     lacking = [fit_settings({**options, "effort": effort}).beyond_gpu() for effort in efforts]
     seconds = checks.named(OptionError, "seconds", checks.real, arguments.seconds, 0, 86_400)
     sizes = arguments.batch_size and list(map(_batch_size, comma_separated(arguments.batch_size)))
@@ -77,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
         found = ["cpu", *(f"cuda:{number}" for number in gpus if not why_unusable(number))]
         devices = comma_separated(arguments.device) if arguments.device else found
         engines = [Engine(device, arguments.threads) for device in devices]
-    images, pixels = _read(arguments.inputs, arguments.decode, arguments.max_pixels)
+    images, pixels = _read(arguments.inputs, arguments.decode, options["max_pixels"])
     sizes = sizes or [size for size in BATCH_SIZES if size == 1 or size * pixels <= MOST_PIXELS]
 
     threads, rows = engines[0].threads, []

@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = given_options(arguments, FIT_OPTIONS)
-    check_options(options, FIT_OPTIONS)  # First, since the outputs are checked against them.
-    outputs = streams.DrawingOutputs(arguments, arguments.blend)
-    search_here_too(arguments.bases)
+    checked = check_options(options, FIT_OPTIONS)  # The outputs are checked against them.
+    outputs = streams.DrawingOutputs(arguments, checked["blend"])
+    search_here_too(checked["bases"])
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
         engine = Engine(arguments.device, arguments.threads)
     image, _ = snapshot(streams.source(arguments.input))

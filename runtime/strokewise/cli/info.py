@@ -47,5 +47,5 @@ def _print_gpus() -> None:
         assert controller
         provider = controller_on(device, controller).provider
         print(f"{label}{stream_of(device).name}: kernels on the GPU, controllers by {provider}")
-        others = ", ".join([*cuda.CPU_OPTIONS, "effort raw", "signals", cuda.OWN_BASES])
+        others = ", ".join([*cuda.CPU_OPTIONS, "effort raw", "signals", cuda.PATHS, cuda.OWN_BASES])
         print(f"{'':17}on the CPU only: {others}")

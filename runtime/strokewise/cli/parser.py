@@ -27,19 +27,26 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
         if option.from_text is None:
             continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
-        text = option.help + " Put commas between several." * (name in ("bases", "palette"))
-        parser.add_argument(*flags, type=option.from_text, default=option.default, help=text)
+        text = option.help + " Put commas between several." * (
+            name in ("bases", "palette", "colors")
+        )
+        parser.add_argument(*flags, type=option.from_text, help=text)
 
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)"
     )
+    add_threads_option(parser)
+
+
+def add_threads_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, help="the most threads (default: one a core)")
 
 
 def given_options(arguments: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in options if options[name].from_text}
+    given = {name: getattr(arguments, name, None) for name in options}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:

@@ -76,6 +76,7 @@ def add_extra_arguments(parser: argparse.ArgumentParser) -> None:
         default=0,
         help="blurs an SVG, by this many pixels, or by 2%% and so on of its long side",
     )
+    add("--outlines", action="store_true", help="traces stamps, so that an SVG has no bitmap")
     add("--include-original", action="store_true", help="puts the image in the .html inspector")
 
 
@@ -98,11 +99,13 @@ class DrawingOutputs:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
         title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
         scale, blur = arguments.scale, arguments.blur
-        self.extras = encoding.Extras(scale, blur, None, arguments.include_original, title)
+        self.extras = encoding.Extras(
+            scale, blur, None, arguments.include_original, title, arguments.outlines
+        )
         encoding.check_extras(self.extras, self._formats.values(), blend)
         self.sent_as = encoding.longest_output(self.extras, self._formats.values())
         inputs = [getattr(arguments, name, None) for name in ("input", "weights", "image")]
-        for name in filter(None, [*inputs, *getattr(arguments, "bases", ())]):
+        for name in filter(None, [*inputs, *(getattr(arguments, "bases", None) or ())]):
             protect_input(name, self._formats)
         if arguments.format and "-" not in names:
             raise OptionError("--format is for stdout; a file's suffix sets its format")

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from strokewise.bases.descriptor import BUILT_IN, Descriptor
+from strokewise.bases.descriptor import NAMED, Descriptor
 from strokewise.commands.checking import TOO_MANY
 from strokewise.commands.display_lists import DisplayLists, new_headers
+from strokewise.commands.paths import check_path
 from strokewise.commands.table import Geometry, Paints, offsets_of
+from strokewise.kernels import kernels
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError
 from strokewise.support.limits import MAX_COMMANDS, MAX_NUMBER, MAX_SIDE
@@ -40,11 +42,11 @@ def known_bases(names: Sequence[str], own: Iterable[Descriptor]) -> tuple[Descri
     own = list(own)
     if not all(isinstance(basis, Descriptor) for basis in own):
         raise DrawingError("bases must be the `bases` of a drawing; give names in kind_names")
-    known = BUILT_IN | {basis.name: basis for basis in own}
+    known = NAMED | {basis.name: basis for basis in own}
     for name in names:
         checks.named(DrawingError, "a basis", checks.one_of, name, known)
     return tuple(
-        BUILT_IN.get(name, known[name]) if name in names[place + 1 :] else known[name]
+        NAMED.get(name, known[name]) if name in names[place + 1 :] else known[name]
         for place, name in enumerate(names)
     )
 
@@ -74,7 +76,8 @@ def from_padded(
     if params.ndim != 3:
         raise DrawingError(f"params must be [drawings, commands, P], not {params.shape}")
     total, longest, width = params.shape
-    if bases and params[..., max(basis.width for basis in bases) :].any():
+    are_fixed = bases and not any(basis.is_path for basis in bases)
+    if are_fixed and params[..., max(basis.width for basis in bases) :].any():
         raise DrawingError(f"params has {width} numbers, which no kind takes; give kind_names")
     counts = shaped("counts", (total,), longest)
     _require("counts", counts, 0, longest, whole=True)
@@ -121,10 +124,17 @@ def checked_lists(
         basis, its = bases[index], indices == index
         if width < basis.width:
             raise DrawingError(f"a {basis.name} has {basis.width} params, not {width}")
-        lows = [0 if kind in "rw" else -MAX_NUMBER for kind in basis.kinds]
+        units = "x" * width if basis.is_path else basis.kinds
+        lows = [0 if kind in "rw" else -MAX_NUMBER for kind in units]
         _require(
             "params", np.where(its[:, None], params[:, : len(lows)], 0), lows, MAX_NUMBER, counts
         )
+        for row in np.flatnonzero(its).tolist() if basis.is_path else ():
+            lengths[row] = kernels.path_length(params[row])
+            try:
+                check_path(params[row, : lengths[row]], blend)
+            except ValueError as cause:
+                raise DrawingError(f"{_place(row, counts)}: params {cause}") from None
         if basis.is_own:
             chosen = np.where(its, params[:, len(lows)], 0)
             _require("variant", chosen, 0, len(basis.variants) - 1, counts, whole=True)
@@ -152,12 +162,14 @@ def _require(
     if good.all():
         return
     at = np.unravel_index(good.argmin(), good.shape)
-    place = f"drawing {at[0]}"
-    if counts is not None:
-        drawing = int(np.searchsorted(counts.cumsum(), at[0], "right"))
-        place = f"drawing {drawing}, command {at[0] - counts[:drawing].sum()}"
+    place = f"drawing {at[0]}" if counts is None else _place(int(at[0]), counts)
     low, check = (
         np.broadcast_to(lows, values.shape)[at].item(),
         checks.whole if whole else checks.real,
     )
     checks.named(DrawingError, f"{place}: {name}", check, values[at].item(), low, high)
+
+
+def _place(command: int, counts: NDArray[Any]) -> str:
+    drawing = int(np.searchsorted(counts.cumsum(), command, "right"))
+    return f"drawing {drawing}, command {command - counts[:drawing].sum()}"

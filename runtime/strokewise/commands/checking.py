@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.bases.descriptor import BUILT_IN, Descriptor
+from strokewise.bases.descriptor import NAMED, Descriptor
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.paths import check_path, path_length
 from strokewise.commands.table import Command, Geometry, Paints, offsets_of
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError
@@ -33,18 +34,18 @@ def checked_drawing(
     if len(rows) > MAX_COMMANDS:
         raise DrawingError(TOO_MANY)
     names, params, colors, alphas = (list(map(itemgetter(n), rows)) for n in range(4))
-    geometry = _geometry(names, params, list(own))
+    geometry = _geometry(names, params, list(own), blend)
     low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
     levels = _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8)
     paints = Paints(levels.reshape(-1, 3), _numbers("alpha", list(zip(alphas)), 1, low, high))
     return DisplayList(width, height, blend, background, geometry, paints)
 
 
-def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geometry:
+def _geometry(names: list[Any], params: list[Any], own: list[Descriptor], blend: str) -> Geometry:
     defined = {basis.name: basis for basis in own}
     if len(defined) < len(own):
         raise DrawingError("two bases have the same name")
-    known = BUILT_IN | defined  # A drawing's own definition wins over a built-in name.
+    known = NAMED | defined  # A drawing's own definition wins over a built-in name.
     if not (set(map(type, names)) <= {str} and known.keys() >= set(names)):
         _name_fault("basis", names, lambda _, name: checks.one_of(name, known))
     places = {name: place for place, name in enumerate(dict.fromkeys([*defined, *names]))}
@@ -53,9 +54,18 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor]) -> Geo
 
     widths = np.array([basis.width for basis in bases], int)[indices]
     letters = np.array([basis.kinds.ljust(basis.width) for basis in bases], object)
-    kinds = np.frombuffer("".join(letters[indices]).encode(), np.uint8)
+    each = letters[indices]
+    paths = np.flatnonzero(np.array([basis.is_path for basis in bases], bool)[indices]).tolist()
+    for row in paths:
+        widths[row] = checks.named(
+            DrawingError, f"commands[{row}]: params", path_length, params[row]
+        )
+        each[row] = "x" * widths[row]
+    kinds = np.frombuffer("".join(each).encode(), np.uint8)
     lows = np.where((kinds == ord("r")) | (kinds == ord("w")), 0, -MAX_NUMBER)
     numbers = _numbers("params", params, widths, lows, MAX_NUMBER)
+    for row in paths:
+        checks.named(DrawingError, f"commands[{row}]: params", check_path, params[row], blend)
     ends, is_own = widths.cumsum() - 1, indices < len(own)
     for index, basis in enumerate(own):
         given = np.where(indices == index, numbers[ends], 0)[:, None].tolist()

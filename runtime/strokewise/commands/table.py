@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
+from strokewise.kernels import kernels
 from strokewise.support.errors import DrawingError
 from strokewise.support.limits import MAX_SET_NUMBERS
 
@@ -73,6 +74,17 @@ class Geometry(NamedTuple):
         numbers = np.concatenate([part.numbers for part in parts])
         return Geometry(bases, np.concatenate(indices), variants, offsets, numbers)
 
+    def replacing(
+        self, rows: NDArray[np.bool_], basis: Descriptor, params: NDArray[Any]
+    ) -> "Geometry":
+        """With commands of a built-in basis in place of those."""
+        zeros, offsets = (
+            np.zeros(len(params), np.int32),
+            offsets_of(np.full(len(params), params.shape[1])),
+        )
+        both = Geometry.joined([self, Geometry((basis,), zeros, zeros, offsets, params.ravel())])
+        return both.take(np.where(rows, len(rows) + rows.cumsum() - 1, np.arange(len(rows))))
+
     def by_basis(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.float64]]]:
         """The rows of the commands of each basis and length, and their `params`."""
         for basis, rows, places in self._groups():
@@ -80,11 +92,11 @@ class Geometry(NamedTuple):
             yield basis, rows, np.c_[params, self.variants[rows]] if basis.is_own else params
 
     def kinds(self) -> NDArray[np.uint8]:
-        """The code of each number's unit. A long command repeats its basis's `kinds`."""
+        """The code of each number's unit."""
         kinds = np.empty(len(self.numbers), np.uint8)
         for basis, _, places in self._groups():
-            length = places.shape[1]
-            kinds[places] = np.frombuffer((basis.kinds * length)[:length].encode(), np.uint8)
+            fixed = np.frombuffer(basis.kinds.encode(), np.uint8)
+            kinds[places] = kernels.path_kinds(self.numbers[places]) if basis.is_path else fixed
         return kinds
 
     def moved(self, x: float, y: float) -> "Geometry":

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from strokewise.bases.descriptor import BUILT_IN, Descriptor
+from strokewise.bases.descriptor import BUILT_IN, NAMED, PATH, Descriptor
 from strokewise.custom.basis import Basis
 from strokewise.custom.user_function import UserFunction
 from strokewise.networks.bundle import DESCRIPTION, SHIPPED, Bundle, revision
@@ -31,13 +31,15 @@ class Choice(NamedTuple):
 
 def is_shipped(name: str) -> bool:
     """A name that came after format 1 may already be a user's bundle or file, which then wins."""
-    if name in BUILT_IN and BUILT_IN[name].version > 1:
+    if name in NAMED and NAMED[name].version > 1:
         return not (os.path.isfile(name) or os.path.isfile(os.path.join(name, DESCRIPTION)))
     return name in NAMES
 
 
 def choose(given: str | Basis) -> Choice:
     if isinstance(given, str) and is_shipped(given):
+        if given == PATH.name:
+            return Choice(PATH, None)
         return Choice._make(_load_bundle(SHIPPED / given, ()))
     if isinstance(given, str) and os.path.isdir(given):
         basis, controller = _load_bundle(folder := Path(given).absolute(), revision(folder))
@@ -64,7 +66,7 @@ def find_basis(name: str) -> Basis:
         return _load_file(os.path.abspath(name), (stat.st_mtime_ns, stat.st_size))
     if (found := find_code(name, Basis)) is None:
         raise OptionError(
-            f"unknown basis {name!r}; use one of {', '.join(NAMES)}, a bundle's folder, "
+            f"unknown basis {name!r}; use one of {', '.join(NAMES)}, path, a bundle's folder, "
             "an image, an SVG, a font or module:function"
         )
     return found

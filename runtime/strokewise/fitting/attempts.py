@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from strokewise.commands.display_list import DisplayList
+from strokewise.fitting.placing import place_commands
 from strokewise.fitting.settings import Context, Settings
-from strokewise.fitting.stages import finish, place_commands
+from strokewise.fitting.stages import finish
 from strokewise.images.target import Target
 
 # With this many times more or fewer commands than the last attempt, a new fit is the better one.

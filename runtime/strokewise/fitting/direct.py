@@ -7,6 +7,7 @@ from strokewise.commands.display_lists import DisplayLists
 from strokewise.fitting import stages
 from strokewise.fitting.extraction import measured_stack, precision_for
 from strokewise.fitting.passes import fitted_batch
+from strokewise.fitting.placing import context_for
 from strokewise.fitting.refit import refit_stack
 from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
@@ -16,6 +17,7 @@ def is_direct(target: Target, settings: Settings) -> bool:
     """Other fits take steps that differ from one image to the next."""
     return not (
         settings.has_goal
+        or settings.points
         or settings.start is not None
         or settings.is_large(target.area)
         or any(basis.is_own for basis in settings.bases)
@@ -25,7 +27,7 @@ def is_direct(target: Target, settings: Settings) -> bool:
 
 def fit_direct(targets: Sequence[Target], context: Context) -> DisplayLists:
     """The targets are alike in transparency. They are single images, or one stack."""
-    settings, backend, _ = context = stages.context_for(targets[0].transparent, context)
+    settings, backend, _ = context = context_for(targets[0].transparent, context)
     refits = stages.refit_paints in stages.logged(stages.stages_for(targets[0], settings))
 
     def work(rows: Sequence[int]) -> list[DisplayLists]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,27 @@ EFFORTS = {
 }
 
 RAW = Effort("raw", passes=8, windows_per_command=0)
+
+
+class Growth(NamedTuple):
+    """How the basis `path` descends, once its seeds are placed."""
+
+    rounds: int
+    """Each ends by replacing the least useful commands."""
+    round_steps: int
+    last_steps: int
+
+
+GROWTHS = {
+    "oneshot": Growth(0, 0, 10),
+    "fast": Growth(0, 0, 30),
+    "normal": Growth(2, 40, 80),
+    "best": Growth(16, 50, 300),
+}
+# Few new commands are placed each time, and the descent polishes them.
+REPLACING = replace(
+    EFFORTS["normal"], passes=2, windows_per_command=2, placing_pixels=1000, sweeps=1, exchanges=0
+)
 
 # A budget of bytes leaves few commands, so there is time to search for longer for each.
 _LONGER = replace(EFFORTS["best"], name="normal", exchanges=20, placing_pixels=200, work_pixels=450)

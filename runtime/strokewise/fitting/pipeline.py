@@ -14,8 +14,9 @@ from strokewise.fitting.budget import Budget
 from strokewise.fitting.direct import fit_direct, is_direct
 from strokewise.fitting.error_goal import is_missed
 from strokewise.fitting.extraction import measured
+from strokewise.fitting.placing import place_commands
 from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, Settings, is_large
-from strokewise.fitting.stages import finish, place_commands
+from strokewise.fitting.stages import finish
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, measured_size
 from strokewise.support.errors import ImageError, OptionError

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from strokewise.backends import cuda
 from strokewise.backends.protocol import Backend
-from strokewise.bases.descriptor import Descriptor
+from strokewise.bases.descriptor import BUILT_IN, PATH, Descriptor
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.quantisation import FINE, Quantisation
+from strokewise.custom.names import is_shipped
 from strokewise.fitting.efforts import Effort, effort_for
 from strokewise.fitting.proposers import Proposer, TrainedProposer, proposer_for
 from strokewise.formats.loading import load_drawing
@@ -22,6 +23,7 @@ from strokewise.support.pixels import Color, Size, scaled
 
 # With a goal, the count is only a guard against one that cannot be reached.
 USUAL_COUNT, GOAL_COUNT = 100, 100_000
+USUAL_POINTS = 10
 # However many commands there are, "auto" works at no more pixels than this, to bound the memory.
 MOST_AUTO_PIXELS = 50_000_000
 # Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
@@ -54,6 +56,7 @@ class Settings:
     alpha: float | None = None
     palette: int | Sequence[Sequence[float]] = ()
     sparsity: float = 0
+    points: int = 0  # Above zero, the commands of `seed_basis` grow into paths.
     weights: Weights | None = field(default=None, repr=False)
     start: DisplayList | None = None
     quantisation: Quantisation = FINE  # What a budget's attempts are fitted on.
@@ -67,6 +70,10 @@ class Settings:
     @property
     def bases(self) -> tuple[Descriptor, ...]:
         return tuple(proposer.basis for proposer in self.proposers)
+
+    @property
+    def seed_basis(self) -> Descriptor:
+        return seed_basis(self.points)
 
     @property
     def under(self) -> int:
@@ -83,9 +90,9 @@ class Settings:
 
     def beyond_gpu(self) -> str | None:
         """What it needs that the GPU does not have."""
-        started = () if self.start is None else self.start.bases
-        if any(basis.is_own for basis in (*self.bases, *started)):
-            return cuda.OWN_BASES
+        started = () if self.start is None else self.start.geometry.bases
+        if lacking := cuda.PATHS if self.points else cuda.lacking_for((*self.bases, *started)):
+            return lacking
         if self.effort.name == "raw":
             return "effort 'raw'"
         return next((n for n in cuda.CPU_OPTIONS if getattr(self, n) not in (None, ())), None)
@@ -115,6 +122,10 @@ class Context(NamedTuple):
         return self._replace(settings=replace(self.settings, **settings))
 
 
+def seed_basis(points: int) -> Descriptor:
+    return BUILT_IN["quad" if points > 3 else "triangle"]
+
+
 def is_large(pixels: int, count: int) -> bool:
     return pixels > WHOLE_PIXELS or count > WHOLE_COMMANDS
 
@@ -139,7 +150,8 @@ def resolve(options: Mapping[str, Any]) -> Settings:
         start = _checked_start(start, options["blend"], background, count)
         background = start.background or "none"
     most = most_commands(options["max_bytes"])
-    proposers = tuple(proposer_for(basis, min(count, most)) for basis in options["bases"])
+    bases, points = _with_seeds(options["bases"], options["points"], options["blend"])
+    proposers = tuple(proposer_for(basis, min(count, most)) for basis in bases)
     if raw and not all(isinstance(proposer, TrainedProposer) for proposer in proposers):
         raise OptionError("effort 'raw' needs a trained bundle for every basis")
     as_given = "blend seed size passes alpha sparsity target_error max_bytes timeout max_pixels"
@@ -150,11 +162,28 @@ def resolve(options: Mapping[str, Any]) -> Settings:
         background=None if isinstance(background, str) else background,
         transparent=background == "none",
         palette=options["palette"] or (),
+        points=points,
         weights=weights,
         start=start,
         sent_as=options["sent_as"] or to_svg,
         **{name: options[name] for name in as_given.split()},
     )
+
+
+def names_paths(basis: Any) -> bool:
+    return basis == PATH.name and is_shipped(basis)
+
+
+def _with_seeds(bases: Sequence[Any], points: int | None, blend: str) -> tuple[list[Any], int]:
+    """The bases to propose, and the points of a path, or zero where there are no paths."""
+    if not any(map(names_paths, bases)):
+        if points is not None:
+            raise OptionError("points is for the basis 'path', which is not among the bases")
+        return list(bases), 0
+    if blend == "add":
+        raise OptionError("the basis 'path' does not work with blend 'add'")
+    seed = seed_basis(points := points or USUAL_POINTS).name
+    return list(dict.fromkeys(seed if names_paths(basis) else basis for basis in bases)), points
 
 
 def _check_blend(options: Mapping[str, Any]) -> None:

@@ -1,16 +1,14 @@
 """One fit of a given count: the passes, and then a list of stages that finish each drawing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from strokewise.backends.protocol import RefitGoal
 from strokewise.commands.display_list import DisplayList
 from strokewise.custom.scoring import StandIn
-from strokewise.fitting.efforts import for_transparency
 from strokewise.fitting.extraction import extract
-from strokewise.fitting.large.fit import fit_large
-from strokewise.fitting.passes import fit_whole
+from strokewise.fitting.paths import grow_paths
+from strokewise.fitting.placing import place_commands
 from strokewise.fitting.refit import refit
 from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
@@ -22,21 +20,6 @@ from strokewise.support.pixels import scaled
 TINY_SIDE, ENLARGEMENT, CROWDED_PIXELS = 64, 4, {False: 4, True: 16}
 
 Stage = Callable[[DisplayList, Target, Context], DisplayList]
-
-
-def place_commands(targets: Sequence[Target], context: Context) -> list[DisplayList]:
-    """Steps 2 and 3. The unrounded new commands for targets that are alike in transparency."""
-    context, placed = context_for(targets[0].transparent, context), dict[int, DisplayList]()
-    if whole := {n: t for n, t in enumerate(targets) if not context.settings.is_large(t.area)}:
-        work, largest = partial(fit_whole, context=context), max(t.area for t in whole.values())
-        fitted = context.backend.together(work, list(whole.values()), largest)
-        placed = {n: each.drawing for n, each in zip(whole, fitted, strict=True)}
-    return [placed[n] if n in placed else fit_large(t, context) for n, t in enumerate(targets)]
-
-
-def context_for(transparent: bool, context: Context) -> Context:
-    effort = context.settings.effort
-    return context.changed(effort=for_transparency(effort)) if transparent else context
 
 
 def finish(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
@@ -52,7 +35,7 @@ def logged(stages: list[Stage]) -> list[Stage]:
 
 
 def stages_for(target: Target, settings: Settings) -> list[Stage]:
-    stages: list[Stage] = [extract]
+    stages: list[Stage] = [grow_paths, extract] if settings.points else [extract]
     if settings.effort.name == "raw":
         return [*stages, refit_paints] if settings.sparsity else stages
     # With `over`, the sweeps have done what a refit would, unless the shapes have changed since.

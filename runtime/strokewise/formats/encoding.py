@@ -27,14 +27,15 @@ class Extras(NamedTuple):
     image: ImageSource | None = None
     include_original: bool = False
     title: str = "Drawing"
+    outlines: bool = False
 
 
 _TEXT_FORMATS: dict[str, Callable[[DisplayList, Extras], str]] = {
-    "svg": lambda drawing, extras: to_svg(drawing, extras.blur),
+    "svg": lambda drawing, extras: to_svg(drawing, extras.blur, extras.outlines),
     "json": lambda drawing, _: to_json(drawing),
     "html": lambda d, extras: to_html(d, extras.image, extras.include_original, extras.title),
     "txt": lambda drawing, extras: to_table(drawing, extras.image),
-    "uri": lambda drawing, extras: to_data_uri(drawing, extras.blur),
+    "uri": lambda drawing, extras: to_data_uri(drawing, extras.blur, extras.outlines),
 }
 FORMATS = (*_TEXT_FORMATS, *RASTER_FORMATS, "gif")
 SVG_FORMATS = ("svg", "uri")
@@ -63,6 +64,8 @@ def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
         require_svg_blend(blend)
     if blur_pixels(extras.blur, (1, 1)) and not has_svg:
         raise OptionError("blur is for SVG, and no output is one")
+    if extras.outlines and not has_svg:
+        raise OptionError("outlines is for SVG, and no output is one")
     if extras.include_original and "html" not in formats:
         raise OptionError("the original can be included only in the inspector, an .html output")
     if extras.scale is not None:

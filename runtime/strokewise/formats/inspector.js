@@ -39,6 +39,21 @@ for (const [name, basis] of Object.entries(drawing.bases ?? {})) {
   variants.set(name, await Promise.all(basis.variants.map(loadVariant)));
 }
 
+// The steps of the path basis. A code of 4 starts its gradient.
+function pathOf(p) {
+  const path = new Path2D();
+  const steps = ["moveTo", "lineTo", "quadraticCurveTo", "bezierCurveTo"];
+  let at = 0;
+  for (let end; at < p.length && p[at] < 4; at = end) {
+    if (p[at] === 0) path.closePath();
+    path[steps[p[at]]](...p.slice(at + 1, (end = at + 1 + 2 * Math.max(p[at], 1))));
+  }
+  path.closePath();
+  const [ends, change] = [p.slice(at + 1, at + 5), p.slice(at + 5)];
+  const isShaded = ends[0] !== ends[2] || ends[1] !== ends[3];
+  return { path, shade: isShaded ? { ends, change } : null };
+}
+
 function shapeOf({ basis, params }, index) {
   const p = details.numbers[index] ?? params;
   const path = new Path2D();
@@ -48,6 +63,7 @@ function shapeOf({ basis, params }, index) {
     path.addPath(variant.path, matrix);
     return { ...variant, path, matrix };
   }
+  if (details.verbs[basis] === "P") return pathOf(p);
   let x, y, pen, matrix;
   // Each takes as many numbers as it has arguments.
   const verbs = {
@@ -81,7 +97,8 @@ const areas = details.boxes.map((box) =>
 );
 const hex = (color) => `#${color.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
 
-function paint(context, { path, pen, stamp, matrix, box }, color, alpha) {
+function paint(context, { path, pen, stamp, matrix, box, shade }, levels, alpha) {
+  const color = hex(levels);
   context.setTransform(scale[0], 0, 0, scale[1], 0, 0);
   context.globalAlpha = alpha;
   if (stamp) {
@@ -91,6 +108,11 @@ function paint(context, { path, pen, stamp, matrix, box }, color, alpha) {
     context.drawImage(stamp.canvas, ...box);
   } else if (pen) {
     Object.assign(context, { strokeStyle: color, lineWidth: pen }).stroke(path);
+  } else if (shade) {
+    const fillStyle = context.createLinearGradient(...shade.ends);
+    fillStyle.addColorStop(0, color);
+    fillStyle.addColorStop(1, `rgb(${levels.map((level, c) => level + shade.change[c])})`);
+    Object.assign(context, { fillStyle }).fill(path);
   } else {
     Object.assign(context, { fillStyle: color }).fill(path);
   }
@@ -108,7 +130,7 @@ function overBlend() {
     for (let i = from; i < to; ++i) {
       const area = areas[i];
       if (off.has(i) || area[0] >= x1 || area[1] >= y1 || area[2] <= x0 || area[3] <= y0) continue;
-      paint(context, shapes[i], hex(commands[i].color), commands[i].alpha);
+      paint(context, shapes[i], commands[i].color, commands[i].alpha);
     }
   };
   const scratch = newContext();
@@ -152,7 +174,7 @@ function addBlend() {
     const [x0, y0, x1, y1] = areas[index];
     if (x1 <= x0 || y1 <= y0) return;
     mask.clearRect(x0, y0, x1 - x0, y1 - y0);
-    paint(mask, shapes[index], "#000", 1);
+    paint(mask, shapes[index], [0, 0, 0], 1);
     const { data } = mask.getImageData(x0, y0, x1 - x0, y1 - y0);
     const { color, alpha } = commands[index];
     const [red, green, blue] = color.map((level) => (sign * alpha * (level - 128)) / 255);
@@ -205,6 +227,8 @@ function drawPicture() {
   picture.putImageData(pixels, 0, 0);
 }
 
+const MOST_PARAMS = 40; // A path may have thousands.
+
 function drawSelection() {
   const index = state.selected;
   const command = commands[index];
@@ -214,7 +238,7 @@ function drawSelection() {
   const texts = command && {
     heading: `Command ${index + 1}${off.has(index) ? ", switched off" : ""}`,
     basis: command.basis,
-    params: command.params.join(", "),
+    params: command.params.slice(0, MOST_PARAMS).join(", ") + (command.params.length > MOST_PARAMS ? ", ..." : ""),
     color: hex(command.color),
     alpha: command.alpha,
     removed: `${(before - after).toPrecision(3)} (${before.toFixed(2)} to ${after.toFixed(2)})`,

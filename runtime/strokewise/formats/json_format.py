@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 
-from strokewise.bases.descriptor import BUILT_IN
+from strokewise.bases.descriptor import NAMED
 from strokewise.commands.display_list import DisplayList
 from strokewise.support.numbers import PLAIN, filled, in_order
 
 FORMAT = "strokewise.drawing"
 # A file has the first version that has all its bases, so that older programs can replay most.
-VERSION = max(basis.version for basis in BUILT_IN.values())
+VERSION = max(basis.version for basis in NAMED.values())
 
 
 def to_json(drawing: DisplayList) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.bases.descriptor import PATH
 from strokewise.commands.arrays import checked_lists, known_bases, padded
 from strokewise.commands.display_lists import DisplayLists
 from strokewise.formats import json_format
@@ -121,7 +122,9 @@ def _drawings(table: Any) -> DisplayLists:
     names = [
         os.fsdecode(b) if b else a for a, b in zip(columns["input"].to_pylist(), exact, strict=True)
     ]
-    if columns["bases"].null_count == len(table):
+    # Paths are of any length, and padding them all to the longest could fill the memory.
+    has_paths = PATH.name in columns["commands"].flatten().field("basis").unique().to_pylist()
+    if columns["bases"].null_count == len(table) and not has_paths:
         return _from_columns(columns).with_headers(name=names)
     rows = pa.table(columns).to_pylist()
     documents = (

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.quantisation import SHORT_COLOR_STEP
 from strokewise.commands.table import Geometry, Paints
-from strokewise.formats import svg_frame, svg_shapes
+from strokewise.formats import svg_frame, svg_paths, svg_shapes, svg_variants
 from strokewise.formats.svg_frame import Blur, blur_pixels
 from strokewise.support.errors import OptionError
 from strokewise.support.numbers import TERSE, filled, in_order, terse
@@ -29,14 +29,17 @@ def require_svg_blend(blend: str) -> None:
         )
 
 
-def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
-    """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side."""
+def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
+    """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side.
+
+    With `outlines`, stamps are traced, so that the file has no bitmap.
+    """
     require_svg_blend(drawing.blend)
     geometry, unit = _in_largest_unit(drawing.geometry)
     colors, alphas = drawing.paints
     # Ids come from the variants, so no user's text gets in, and SVGs in one page cannot clash.
     ids = {
-        basis.name: f"b{zlib.crc32(json.dumps([basis.name, basis.to_json()]).encode()):x}"
+        basis.name: f"b{zlib.crc32(json.dumps([basis.name, basis.to_json()]).encode(), outlines):x}"
         for basis in drawing.bases
     }
     groups = list(geometry.by_basis())
@@ -45,19 +48,27 @@ def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
     # What all the commands share is written once, on the element around them.
     sharing = len(paints) == 1 and len(drawing) > 1
     one_color = sharing and bool((colors == colors[0]).all())
-    one_alpha = sharing and bool((alphas == alphas[0]).all())
+    layered = [b for b in drawing.bases if outlines and any(v.png for v in b.variants)]
+    one_alpha = sharing and not layered and bool((alphas == alphas[0]).all())
     first = drawing.paints.take(slice(1))
     shared = "".join(_paints(min(paints), first, one_color, one_alpha)) if sharing else ""
     small = drawing.quantisation.is_coarse and len(drawing) > 0
-    elements, definitions = [], []
+    elements, definitions, gradients = [], [], {}
     for basis, rows, params in groups:
-        if basis.is_own:
-            starts = svg_shapes.uses(ids[basis.name], params)
-            definitions += svg_shapes.definitions(ids[basis.name], basis, geometry.variants[rows])
-        else:
-            starts = svg_shapes.elements(basis.verbs, basis.path(params))
         paint, own = svg_shapes.paint_of(basis), drawing.paints.take(rows)
         ends = _paints(paint, own, not one_color, not one_alpha)
+        if basis.is_own:
+            name, used = ids[basis.name], geometry.variants[rows]
+            starts = svg_variants.uses(name, params)
+            definitions += svg_variants.definitions(name, basis, used, outlines)
+        else:
+            starts = svg_shapes.starts(basis, params)
+        if basis in layered:  # A traced stamp's layers overlap, so they must fade as one.
+            ends = [end.replace("fill-opacity", "opacity") for end in ends]
+        if basis.is_path:
+            for row, (name, gradient) in svg_paths.gradients(params, own.colors).items():
+                ends[row] = f' fill="url(#{name})"' + re.sub(r' fill="#\w+"', "", ends[row])
+                gradients[name] = gradient
         elements.append((rows, filled("%s%s/>", [starts, ends])))
     body = in_order(len(drawing), elements)
 
@@ -78,10 +89,11 @@ def to_svg(drawing: DisplayList, blur: Blur = 0) -> str:
         frame = svg_frame.clip(width, height)
         content = [frame.definition, *backdrop, *_group(frame.attribute + shared, body)]
 
+    has_links, definitions = bool(definitions), [*definitions, *gradients.values()]
     definitions = ["<defs>", *definitions, "</defs>"] if definitions else []
     # It fills a box of another shape as a photo would, unless there are no bytes to spare for that.
     root = "" if small else ' preserveAspectRatio="none"'
-    root += XLINK * bool(definitions) + PEN * ("stroke" in paints)
+    root += XLINK * has_links + PEN * ("stroke" in paints)
     opening = (
         '<svg xmlns="http://www.w3.org/2000/svg" '
         f'width="{drawing.width}" height="{drawing.height}" '
@@ -95,9 +107,9 @@ def _group(attributes: str, elements: list[str]) -> list[str]:
     return [f"<g{attributes}>", *elements, "</g>"]
 
 
-def to_data_uri(drawing: DisplayList, blur: Blur = 0) -> str:
+def to_data_uri(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
     """For use between double quotes, in HTML or CSS. It has no spaces, which end it in `srcset`."""
-    text = to_svg(drawing, blur).replace("\n", "").replace('"', "'")
+    text = to_svg(drawing, blur, outlines).replace("\n", "").replace('"', "'")
     text = re.sub(r"(?<=\d) (?=[-.\d])", ",", text)  # Between numbers, a comma needs no escape.
     return "data:image/svg+xml," + urllib.parse.quote(text, safe="/:=;,'()+")
 
@@ -107,7 +119,7 @@ def _in_largest_unit(geometry: Geometry) -> tuple[Geometry, int]:
     numbers = geometry.numbers
     if len(geometry.indices) < 4 or (numbers % 1).any():
         return geometry, 1
-    lengths = geometry.kinds() != ord("a")
+    lengths = np.isin(geometry.kinds(), list(b"xyrw"))
     factor = int(np.gcd.reduce(numbers[lengths].astype(np.int64)))
     unit = int(np.gcd(factor, 10**5)) if factor else 1  # So that the view box has few decimals.
     return geometry._replace(numbers=np.where(lengths, numbers / unit, numbers)), unit

@@ -1,6 +1,5 @@
 """A basis's path as the start of an SVG element, for many commands at once."""
 
-import base64
 import functools
 import itertools
 from typing import Any
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
-from strokewise.bases.variants import Variant
-from strokewise.support.numbers import TERSE, filled, plain
+from strokewise.formats.svg_paths import path_data
+from strokewise.support.numbers import TERSE, filled
 
 Params = NDArray[Any]  # [commands, parameters]
 
@@ -21,19 +20,26 @@ def paint_of(basis: Descriptor) -> str:
     return "stroke" if basis.verbs.endswith("W") else "fill"
 
 
+def starts(basis: Descriptor, params: Params) -> list[str]:
+    """For a built-in basis."""
+    if basis.is_path:
+        return [f'<path d="{data}"' for data in path_data(params)]
+    return elements(basis.verbs, basis.path(params))
+
+
 def elements(verbs: str, p: Params) -> list[str]:
     if verbs.endswith("W"):
-        return _joined(elements(verbs[:-1], p[:, :-1]), _spelled(' stroke-width="%s"', p[:, -1]))
+        return _joined(elements(verbs[:-1], p[:, :-1]), spelled(' stroke-width="%s"', p[:, -1]))
     if verbs == "ER":  # Shorter than a turn about its centre.
         template = '<ellipse rx="%s" ry="%s" transform="translate(%s %s) rotate(%s)"'
-        return _spelled(template, p[:, 2:4], p[:, :2], p[:, 4])
+        return spelled(template, p[:, 2:4], p[:, :2], p[:, 4])
     if verbs.endswith("R"):
-        turns = _spelled(' transform="rotate(%s %s %s)"', p[:, -1], p[:, :2])
+        turns = spelled(' transform="rotate(%s %s %s)"', p[:, -1], p[:, :2])
         return _joined(elements(verbs[:-1], p[:, :-1]), turns)
     if verbs == "O":
-        return _spelled('<circle cx="%s" cy="%s" r="%s"', p)
+        return spelled('<circle cx="%s" cy="%s" r="%s"', p)
     if verbs == "E":
-        return _spelled('<ellipse cx="%s" cy="%s" rx="%s" ry="%s"', p)
+        return spelled('<ellipse cx="%s" cy="%s" rx="%s" ry="%s"', p)
     if verbs == "B":
         low, high = p[:, :2] - p[:, 2:], p[:, :2] + p[:, 2:]
         return _path("MHVH", np.hstack([low, high, low[:, :1]]))
@@ -44,13 +50,13 @@ def _joined(starts: list[str], ends: list[str]) -> list[str]:
     return list(map(str.__add__, starts, ends))
 
 
-def _spelled(template: str, *columns: Params) -> list[str]:
+def spelled(template: str, *columns: Params) -> list[str]:
     return filled(template, TERSE.columns(np.column_stack(columns)))
 
 
 def _path_data(template: str, *columns: Params) -> list[str]:
     """In path data, a minus sign needs no space before it."""
-    return "\n".join(_spelled(template, *columns)).replace(" -", "-").split("\n")
+    return "\n".join(spelled(template, *columns)).replace(" -", "-").split("\n")
 
 
 def _path(verbs: str, p: Params) -> list[str]:
@@ -72,24 +78,3 @@ def _layout(verbs: str) -> tuple[str, list[int]]:
         data += (" " if verb == "L" and before in "ML" else verb) + " ".join(["%s"] * count)
         origins += [len(origins), len(origins) + 1] * (count // 2)
     return data, origins
-
-
-def uses(prefix: str, p: Params) -> list[str]:
-    template = f'<use xlink:href="#{prefix}-%s" transform="translate(%s %s) rotate(%s) scale(%s)"'
-    return _spelled(template, p[:, 4], p[:, :2], p[:, 3], p[:, 2])
-
-
-def definitions(prefix: str, basis: Descriptor, used: NDArray[np.int32]) -> list[str]:
-    return [_definition(f"{prefix}-{index}", basis.variants[index]) for index in np.unique(used)]
-
-
-def _definition(name: str, variant: Variant) -> str:
-    if variant.png is None:
-        return f'<path id="{name}" d="{variant.outline}"/>'
-    height, width = variant.mask.shape
-    box = f'x="{plain(-width / 2)}" y="{plain(-height / 2)}" width="{width}" height="{height}"'
-    source = "data:image/png;base64," + base64.b64encode(variant.png).decode()
-    return (
-        f'<mask id="{name}m"><image {box} xlink:href="{source}"/></mask><g id="{name}" '
-        f'transform="scale({1 / max(width, height):.7g})"><rect {box} mask="url(#{name}m)"/></g>'
-    )

@@ -5,6 +5,9 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.images.reading import ImageSource
 from strokewise.support.numbers import plain
 
+# A longer cell, such as a path's, overflows. Otherwise every row would be as long as the longest.
+WIDEST_ALIGNED = 160
+
 
 def to_table(drawing: DisplayList, image: ImageSource | None = None) -> str:
     """The commands as aligned text, with their contributions if `image` is given."""
@@ -21,6 +24,6 @@ def to_table(drawing: DisplayList, image: ImageSource | None = None) -> str:
     aligned = []
     for name, cells in columns.items():
         pad = str.rjust if name in ("#", "error removed") else str.ljust
-        width = max(map(len, [name, *cells]))
+        width = max(len(cell) for cell in (name, *cells) if len(cell) <= WIDEST_ALIGNED)
         aligned.append([pad(cell, width) for cell in (name, *cells)])
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*aligned, strict=True))

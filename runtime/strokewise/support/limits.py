@@ -1,6 +1,11 @@
 """The sizes past which input is refused."""
 
 MAX_COMMANDS = 1_000_000
+MAX_PATH_NUMBERS = 1_000_000
+MAX_POINTS = 100
+"""Of each path that `fit` grows."""
+MAX_TRACED_PATHS, MAX_TRACED_PIXELS = 100_000, 25_000_000
+"""The second is of the size that `trace` works at. Its input may be larger."""
 MAX_SET_NUMBERS = 2_000_000_000
 """The parameters of all the commands in one `Drawings`."""
 MAX_PASSES = 10_000

@@ -4,14 +4,23 @@ import functools
 import importlib
 import os
 import threading
+from collections.abc import Iterable
 from typing import Any
 
+from strokewise.bases.descriptor import Descriptor
+
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
+PATHS = "paths"
 # Options that only the processor's kernels have.
 CPU_OPTIONS = ("palette", "max_bytes", "target_error")
 
 # Held while a GPU's stream, controllers and trial are first made, so that there is one of each.
 starting = threading.RLock()
+
+
+def lacking_for(bases: Iterable[Descriptor]) -> str | None:
+    """What the kernels would need, to draw commands of those bases."""
+    return next((PATHS if b.is_path else OWN_BASES for b in bases if b.is_path or b.is_own), None)
 
 
 def native() -> Any:

@@ -1,0 +1,27 @@
+"""Trace a logo, clip art or line art into a few paths."""
+
+import argparse
+
+from strokewise.cli import streams
+from strokewise.cli.parser import add_options, add_threads_option, given_options
+from strokewise.cli.progress import progress_bar
+from strokewise.engine import Engine
+from strokewise.images.reading import snapshot
+from strokewise.options import TRACE_OPTIONS, trace_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IMAGE", help="an image file, or - for stdin")
+    streams.add_output_arguments(parser)
+    add_options(parser, TRACE_OPTIONS)
+    add_threads_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = given_options(arguments, TRACE_OPTIONS)
+    trace_settings(options)  # Before stdin is read.
+    outputs, engine = streams.DrawingOutputs(arguments, "over"), Engine("cpu", arguments.threads)
+    image, _ = snapshot(streams.source(arguments.input))
+    with progress_bar("tracing") as progress:
+        drawing = engine.trace(image, progress=progress, **options)
+    outputs.write(drawing, image)

@@ -1,0 +1,1 @@
+"""Jobs other than a fit, each a short list of steps."""
