@@ -29,6 +29,8 @@ struct Level {
   int number;
   int across, down;  // Its maps also have a border, so that any window lies within them.
   float scale = 1;   // From the square of a sum of the residual to what a window there is worth.
+  // Less is the rounding of sums, a fiftieth of a level, and a window on it would find nothing.
+  float least_error = 1e-6f;
   float *worth = nullptr, *novelty = nullptr;
 
   SW_HD static Level finest(const Grid& grid) {
@@ -38,7 +40,8 @@ struct Level {
     // A sum has twice the pixels each way, until it spans a thin image.
     const auto growth = [&](int size) { return clamp(1.f * size / (2 << number), 1, 2); };
     const float pixels = growth(grid.width) * growth(grid.height);
-    return {number + 1, halved(across), halved(down), scale * kCoarserWorth / pixels};
+    return {number + 1, halved(across), halved(down), scale * kCoarserWorth / pixels,
+            least_error * kCoarserWorth * pixels};
   }
   SW_HD bool is_top() const { return std::max(across, down) <= kWindowPatches / 2; }
 
@@ -54,7 +57,7 @@ struct Level {
     const float error = scale * squares;
     float& fresh = novelty[at(x, y)];
     fresh += kRecovery * (1 - fresh);
-    worth[at(x, y)] = error > kLeastError ? error * fresh : 0;
+    worth[at(x, y)] = error > least_error ? error * fresh : 0;
   }
 
   // The windows that one pass considers.
@@ -127,8 +130,6 @@ struct Level {
   // A patch's novelty falls by kSeen when a window looks at it. It comes back by kRecovery in each
   // pass, and by kStirring times the share of it that a new shape covers.
   static constexpr float kSeen = 0.75f, kRecovery = 0.05f, kStirring = 1.5f;
-  // Less is the rounding of the table's sums, and a window on it would find nothing.
-  static constexpr float kLeastError = 1e-6f;
   // On a level with more patches a side, a pass tries every second place, and loses nothing by it.
   static constexpr int kDensePatches = 6;
 

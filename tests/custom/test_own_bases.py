@@ -173,9 +173,11 @@ def test_a_compiled_function_is_called_by_the_kernels(photo, monkeypatch):
     monkeypatch.setattr(Basis, "draw", lambda *arguments: calls.append(1) or draw(*arguments))
     drawing = strokewise.fit(photo, count=10, bases=basis)
     assert len(calls) <= 1 + len(drawing.bases[0].variants)
-    assert (
-        drawing.error < 1.05 * strokewise.fit(photo, count=10, bases=Basis(bar, BAR_PARAMS)).error
-    )
+
+    def error(basis):  # One fit of so few commands differs by 8% between seeds.
+        return sum(strokewise.fit(photo, count=10, bases=basis, seed=n).error for n in range(6))
+
+    assert error(basis) < 1.05 * error(Basis(bar, BAR_PARAMS))
 
 
 def test_a_compiled_function_that_raises_is_named(photo):
