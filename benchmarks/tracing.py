@@ -119,9 +119,8 @@ def stamps():
     bristles = np.random.default_rng(0).uniform(0.5, 1, (12, 1)).repeat(4, axis=0)
     brush = measure.OUT / "bristles.png"
     brush.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(np.uint8(255 - 255 * bristles * np.clip(4 - 4 * np.hypot(x, y), 0, 1))).save(
-        brush
-    )
+    mask = bristles * np.clip(4 - 4 * np.hypot(x, y), 0, 1)
+    Image.fromarray(np.uint8(255 - 255 * mask)).save(brush)
     drawing = ENGINE.fit(measure.image_paths("kodak")[0], bases=brush, count=1000)
     measure.print_table(
         "1,000 commands of a bristly brush",

@@ -29,6 +29,7 @@ def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     Image.fromarray(photo).save("photo.jpg")
+    Image.fromarray(photo // 128 * 255).save("logo.png")
     Path("photos").mkdir()
     for name in "abcd":
         Image.fromarray(photo).save(f"photos/{name}.jpg")

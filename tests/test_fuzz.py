@@ -7,14 +7,16 @@ import os
 import random
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import strokewise
 from helpers import ROOT
 from strokewise.backends.protocol import FitStart
-from strokewise.bases.descriptor import BUILT_IN
+from strokewise.bases.descriptor import BUILT_IN, PATH
 from strokewise.batch.records import Record, parse_record
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Geometry, Paints, offsets_of
@@ -47,7 +49,7 @@ def damaged(document, rng):
     return bytes(data)
 
 
-@pytest.mark.parametrize("name", ["drawing-1.json", "drawing-1-bases.json"])
+@pytest.mark.parametrize("name", ["drawing-1.json", "drawing-1-bases.json", "drawing-3.json"])
 def test_drawings(name):
     document, rng, opened = json.loads((STORED / name).read_text()), random.Random(0), 0
     for _ in range(500 * SCALE):
@@ -195,6 +197,39 @@ def test_the_steps_of_a_fit_in_any_order():
             done += len(batch.result(0, [each.native for each in bases])[2]) > 0
             batch.saved([[number(rng, 10), number(rng, 100), 0]], [each.native for each in bases])
     assert done > 30 * SCALE
+
+
+def test_the_descent_on_any_paths():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(150 * SCALE):
+        codes = [0, *rng.integers(0, 4, rng.integers(9)), 4][: rng.choice([99, 5])]
+        steps = np.concatenate([[k, *numbers(rng, (2, 2, 4, 6, 7)[k])] for k in codes])
+        drawing, target = any_drawing(rng, any_bases(rng)), image(rng)
+        rows = rng.random(len(drawing)) < 0.7
+        paths = drawing.geometry.replacing(rows, PATH, np.tile(steps, (rows.sum(), 1)))
+        native = replace(drawing, geometry=paths).native
+        with contextlib.suppress(ValueError):
+            kernels.render(native, np.empty((*target.shape[:2], 4), np.uint8), 0, 1)
+            descent = kernels.Descent(native, rng.random(len(rows)) < 0.2, target, number(rng, 0.1))
+            for _ in range(3):
+                descent.measure(0, 1)
+                descent.find_slopes()
+                descent.move(*(number(rng, rate) for rate in (2, 0.1, 0.1, 0.1)))
+            done += len(descent.result()[0]) > 1
+    assert done > 30 * SCALE
+
+
+def test_tracing_any_blobs():
+    rng, paths = np.random.default_rng(0), 0
+    for _ in range(40 * SCALE):
+        cells = rng.choice([0, 90, 255], (*rng.integers(1, 9, 2), rng.choice([3, 4])))
+        size, resampling = tuple(rng.integers(1, 40, 2).tolist()), int(rng.choice([0, 2, 3]))
+        picture = Image.fromarray(np.uint8(cells)).resize(size, resampling)
+        options = rng.choice([{}, {}, {"colors": 2}, {"count": 2}, {"background": "none"}])
+        drawing = strokewise.trace(picture, detail=rng.choice([0.1, 1, 1, 10]), **options)
+        assert strokewise.load(drawing.to_json().encode()) == drawing
+        paths += len(drawing)
+    assert paths > 100 * SCALE
 
 
 def test_the_steps_for_signals():

@@ -39,11 +39,12 @@ struct HeldDescent : Descent {
 };
 
 std::unique_ptr<HeldDescent> new_descent(const DrawingArrays& arrays, const Array<bool>& frozen,
-                                         const Array<uint8_t>& target) {
+                                         const Array<uint8_t>& target, float tolerance) {
   const Pixels pixels = to_pixels(target, "target");
   DisplayList drawing = to_drawing(arrays, target.shape(1), target.shape(0));
   require_shape(frozen, {std::ssize(drawing.commands)}, "frozen");
   require(drawing.blend == Blend::kOver, "the descent needs the over blend");
+  require(tolerance > 0, "the tolerance must be positive");
   return without_gil([&] {
     std::vector<Descent::Layer> layers;
     for (const auto& [shape, paint] : drawing.commands) {
@@ -51,8 +52,9 @@ std::unique_ptr<HeldDescent> new_descent(const DrawingArrays& arrays, const Arra
       layers.push_back({path ? *path : Path{}, paint, path ? std::nullopt : std::optional(shape),
                         frozen.data()[layers.size()]});
     }
-    return std::unique_ptr<HeldDescent>(new HeldDescent{
-        {std::move(layers), drawing.background, pixels, drawing.grid}, std::move(drawing)});
+    return std::unique_ptr<HeldDescent>(
+        new HeldDescent{{std::move(layers), drawing.background, pixels, drawing.grid, tolerance},
+                        std::move(drawing)});
   });
 }
 

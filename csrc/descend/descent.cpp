@@ -3,22 +3,20 @@
 namespace strokewise {
 namespace {
 
-// In pixels. It is coarser than a render's, which changes the error by under a thousandth.
-constexpr float kTolerance = 0.1f;
 // How much of Adam's two averages each step replaces.
-constexpr float kMeanRate = 0.15f;
-constexpr float kSquareRate = 0.05f;
+constexpr float kMeanRate = 0.08f, kSquareRate = 0.17f;
 // A path of this side moves at the given rate. Others' rates follow their sides to this power.
-constexpr float kUsualSide = 32, kSidePower = 0.5f;
+constexpr float kUsualSide = 32, kSidePower = 0.2f;
 // Where the target is smooth, a fainter path could not come back.
 constexpr float kFaintest = 0.02f;
 
 }  // namespace
 
 Descent::Descent(std::vector<Layer> layers, const Paint& background, Pixels target,
-                 const Grid& grid)
+                 const Grid& grid, float tolerance)
     : layers_(std::move(layers)),
       background_(background),
+      tolerance_(tolerance),
       finder_(target, grid, background.alpha == 0, true),
       flattened_(layers_.size()),
       parts_(layers_.size()) {
@@ -37,7 +35,7 @@ void Descent::flatten(size_t number) {
   flat.shape = layer.shape ? &*layer.shape : nullptr;
   flat.chords.clear();
   parts_[number].clear();
-  const float tolerance = kTolerance / max(grid.scale_x, grid.scale_y);
+  const float tolerance = tolerance_ / max(grid.scale_x, grid.scale_y);
   uint32_t first = 0;
   for (const auto& contour : layer.path.contours) {
     uint32_t start = first - 1;

@@ -22,7 +22,9 @@ class Descent {
     bool frozen = false;
   };
 
-  Descent(std::vector<Layer> layers, const Paint& background, Pixels target, const Grid& grid);
+  // Curves are drawn as chords that stray by at most `tolerance` pixels.
+  Descent(std::vector<Layer> layers, const Paint& background, Pixels target, const Grid& grid,
+          float tolerance);
 
   // A step is this for each part, on any threads, and then find_slopes() and move().
   void measure(int part, int part_count) {
@@ -53,6 +55,7 @@ class Descent {
 
   std::vector<Layer> layers_;
   Paint background_;
+  float tolerance_;
   SlopeFinder finder_;
   std::vector<Flattened> flattened_;
   std::vector<std::vector<Part>> parts_;

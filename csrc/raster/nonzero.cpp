@@ -88,6 +88,7 @@ std::vector<Chord> nonzero_boundary(std::span<const Chord> chords, float top, fl
   };
   std::vector<Side> sides;
   for (auto [from, to] : chords) {
+    if (!std::isfinite(dot(from, to))) continue;  // They could not be sorted.
     const int winding = to.y > from.y ? 1 : -1;
     if (winding < 0) std::swap(from, to);
     const int first = step_of(from.y), last = step_of(to.y);

@@ -336,7 +336,8 @@ void Tracer::refine_gradients(std::vector<Traced>& all) const {
   shrink({target_.data(), bytes_}, width, height, small.data(), grid.width, grid.height);
   std::vector<Descent::Layer> layers;
   for (const Traced& each : all) layers.push_back({each.path, each.paint, {}, !each.path.shade});
-  Descent descent(std::move(layers), background(), {small.data(), bytes_}, grid);
+  Descent descent(std::move(layers), background(), {small.data(), bytes_}, grid,
+                  kPaintingTolerance);
   for (int step = 0; step < kSteps; ++step) {
     const float ease = 1 - static_cast<float>(step) / kSteps;
     descent.measure(0, 1);

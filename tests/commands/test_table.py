@@ -2,17 +2,18 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from strokewise.bases.descriptor import BUILT_IN, Descriptor
+from strokewise.bases.descriptor import BUILT_IN, PATH
 from strokewise.commands.table import Geometry, offsets_of
 
-POLYGON = Descriptor("polygon", "xy", number=99)
 CORNER_COUNTS = st.lists(st.integers(1, 40), max_size=8)
 
 
 def polygons(corner_counts):
-    count, offsets = len(corner_counts), offsets_of(2 * np.array(corner_counts, int))
+    count, offsets = len(corner_counts), offsets_of(3 * np.array(corner_counts, int))
     zeros = np.zeros(count, np.int32)
-    return Geometry((POLYGON,), zeros, zeros, offsets, np.arange(offsets[-1], dtype=float))
+    numbers = np.arange(offsets[-1], dtype=float)
+    numbers[::3], numbers[offsets[:-1]] = 1, 0  # Lines, after a move.
+    return Geometry((PATH,), zeros, zeros, offsets, numbers)
 
 
 def rows(geometry):
@@ -37,11 +38,11 @@ def test_commands_of_any_length_are_joined_and_taken(corner_counts, random):
 @given(CORNER_COUNTS)
 def test_every_point_moves_and_every_command_is_in_one_group(corner_counts):
     geometry = polygons(corner_counts)
-    assert (geometry.moved(5, -3).numbers - geometry.numbers).tolist() == [5, -3] * sum(
+    assert (geometry.moved(5, -3).numbers - geometry.numbers).tolist() == [0, 5, -3] * sum(
         corner_counts
     )
     grouped = {
-        row: ("polygon", numbers)
+        row: ("path", numbers)
         for _, places, params in geometry.by_basis()
         for row, numbers in zip(places.tolist(), params.tolist(), strict=True)
     }

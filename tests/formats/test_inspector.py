@@ -8,7 +8,7 @@ from PIL import Image
 
 import strokewise
 from benchmarks.browser import open_page
-from helpers import BASES, cut_out
+from helpers import BASES, ROOT, cut_out
 from strokewise import Command, Drawing
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
@@ -65,6 +65,11 @@ def test_it_draws_every_basis_as_we_do(kind, show, photo):
     for key in ["Home", "ArrowRight", "x", "End"]:
         page.keyboard.press(key)
     assert differs(page, drawing[1:]) < min(1, differs(page, drawing))
+
+
+def test_it_draws_paths_with_holes_and_gradients(show):
+    drawing = strokewise.load(ROOT / "tests" / "stored" / "drawing-3.json")
+    assert differs(show(drawing.to_html()), drawing) < 0.5
 
 
 def test_the_keyboard_scrubs_selects_and_switches(show, drawing, photo):

@@ -77,6 +77,10 @@ def kinds(photo, tmp_path_factory):
     found = {name: (fit(bases=name), 0) for name in (*BASES, *SHIPPED_OWN)}
     return found | {
         "stamp": (fit(bases=stamp), 0),
+        "paths": (fit(bases="path"), 0),
+        "budget of paths": (fit(max_bytes=2500, bases="path"), 0),
+        "traced": (strokewise.trace(image), 0),
+        "traced and transparent": (strokewise.trace(cut_out(image), detail=0.5), 0),
         "mixed": (fit(bases=["stroke", "glyph", "triangle"]), 0),
         "plotter": (fit(bases="crayon", palette="black", alpha=1, background="white"), 0),
         "transparent": (fit(cut_out(image)), 0),
@@ -166,3 +170,19 @@ def test_a_data_uri_works_in_srcset_and_css(kinds):
             for element in ("img", "div"):
                 shot = Image.open(io.BytesIO(page.locator(element).screenshot()))
                 assert rmse(shot.convert("RGBA"), wanted(drawing, blur)) < 4
+
+
+@pytest.mark.parametrize("renderer", RENDERERS)
+@pytest.mark.parametrize("alpha", [None, 0.5])
+def test_stamps_as_outlines_look_the_same_with_no_bitmap(renderer, alpha, photo, tmp_path):
+    soft = np.asarray(Image.radial_gradient("L").resize((90, 40)))
+    Image.fromarray(np.where(np.arange(40)[:, None] % 10 < 2, 255, soft).astype(np.uint8)).save(
+        stamp := tmp_path / "stamp.png"
+    )
+    image = Image.fromarray(photo).resize((WIDTH, HEIGHT))
+    drawing = strokewise.fit(image, bases=stamp, count=40, alpha=alpha, effort="fast")
+    drawing.save(path := tmp_path / "outlines.svg", outlines=True)
+    assert "<image" in drawing.to_svg() and "<image" not in path.read_text()
+    (picture,) = renderer([path])
+    # Its edges are sharp where the mask's are blurred, and antialiasing adds up in its layers.
+    assert rmse(picture.convert("RGB"), drawing.render()) < 5

@@ -62,7 +62,8 @@ class Budget:
 
     def search(self) -> DisplayList:
         names = list(EFFORTS)[: list(EFFORTS).index(self._given.effort.name) + 1]
-        efforts = [effort_for(n, self._given.passes, most_commands(self.max_bytes)) for n in names]
+        given, most = self._given, most_commands(self.max_bytes)
+        efforts = [effort_for(name, given.passes, most, given.points > 0) for name in names]
         one_shape = replace(self._given, effort=efforts[0], count=self._least + 1)
         probes = [replace(one_shape, proposers=(each,)) for each in self._given.proposers]
         coarse = self._coarse(FEWEST_SHARES)

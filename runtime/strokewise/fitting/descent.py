@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,39 +14,53 @@ from strokewise.images.target import Target
 from strokewise.kernels import kernels
 
 # Adam's longest steps: in pixels, and then on a scale from 0 to 1.
-POINT_RATE, COLOR_RATE, ALPHA_RATE, BACKGROUND_RATE = 1.2, 0.01, 0.02, 0.002
+POINT_RATE, COLOR_RATE, ALPHA_RATE, BACKGROUND_RATE = 1.9, 0.02, 0.04, 0.002
+# That is with so many pixels for each command. With more, it grows by this power.
+USUAL_PIXELS, RATE_POWER = 400, 0.2
 # The rates rise over this many steps, and then fall as this power of the share that is left.
 WARM_STEPS, COOLING_POWER = 5, 0.7
 FULL_RATE_STEPS = 40  # Fewer steps could not undo the harm of such long ones.
+# How far chords may stray from curves, in pixels, by whether it settles. The first changes the
+# error by under a thousandth.
+TOLERANCES = {True: 0.1, False: 0.25}
 FEWEST_PIXELS_A_PART = 80_000  # Fewer take less time than handing them to a thread.
 
 
+class Descended(NamedTuple):
+    drawing: DisplayList
+    error: float
+    worths: NDArray[np.float32]
+    """What the error would rise by without each command."""
+
+
 def descend(
-    drawing: DisplayList, target: Target, steps: int, context: Context
-) -> tuple[DisplayList, NDArray[np.float32]]:
-    """With the error that each command is worth. Those of the start stay as they are."""
+    drawing: DisplayList, target: Target, steps: int, settles: bool, context: Context
+) -> Descended:
+    """The commands of the start stay as they are.
+
+    Unless it `settles`, the steps stay long to the end, which shakes paths out of poor places.
+    """
     settings, backend, monitor = context
-    descent = kernels.Descent(
-        drawing.native, np.arange(len(drawing)) < settings.under, target.pixels
-    )
+    frozen, tolerance = np.arange(len(drawing)) < settings.under, TOLERANCES[settles]
+    descent = kernels.Descent(drawing.native, frozen, target.pixels, tolerance)
     has_colors = not (settings.palette or settings.quantisation.is_coarse)
     has_background = has_colors and settings.background is None and drawing.background is not None
     rates = (
-        POINT_RATE,
+        POINT_RATE * (target.area / settings.count / USUAL_PIXELS) ** RATE_POWER,
         COLOR_RATE * has_colors,
         ALPHA_RATE * (not settings.alpha),
-        BACKGROUND_RATE * has_background,
+        BACKGROUND_RATE * (has_background and settles),
     )
     parts = min(backend.pool.threads, 1 + target.area // FEWEST_PIXELS_A_PART)
     boldness = min(math.sqrt(steps / FULL_RATE_STEPS), 1)
     for step in range(steps + 1):
         list(backend.pool.map(lambda part: descent.measure(part, parts), range(parts)))
-        descent.find_slopes()
+        error = descent.find_slopes()
         if step < steps:
             monitor.report(step / steps)
-            ease = min((step + 1) / WARM_STEPS, 1) * (1 - step / steps) ** COOLING_POWER
+            ease = min((step + 1) / WARM_STEPS, 1) * (1 - step / steps) ** (COOLING_POWER * settles)
             descent.move(*(boldness * ease * rate for rate in rates))
     offsets, numbers, paints, background = descent.result()
     geometry = drawing.geometry._replace(offsets=offsets, numbers=numbers)
     moved = replace(drawing, geometry=geometry, paints=Paints(*paints), background=background)
-    return moved, descent.worths()
+    return Descended(moved, error, descent.worths())

@@ -86,9 +86,11 @@ class Growth(NamedTuple):
 GROWTHS = {
     "oneshot": Growth(0, 0, 10),
     "fast": Growth(0, 0, 30),
-    "normal": Growth(2, 40, 80),
-    "best": Growth(16, 50, 300),
+    "normal": Growth(2, 40, 60),
+    "best": Growth(12, 60, 140),
 }
+# The time that `best` would spend on the seeds gains more in the descent.
+BEST_SEEDING = replace(EFFORTS["normal"], name="best", work_pixels=2000)
 # Few new commands are placed each time, and the descent polishes them.
 REPLACING = replace(
     EFFORTS["normal"], passes=2, windows_per_command=2, placing_pixels=1000, sweeps=1, exchanges=0
@@ -103,10 +105,12 @@ BUDGET_EFFORTS = {
 BUDGET_COMMANDS = 150  # Past this many, those efforts would take seconds.
 
 
-def effort_for(name: str, passes: int | None, most_commands: int) -> Effort:
+def effort_for(name: str, passes: int | None, most_commands: int, seeds_paths: bool) -> Effort:
     """`most_commands` is what a budget of bytes allows."""
     effort = RAW if name == "raw" else EFFORTS[name]
-    if most_commands <= BUDGET_COMMANDS:
+    if seeds_paths and name == "best":
+        effort = BEST_SEEDING
+    elif most_commands <= BUDGET_COMMANDS:
         effort = BUDGET_EFFORTS.get(name, effort)
     return effort if passes is None else replace(effort, passes=passes)
 

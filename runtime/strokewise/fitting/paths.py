@@ -1,5 +1,6 @@
 """`bases="path"`: the controllers' shapes get more points, and then all descend together."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,28 +16,33 @@ from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
 
 # The share of the commands that the first round replaces, and how much of that the last does.
-EXCHANGED_SHARE, LAST_EXCHANGE = 0.2, 0.3
+EXCHANGED_SHARE, LAST_EXCHANGE = 0.12, 0.3
 # This share of the rounds works at half the size, in half the time, where a path still has so
 # many pixels.
-COARSE_SHARE, LEAST_PIXELS = 0.6, 90
+COARSE_SHARE, LEAST_PIXELS = 0.7, 90
+# Fewer paths take less time a step, and so get up to this many times the rounds.
+USUAL_PATHS, MOST_BOOST = 1024, 2
 
 
 def grow_paths(placed: DisplayList, target: Target, context: Context) -> DisplayList:
     settings = context.settings
     rounds, round_steps, last_steps = GROWTHS[settings.effort.name]
+    rounds = round(rounds * min(max(math.sqrt(USUAL_PATHS / settings.count), 1), MOST_BOOST))
     total = rounds * round_steps + last_steps
     drawing = _as_paths(placed, settings).after(settings.start)
     if settings.palette and isinstance(settings.palette, int):  # It has been picked by now.
         context = context.changed(palette=np.unique(placed.paints.colors, axis=0).tolist())
+    seeds = descend(drawing, target, 0, True, context)
     half = target.halved() if target.area >= 4 * LEAST_PIXELS * settings.count else target
     for done in range(rounds):
         part = context.part(done * round_steps / total, (done + 1) * round_steps / total)
         level = half if done < COARSE_SHARE * rounds else target
-        drawing, worths = descend(drawing, level, round_steps, part)
+        drawing, _, worths = descend(drawing, level, round_steps, False, part)
         share = EXCHANGED_SHARE * (1 - (1 - LAST_EXCHANGE) * done / rounds)
         drawing = _exchanged(drawing, worths, share, target, part.part(1, 1))
-    drawing, _ = descend(drawing, target, last_steps, context.part(1 - last_steps / total, 1))
-    return drawing.take(slice(settings.under, None))
+    last = descend(drawing, target, last_steps, True, context.part(1 - last_steps / total, 1))
+    # Seeds that were all but exact can only have been shaken.
+    return (last if last.error < seeds.error else seeds).drawing.take(slice(settings.under, None))
 
 
 def _exchanged(

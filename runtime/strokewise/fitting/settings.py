@@ -157,7 +157,7 @@ def resolve(options: Mapping[str, Any]) -> Settings:
     as_given = "blend seed size passes alpha sparsity target_error max_bytes timeout max_pixels"
     return Settings(
         proposers,
-        effort_for(options["effort"], options["passes"], most),
+        effort_for(options["effort"], options["passes"], most, points > 0),
         count,
         background=None if isinstance(background, str) else background,
         transparent=background == "none",

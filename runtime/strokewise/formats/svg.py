@@ -63,13 +63,15 @@ def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
             definitions += svg_variants.definitions(name, basis, used, outlines)
         else:
             starts = svg_shapes.starts(basis, params)
-        if basis in layered:  # A traced stamp's layers overlap, so they must fade as one.
-            ends = [end.replace("fill-opacity", "opacity") for end in ends]
         if basis.is_path:
             for row, (name, gradient) in svg_paths.gradients(params, own.colors).items():
                 ends[row] = f' fill="url(#{name})"' + re.sub(r' fill="#\w+"', "", ends[row])
                 gradients[name] = gradient
-        elements.append((rows, filled("%s%s/>", [starts, ends])))
+        if basis in layered:  # A traced stamp's layers overlap, so they must fade as a group.
+            ends = [end.replace("fill-opacity", "opacity") for end in ends]
+            elements.append((rows, filled("<g%s>%s/></g>", [ends, starts])))
+        else:
+            elements.append((rows, filled("%s%s/>", [starts, ends])))
     body = in_order(len(drawing), elements)
 
     width, height = terse(drawing.width / unit), terse(drawing.height / unit)
