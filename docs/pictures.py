@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from skimage import data
 
 import strokewise
@@ -49,6 +49,23 @@ def gallery():
     save_grid("gallery.jpg", [drawn(photo, **style) for photo in photos for style in styles], 3)
     drawing = strokewise.fit(data.coffee(), count=1500, bases="crayon")
     drawing.stages(data.coffee()).save(FOLDER / "stages.jpg", quality=85)
+
+
+def tracing():
+    horse = ImageOps.pad(Image.fromarray(data.horse()).convert("L"), (640, 640), color=255)
+    word = Image.new("RGB", (160, 160), "#fc3")
+    pen = ImageDraw.Draw(word)
+    pen.text((80, 45), "Ag", "#235", ImageFont.load_default(72), "mm")
+    pen.text((80, 120), "s&8", "#c22", ImageFont.load_default(60), "mm")
+    figure = Figure((12, 3.1), layout="constrained")
+    images = word, horse.reduce(4).convert("RGB")
+    for (left, right), image in zip(figure.subplots(1, 4).reshape(2, 2), images, strict=True):
+        drawing = strokewise.trace(image)
+        show(left, image, "160 pixels", interpolation="nearest")
+        show(right, drawing.render(4), "traced", extent=(0, 160, 160, 0))
+        steps = np.flatnonzero(drawing.geometry.kinds() == ord("k"))[1:]
+        right.plot(*(drawing.geometry.numbers[steps - back] for back in (2, 1)), "c.", ms=3)
+    figure.savefig(FOLDER / "tracing.png", dpi=100)
 
 
 def show(axes, picture, title="", **settings):
@@ -125,5 +142,5 @@ def inspector():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for make in (gallery, generator, controller, passes, function, inspector):
+    for make in (gallery, tracing, generator, controller, passes, function, inspector):
         make()
