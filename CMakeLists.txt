@@ -7,7 +7,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 include_directories(csrc)
 
-set(LAYERS core shapes raster score propose optimise refit signals descend trace)
+set(LAYERS core shapes raster score propose optimise refit signals descend mesh plot trace)
 list(TRANSFORM LAYERS REPLACE "(.+)" "csrc/\\1/*.cpp")
 file(GLOB SOURCES CONFIGURE_DEPENDS ${LAYERS})
 file(GLOB BINDINGS CONFIGURE_DEPENDS csrc/bindings/*.cpp)

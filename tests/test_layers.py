@@ -13,7 +13,7 @@ LAYERS = [
     "score",
     "propose",
     "optimise refit signals descend",
-    "trace",
+    "trace plot mesh",
     "cuda",
     "bindings",
 ]

@@ -79,6 +79,8 @@ inline Stack to_stack(const Array<uint8_t>& images, const char* name) {
 void bind_user_bases(py::module_& module);
 void bind_paths(py::module_& module);
 void bind_tracing(py::module_& module);
+void bind_plotting(py::module_& module);
+void bind_mesh(py::module_& module);
 void bind_batch(py::module_& module);
 void bind_signals(py::module_& module);
 void bind_series(py::module_& module);

@@ -33,6 +33,7 @@ inline FitStart to_start(const py::object& start, py::ssize_t across, py::ssize_
     out.core = std::bit_cast<Box>(boxes->front());
     out.allowed = std::bit_cast<Box>(boxes->back());
   }
+  out.extent = to_extent(start.attr("extent").cast<std::array<float, 2>>());
   out.seed = start.attr("seed").cast<uint64_t>();
   out.spacing = start.attr("spacing").cast<float>();
   out.pixels = start.attr("pixels").cast<double>();

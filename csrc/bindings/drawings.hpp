@@ -5,6 +5,7 @@
 
 #include "bindings/arrays.hpp"
 #include "refit/rules.hpp"
+#include "shapes/ink.hpp"
 #include "shapes/path_params.hpp"
 #include "shapes/saved.hpp"
 #include "shapes/user_basis.hpp"
@@ -12,8 +13,8 @@
 namespace strokewise {
 
 using Levels = std::array<float, kChannels>;  // A colour from 0 to 255.
-// A place in the registry, kPathBasis, or a user's basis.
-constexpr int kPathBasis = -1;
+// A place in the registry, one of these two, or a user's basis.
+constexpr int kPathBasis = -1, kPenBasis = -2;
 using BasisHandle = std::variant<int, std::shared_ptr<UserBasis>>;
 // A set of bases, and the columns of a Geometry: indices, variants, offsets and numbers.
 using GeometryArrays = std::tuple<std::vector<BasisHandle>, Array<int32_t>, Array<int32_t>,
@@ -26,6 +27,14 @@ using DrawingsArrays = std::tuple<GeometryArrays, Array<float>, Array<float>, Ar
                                   Array<uint8_t>, bool, Array<double>>;
 using AnyDrawings = std::variant<DrawingArrays, DrawingsArrays>;
 
+inline bool has_any_length(int basis) { return basis == kPathBasis || basis == kPenBasis; }
+
+inline Extent to_extent(std::array<float, 2> range) {
+  require(range[0] >= 0 && range[0] <= range[1] && range[0] < INFINITY,
+          "the extent is out of range");
+  return {range[0], range[1]};
+}
+
 // Any shape of that basis.
 inline Shape to_basis(const BasisHandle& handle) {
   if (const int* number = std::get_if<int>(&handle)) {
@@ -36,7 +45,7 @@ inline Shape to_basis(const BasisHandle& handle) {
   return {.basis = Bases::kCount, .own = std::get<1>(handle).get()};
 }
 
-// Calls action(its shape, its numbers) for each command. A path has no shape yet, only kPathBasis.
+// Calls action(its shape, its numbers) for each command. One of any length has only its basis yet.
 template <class Action>
 void for_each_row(const GeometryArrays& geometry, Action action) {
   const auto& [bases, indices, variants, offsets, numbers] = geometry;
@@ -45,8 +54,8 @@ void for_each_row(const GeometryArrays& geometry, Action action) {
   const double *next = numbers.data(), *end = next + numbers.size();
   for (py::ssize_t i = 0, count = indices.size(); i < count; ++i) {
     const BasisHandle& basis = bases.at(indices.data()[i]);
-    const bool is_path = basis.index() == 0 && std::get<0>(basis) == kPathBasis;
-    Shape shape = is_path ? Shape{kPathBasis} : to_basis(basis);
+    const bool is_path = basis.index() == 0 && has_any_length(std::get<0>(basis));
+    Shape shape = is_path ? Shape{std::get<0>(basis)} : to_basis(basis);
     const int64_t length = int64_t{offsets.data()[i + 1]} - offsets.data()[i];
     const int variant = shape.variant = variants.data()[i];
     require(length >= 0 && (is_path || length == param_count(shape)) && length <= end - next,
@@ -57,8 +66,8 @@ void for_each_row(const GeometryArrays& geometry, Action action) {
   }
 }
 
-inline Path to_path(std::span<const double> numbers) {
-  std::optional<Path> path = read_path(numbers);
+inline Path to_path(const Shape& shape, std::span<const double> numbers) {
+  std::optional<Path> path = shape.basis == kPenBasis ? read_ink(numbers) : read_path(numbers);
   require(path.has_value(), "a path has the wrong numbers");
   return std::move(*path);
 }
@@ -76,8 +85,8 @@ DisplayList to_commands(const Arrays& arrays, Blend blend) {
   for_each_row(std::get<0>(arrays), [&](Shape shape, std::span<const double> numbers) {
     const size_t i = drawing.commands.size();
     const Paint paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
-    if (shape.basis == kPathBasis) {
-      Path path = to_path(numbers);
+    if (has_any_length(shape.basis)) {
+      Path path = to_path(shape, numbers);
       require(!path.shade || blend == Blend::kOver, "a gradient needs the over blend");
       for (int c = 0; c < kChannels && path.shade; ++c)
         path.shade->change[c] =
@@ -91,7 +100,7 @@ DisplayList to_commands(const Arrays& arrays, Blend blend) {
   drawing.paths = std::make_shared<UserBasis>(std::move(paths), std::vector<std::vector<int>>{},
                                               false, UserBasis::Compiled{});
   for (Command& command : drawing.commands) {
-    if (command.shape.basis == kPathBasis) command.shape.own = drawing.paths.get();
+    if (has_any_length(command.shape.basis)) command.shape.own = drawing.paths.get();
   }
   return drawing;
 }

@@ -101,8 +101,10 @@ void bind_paths(py::module_& module) {
     require(part >= 0 && part < part_count, "part is out of range");
     descent.measure(part, part_count);
   };
-  const auto move = [](HeldDescent& descent, float point, float color, float alpha,
-                       float background) { descent.move({point, color, alpha, background}); };
+  const auto move = [](HeldDescent& descent, std::array<float, 4> rates,
+                       std::array<float, 2> extent) {
+    descent.move({rates[0], rates[1], rates[2], rates[3]}, to_extent(extent));
+  };
   const auto worths = [](const HeldDescent& descent) {
     std::vector<float> each;
     for (const PaintSlope& slope : descent.slopes().paints) each.push_back(slope.worth);
@@ -110,6 +112,7 @@ void bind_paths(py::module_& module) {
   };
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   module.attr("PATH") = kPathBasis;
+  module.attr("PEN") = kPenBasis;
   module.def("path_kinds", path_kinds);
   module.def("path_length", path_length);
   py::class_<HeldDescent>(module, "Descent", py::module_local())

@@ -73,7 +73,25 @@ std::vector<Point> Descent::point_slopes(size_t layer) const {
   return points;
 }
 
-void Descent::move(const Rates& rates) {
+// Scales a path about its centre.
+void Descent::keep_within(size_t layer, const Extent& extent) {
+  const Grid& grid = finder_.grid;
+  std::vector<Point> points;
+  for (const Chord& chord : flattened_[layer].chords)
+    points.push_back({chord.to.x / grid.scale_x, chord.to.y / grid.scale_y});
+  const float scale = extent.scale_for(diameter(points));
+  if (points.empty() || scale == 1) return;
+  const auto [x0, y0, x1, y1] = layers_[layer].path.bounds();
+  const Point centre{(x0 + x1) / 2, (y0 + y1) / 2};
+  for (auto& contour : layers_[layer].path.contours) {
+    for (Segment& segment : contour) {
+      for (Point& p : std::span(segment.p, segment.degree + 1)) p = centre + scale * (p - centre);
+    }
+  }
+  flatten(layer);
+}
+
+void Descent::move(const Rates& rates, const Extent& extent) {
   ++steps_;
   const float mean_share = 1 - std::pow(1 - kMeanRate, steps_),
               square_share = 1 - std::pow(1 - kSquareRate, steps_);
@@ -131,6 +149,7 @@ void Descent::move(const Rates& rates) {
       }
     }
     flatten(k);
+    if (!extent.is_free()) keep_within(k, extent);
   }
 }
 

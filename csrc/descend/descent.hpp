@@ -32,7 +32,7 @@ class Descent {
   }
   // Returns half the squared error.
   double find_slopes();
-  void move(const Rates& rates);
+  void move(const Rates& rates, const Extent& extent = {});
 
   const std::vector<Layer>& layers() const { return layers_; }
   const Paint& background() const { return background_; }
@@ -52,6 +52,7 @@ class Descent {
   };
 
   void flatten(size_t layer);
+  void keep_within(size_t layer, const Extent& extent);
 
   std::vector<Layer> layers_;
   Paint background_;

@@ -41,6 +41,9 @@ class Fitter {
       snap_to_lattice(layer.command.shape, lattice);
       painting_->rasterizer.cover(layer.command.shape, painting_->grid, layer.coverage);
     }
+    std::erase_if(painting_->layers, [&](const Layer& layer) {
+      return !layer.frozen && !limits().has_extent_of(layer.command.shape);
+    });
     note_changed_layers();
   }
 
@@ -88,7 +91,7 @@ class Fitter {
   // Chooses the windows for the next proposals.
   void pick_windows(int count) {
     if (count == 0) return windows_.clear();
-    if (!picker_) picker_.emplace(painting_->grid);
+    if (!picker_) picker_.emplace(painting_->grid, start_.extent);
     const Random before = random_;
     picker_->pick(painting().view(), start_.core, count, random_, windows_);
     if (!windows_.empty()) return;
@@ -128,9 +131,9 @@ class Fitter {
       }
       Shape& shape = candidate.shape;
       if (polish.trials > 0)
-        polisher_.polish_new(shape, candidate.solution, painting, polish, start_.allowed, random_);
+        polisher_.polish_new(shape, candidate.solution, painting, polish, limits(), random_);
       if (lattice_ > 0) snap_to_lattice(shape, lattice_);
-      if (painting.add(shape, tolerated)) note_new_layer();
+      if (limits().has_extent_of(shape) && painting.add(shape, tolerated)) note_new_layer();
     }
   }
 
@@ -150,6 +153,7 @@ class Fitter {
         Layer layer{};
         layer.command.shape = placed(placement(windows_[w]),
                                      read_proposal(basis, proposals + i * proposal_width(basis)));
+        limits().resize(layer.command.shape);
         const Solution alone = painting.score(layer.command.shape);
         if (!(alone.gain > 0)) continue;
         layer.command.paint = alone.paint;
@@ -171,7 +175,7 @@ class Fitter {
 
   void sweep(Polish polish) {
     polish.lattice = lattice_;
-    sweeper_.sweep(painting(), polish, start_.allowed, random_,
+    sweeper_.sweep(painting(), polish, limits(), random_,
                    start_.colors_to_pick > 0 ? palette_.get() : nullptr);
     note_changed_layers();
   }
@@ -197,6 +201,8 @@ class Fitter {
     uint32_t candidate;
     bool operator<(const Ranked& other) const { return gain < other.gain; }
   };
+
+  Limits limits() const { return {start_.allowed, start_.extent}; }
 
   Placement placement(const Window& window) const {
     return {window, painting_->grid, start_.spacing};
@@ -234,11 +240,13 @@ class Fitter {
       const size_t first = candidates_.size();
       float to_beat = 0;
       for (int i = 0; i < per_window; ++i) {
-        const Shape shape = placed(where, next());
+        Shape shape = placed(where, next());
+        limits().resize(shape);
         const Solution solution = painting_->score(shape, to_beat);
         if (!(solution.gain > to_beat)) continue;
         const Box box = bounds(shape);
         if (!start_.allowed.holds(box) || !start_.core.holds_centre_of(box)) continue;
+        if (!limits().has_extent_of(shape)) continue;
         candidates_.push_back({shape, solution, revision_});
         if (keep >= per_window) continue;
         // The window's own are a heap, with the worst on top.

@@ -36,10 +36,13 @@ SW_HD inline float gumbel_noise(Random& random) {
 //   draw             a round's Mix
 //   compare          as in MapFrame
 //   take_best        copies the parameters of the trial with the most gain
-template <class Basis, class Trials>
+//
+// `limits` are Limits or, on a GPU, a Box.
+template <class Basis, class Trials, class AnyLimits>
 SW_HOT SW_HD void search_outline(const Trials& trials, Params& params, const Polish& polish,
-                                 const Box& allowed, Random& random) {
+                                 const AnyLimits& limits, Random& random) {
   constexpr float kLastStep = 0.35f;  // As a share of the first, unless it anneals.
+  constexpr bool kIsBox = std::is_same_v<AnyLimits, Box>;
   constexpr int kPairs = (Basis::kMoves + 1) / 2, kCount = kParamCount<Basis>;
   const int rounds = static_cast<int>(
       std::ceil(polish.trials * Basis::kMoves / Trials::template kScoresPerRound<Basis>));
@@ -61,10 +64,15 @@ SW_HOT SW_HD void search_outline(const Trials& trials, Params& params, const Pol
 
     auto gains = trials.template compare<Basis>(tried);
     if (anneals) gains += polish.temperature * mix.noise;
+    if constexpr (!kIsBox) limits.template screen<Basis>(tried, gains);
     Params found = params;
     trials.take_best(gains, tried, found);
     if constexpr (requires { Basis::settle(found); }) Basis::settle(found);
-    if (allowed.holds(Basis::bounds(found))) params = found;
+    if constexpr (kIsBox) {
+      if (limits.holds(Basis::bounds(found))) params = found;
+    } else if (limits.template allow<Basis>(found)) {
+      params = found;
+    }
   }
 }
 

@@ -10,8 +10,9 @@ struct FitSetup {
   Grid grid;
   Rules rules;  // Without the palette.
   Background background;
-  Box core{};         // Where the centres of new shapes go.
-  Box allowed{};      // Where the whole of every shape stays.
+  Box core{};     // Where the centres of new shapes go.
+  Box allowed{};  // Where the whole of every shape stays.
+  Extent extent{};
   float spacing = 1;  // The side of one command's share of the drawing.
 
   // How many commands the whole grid has at that spacing.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pattern_search.hpp"
+#include "optimise/limits.hpp"
 #include "shapes/rounding.hpp"
 
 namespace strokewise {
@@ -9,9 +10,9 @@ namespace strokewise {
 template <class Basis, class Scorer>
 class SingleSearch {
  public:
-  SingleSearch(const Scorer& scorer, const Box& allowed, Params& params)
-      : scorer_(scorer),
-        allowed_(allowed),
+  SingleSearch(const Scorer& scorer, const Limits& limits, Params& params)
+      : limits(limits),
+        scorer_(scorer),
         params_(params),
         gain_(scorer.template score<Basis>(params).gain) {}
 
@@ -62,6 +63,8 @@ class SingleSearch {
   // For when what is scored has changed.
   bool is_better_now() { return attempt(params_, gain_); }
 
+  Limits limits;
+
  private:
   bool attempt(int move, float amount, float to_beat) {
     Params moved = params_;
@@ -72,14 +75,13 @@ class SingleSearch {
   bool attempt(const Params& moved, float to_beat) {
     const float gain = scorer_.template score<Basis>(moved, to_beat).gain;
     if (!(gain > to_beat)) return false;
-    if (!allowed_.holds(Basis::bounds(moved))) return false;
+    if (!limits.allow<Basis>(moved)) return false;
     params_ = moved;
     gain_ = gain;
     return true;
   }
 
   const Scorer& scorer_;
-  const Box allowed_;
   Params& params_;
   float gain_;
 };

@@ -16,7 +16,7 @@ class Sweeper {
   // it also polishes every shape, and with a temperature it may reorder them. The temperature is
   // relative to the error left for each command. `adapted` is the rules' palette, where the fit may
   // change it. The canvas then needs repainting.
-  void sweep(Painting& painting, Polish polish, const Box& allowed, Random& random,
+  void sweep(Painting& painting, Polish polish, const Limits& limits, Random& random,
              Palette* adapted) {
     if (polish.temperature > 0 && painting.count() > 0) {
       polish.temperature = absolute_temperature(polish.temperature, painting.squared_error(),
@@ -28,7 +28,7 @@ class Sweeper {
     if (reorders) reorderer_.begin(painting);
     front_to_back_.walk(painting, [&](Layer& layer, auto scene_at) {
       const auto move = [&](Shape& shape, const Solution& now) {
-        polisher_.polish(shape, now, painting, scene_at, polish, allowed, random);
+        polisher_.polish(shape, now, painting, scene_at, polish, limits, random);
       };
       const auto measure = [&](const Shape& shape) {
         painting.rasterizer.cover(shape, painting.grid, moved_);

@@ -9,12 +9,15 @@ namespace strokewise {
 
 class WindowPicker {
  public:
-  explicit WindowPicker(const Grid& grid) {
+  WindowPicker(const Grid& grid, const Extent& extent) {
     for (Level level = Level::finest(grid);; level = level.coarser(grid)) {
       level.worth = maps_.emplace_back(level.size(), 0.f).data();
       level.novelty = maps_.emplace_back(level.size(), 1.f).data();
       levels_.push_back(level);
-      if (level.is_top()) break;
+      // A controller's shapes are from about a third of its window to all of it.
+      const float side = (kWindowCells << level.number) / max(grid.scale_x, grid.scale_y);
+      if (side < extent.least) finest_ = level.number;
+      if (level.is_top() || side > 1.5f * extent.most) break;
     }
   }
 
@@ -24,7 +27,7 @@ class WindowPicker {
             std::vector<Window>& out) {
     measure_error(table);
     choices_.clear();
-    for (const Level& level : levels_) {
+    for (const Level& level : std::span(levels_).subspan(finest_)) {
       const Box near = level.near(core, table.grid());
       const Level::Places places = level.places(random);
       for (int row = 0, y = places.y; row < places.rows; ++row, y += places.stride) {
@@ -97,6 +100,7 @@ class WindowPicker {
   }
 
   std::vector<Level> levels_;
+  int finest_ = 0;                        // That has windows.
   std::vector<std::vector<float>> maps_;  // What the levels point to.
   std::vector<MomentVector> pyramid_;
   std::vector<Choice> choices_;

@@ -105,6 +105,14 @@ inline void paint_coverage(Block* canvas, const Coverage& coverage, const Paint 
   paint_shade(canvas, coverage, paint.alpha);
 }
 
+inline void paint_ink(Block* canvas, const Coverage& coverage, const Paint paint) {
+  coverage.for_each_block([&](size_t i, size_t at) {
+    for (int c = 0; c < kChannels; ++c)
+      canvas[at][c] -=
+          coverage.values[i] * (paint.alpha * (kHalf - paint.color[c])) * (canvas[at][c] + kHalf);
+  });
+}
+
 inline void paint_transmittance(Wide* transmittance, const Coverage& coverage, const Paint paint) {
   coverage.for_each_block([&](size_t i, size_t at) {
     transmittance[at] = let_through(transmittance[at], coverage.values[i], paint);

@@ -47,8 +47,8 @@ class Tile {
       value += weight * (kBlend == Blend::kAdd ? color[c] : color[c] - value);
     };
 
-    if (const Shade* shade = shade_of(command.shape))
-      return paint_shaded(*shade, color, alpha, grid, area);
+    if (const Path* path = path_of(command.shape); path && (path->shade || path->is_ink))
+      return paint_unevenly(*path, color, alpha, grid, area);
 
     const int left = (area.x0 - area_.x0) / kLanes, top = (area.y0 - area_.y0) / kStripRows;
     const int strips = std::ssize(edges_.strips());
@@ -118,9 +118,10 @@ class Tile {
     F8 kept, added[kCount];
   };
 
-  // A gradient changes no two columns alike, so nothing waits.
-  [[gnu::noinline]] void paint_shaded(const Shade& shade, const float (&color)[kCount], float alpha,
-                                      const Grid& grid, const Rect& area) {
+  // A gradient or an ink changes no two columns alike, so nothing waits.
+  [[gnu::noinline]] void paint_unevenly(const Path& path, const float (&color)[kCount], float alpha,
+                                        const Grid& grid, const Rect& area) {
+    const Shade shade = path.shade.value_or(Shade{});
     const int left = (area.x0 - area_.x0) / kLanes, top = (area.y0 - area_.y0) / kStripRows;
     for (int number = 0; number < std::ssize(edges_.strips()); ++number) {
       const uint64_t marks = edges_.strips()[number].marks;
@@ -135,7 +136,8 @@ class Tile {
           for (int k = 0; k < kCount; ++k) {
             Wide& value = squares_[at].blocks[i][k];
             const float change = k < kChannels ? shade.change[k % kChannels] : 0;
-            value += c * alpha * (color[k] + ramp * change - value);
+            const Wide paint = path.is_ink ? value * (color[k] / 255) : color[k] + ramp * change;
+            value += c * alpha * (paint - value);
           }
         });
       }

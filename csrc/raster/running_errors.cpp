@@ -37,7 +37,9 @@ std::vector<double> running_errors(const DisplayList& drawing, Pixels pixels) {
     for (const auto& [k, area] : present) {
       const Paint& paint = drawing.commands[k].paint;
       rasterizer.cover(drawing.commands[k].shape, grid, top, bottom, coverage);
-      paint_coverage(canvas.data(), coverage, paint, drawing.blend);
+      is_ink(drawing.commands[k].shape)
+          ? paint_ink(canvas.data(), coverage, paint)
+          : paint_coverage(canvas.data(), coverage, paint, drawing.blend);
       if (!opaque) paint_transmittance(transmittance.data(), coverage, paint);
       Wide change = 0.f;
       coverage.for_each_block([&](size_t, size_t at) {

@@ -15,6 +15,7 @@
 //              for a vector of shapes at once, so `p` holds vectors.
 //   is_simple  optional: 0 for those of them whose polygon crosses itself, and otherwise 1
 //   bounds     a box around it
+//   extent     its greatest length
 //   sample     a random shape that about fills a Frame
 //   kMoves     how many ways polishing can change it
 //   move       one such change, by a signed fraction of its size

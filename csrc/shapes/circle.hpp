@@ -24,6 +24,7 @@ struct Circle {
   SW_HD static Box bounds(const float* p) {
     return {p[0] - p[2], p[1] - p[2], p[0] + p[2], p[1] + p[2]};
   }
+  static float extent(const float* p) { return 2 * p[2]; }
 
   static std::array<float, 3> sample(const Frame& f, Random&) {
     return {f.centre.x, f.centre.y, f.longer};

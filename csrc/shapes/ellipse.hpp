@@ -20,6 +20,8 @@ struct Ellipse : Upright {
     return ellipse_polygon<T>({p[0] + x, p[1] + y}, {x, 0.f}, {0.f, y});
   }
 
+  static float extent(const float* p) { return max(std::abs(p[2] - p[0]), std::abs(p[3] - p[1])); }
+
   static std::array<double, 4> path(const double* p) {
     return {(p[0] + p[2]) / 2, (p[1] + p[3]) / 2, std::abs(p[2] - p[0]) / 2,
             std::abs(p[3] - p[1]) / 2};

@@ -36,6 +36,7 @@ struct Line {
     const float radius = p[4] / 2;
     return {ends.x0 - radius, ends.y0 - radius, ends.x1 + radius, ends.y1 + radius};
   }
+  static float extent(const float* p) { return Corners<2>::extent(p) + p[4]; }
 
   // From left to right, as the controller's are.
   static std::array<float, 5> sample(const Frame& f, Random&) {

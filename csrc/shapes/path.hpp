@@ -59,7 +59,8 @@ struct Shade {
 
 struct Path {
   std::vector<std::vector<Segment>> contours;  // Each ends where it starts.
-  std::optional<Shade> shade;
+  std::optional<Shade> shade{};
+  bool is_ink = false;  // Its colour multiplies what is under it.
 
   Box bounds() const {
     if (contours.empty()) return {};

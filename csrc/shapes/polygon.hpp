@@ -1,7 +1,7 @@
 // What the bases with straight edges share.
 #pragma once
 
-#include "shapes/basis.hpp"
+#include "shapes/extent.hpp"
 
 namespace strokewise {
 
@@ -49,6 +49,8 @@ struct Corners {
     for (int i = 1; i < kCorners; ++i) box.include(corner(p, i));
     return box;
   }
+
+  static float extent(const float* p) { return diameter(polygon(p)); }
 
   // The corners go in order around an ellipse, so that most polygons are convex.
   static std::array<float, 2 * kCorners> sample(const Frame& f, Random& random) {

@@ -15,6 +15,7 @@ struct Pose {
     const float reach = 0.75f * p[2];
     return {p[0] - reach, p[1] - reach, p[0] + reach, p[1] + reach};
   }
+  static float extent(const float* p) { return p[2]; }  // Times its variant's diameter.
 
   static std::array<float, 4> sample(const Frame& f, Random& random) {
     return {f.centre.x, f.centre.y, 2 * f.longer, random.between(-180, 180)};

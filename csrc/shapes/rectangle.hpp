@@ -20,6 +20,8 @@ struct Rectangle : Upright {
     return {{{p[0], p[1]}, {p[2], p[1]}, {p[2], p[3]}, {p[0], p[3]}}};
   }
 
+  static float extent(const float* p) { return length({p[2] - p[0], p[3] - p[1]}); }
+
   static std::array<double, 5> path(const double* p) { return {p[0], p[1], p[2], p[3], p[0]}; }
 };
 

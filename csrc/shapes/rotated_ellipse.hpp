@@ -30,6 +30,7 @@ struct RotatedEllipse : Rotated {
     const float y = length(p[2] * turn.sin, p[3] * turn.cos);
     return {p[0] - x, p[1] - y, p[0] + x, p[1] + y};
   }
+  static float extent(const float* p) { return 2 * max(p[2], p[3]); }
 
  private:
   SW_HD static float length(float a, float b) { return sqrt(a * a + b * b); }

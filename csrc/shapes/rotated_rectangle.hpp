@@ -26,6 +26,7 @@ struct RotatedRectangle : Rotated {
     const float y = std::abs(p[2] * turn.sin) + std::abs(p[3] * turn.cos);
     return {p[0] - x, p[1] - y, p[0] + x, p[1] + y};
   }
+  static float extent(const float* p) { return 2 * length({p[2], p[3]}); }
 
  private:
   template <class T>

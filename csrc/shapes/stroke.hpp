@@ -83,6 +83,11 @@ struct Stroke {
     return {min(min(p[0], p[4]), x) - radius, min(min(p[1], p[5]), y) - radius,
             max(max(p[0], p[4]), x) + radius, max(max(p[1], p[5]), y) + radius};
   }
+  static float extent(const float* p) {
+    Point spine[9];
+    for (int i = 0; i < 9; ++i) spine[i] = Curve(p).at(i / 8.f);
+    return diameter(spine) + p[6];
+  }
 
   // From left to right, as the controller's are.
   static std::array<float, 7> sample(const Frame& f, Random& random) {

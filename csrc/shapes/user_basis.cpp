@@ -7,6 +7,16 @@ Variant::Variant(const uint8_t* mask, int width, int height) {
   // Interpolation carries a mask half a texel past its edge.
   half_ = {(width + 1) / (2 * longest), (height + 1) / (2 * longest)};
   std::vector<uint8_t> texels(mask, mask + static_cast<size_t>(width) * height);
+  std::vector<Point> rim;
+  for (int y = 0; y < height; ++y) {
+    const auto shows = [](uint8_t level) { return level > 3; };
+    const std::span row(mask + static_cast<size_t>(y) * width, width);
+    const float left = std::ranges::find_if(row, shows) - row.begin(),
+                right = row.rend() - std::find_if(row.rbegin(), row.rend(), shows);
+    if (left < right)
+      rim.insert(rim.end(), {{left, 1.f * y}, {left, y + 1.f}, {right, 1.f * y}, {right, y + 1.f}});
+  }
+  if (!rim.empty()) diameter_ = strokewise::diameter(rim) / longest;
   for (;; width = (width + 1) / 2, height = (height + 1) / 2) {
     const auto square = [&](int x, int y, auto take) {
       for (int i = 0; i < 4; ++i) {

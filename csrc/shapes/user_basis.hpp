@@ -30,6 +30,7 @@ class Variant {
 
   const std::optional<Path>& path() const { return path_; }
   const std::vector<std::vector<Point>>& contours() const { return contours_; }
+  float diameter() const { return diameter_; }  // Of a mask.
   bool is_mask() const { return !levels_.empty(); }
   Box bounds(const float* p) const {
     if (path_) return path_bounds_;
@@ -67,6 +68,7 @@ class Variant {
   };
 
   Point half_{};  // Of its box.
+  float diameter_ = 1;
   std::vector<Level> levels_;
   std::vector<std::vector<Point>> contours_;
   std::optional<Path> path_;
@@ -121,6 +123,17 @@ inline const Path* path_of(const Shape& shape) {
 inline const Shade* shade_of(const Shape& shape) {
   const Path* path = path_of(shape);
   return path && path->shade ? &*path->shade : nullptr;
+}
+
+inline bool is_ink(const Shape& shape) {
+  const Path* path = path_of(shape);
+  return path && path->is_ink;
+}
+
+inline float extent_of(const Shape& shape) {
+  float extent = 0;
+  visit_basis(shape, [&](auto basis) { extent = basis.extent(shape.params); });
+  return extent * (shape.own ? shape.own->variant(shape.variant).diameter() : 1);
 }
 
 inline Box bounds(const Shape& shape) {
