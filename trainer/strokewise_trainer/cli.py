@@ -15,6 +15,7 @@ from strokewise.cli.parser import Parser, add_options, given_options, run
 from strokewise.custom.basis import CHARACTERS, Basis
 from strokewise.custom.names import (
     NAMES,
+    PAINT_MARKS,
     SHIPPED_OWN,
     find_basis,
     find_code,
@@ -58,8 +59,8 @@ def _train(arguments: argparse.Namespace) -> None:
         raise OptionError("functions are trained without --images")
     # A bundle is nothing to train from, so a folder of that name is only an earlier output.
     is_built_in = name in BUILT_IN and (is_shipped(name) or Path(name).is_dir())
-    if name in SHIPPED_OWN:
-        name = f"strokewise_trainer.examples:{name}"
+    if name in SHIPPED_OWN and (is_shipped(name) or Path(name).is_dir()):
+        name = f"strokewise_trainer.{'marks' if name in PAINT_MARKS else 'examples'}:{name}"
     if arguments.characters or arguments.upright:
         own = Basis.from_file(name, arguments.characters or CHARACTERS, not arguments.upright)
     elif not is_built_in and name not in (FUNCTIONS, RAMP):

@@ -14,7 +14,7 @@ from strokewise import Basis
 Polygons = list[NDArray[np.float64]]  # In the unit square.
 
 
-def _basis(
+def polygon_basis(
     name: str, polygons: Callable[[dict[str, Any]], Polygons], params: dict[str, Any]
 ) -> Basis:
     def draw(params: dict[str, Any], width: int, height: int) -> Image.Image:
@@ -54,8 +54,8 @@ def _blob(params: dict[str, Any]) -> Polygons:
     return [0.5 + 0.5 * points / abs(points).max()]
 
 
-hatch = _basis("hatch", _hatch, {"lines": [3, 4, 5, 6], "breadth": [0.25, 0.4, 0.6, 0.8]})
-blob = _basis("blob", _blob, {"shape": range(8), "breadth": [0.25, 0.45, 0.7, 1]})
+hatch = polygon_basis("hatch", _hatch, {"lines": [3, 4, 5, 6], "breadth": [0.25, 0.4, 0.6, 0.8]})
+blob = polygon_basis("blob", _blob, {"shape": range(8), "breadth": [0.25, 0.45, 0.7, 1]})
 
 with tempfile.TemporaryDirectory() as _folder:
     _font = Path(_folder, "glyph.ttf")
