@@ -7,7 +7,7 @@ from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing, load
 from strokewise.drawings import Drawings
-from strokewise.engine import Engine, fit, trace
+from strokewise.engine import Engine, fit, plot, trace
 from strokewise.signals.decomposition import Decomposition, Term
 from strokewise.signals.loading import load_function
 from strokewise.support.errors import (
@@ -52,6 +52,7 @@ __all__ = [
     "load",
     "load_function",
     "load_many",
+    "plot",
     "run_batch",
     "trace",
 ]

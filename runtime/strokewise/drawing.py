@@ -17,15 +17,17 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Command
 from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation, to_stages
+from strokewise.formats.geometrize import to_geometrize
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
 from strokewise.formats.loading import load_drawing
 from strokewise.formats.raster import to_raster
-from strokewise.formats.svg import to_data_uri, to_svg
+from strokewise.formats.svg import as_data_uri, to_svg
 from strokewise.formats.svg_frame import Blur
 from strokewise.formats.table import to_table
 from strokewise.images.reading import ImageSource, read_original
 from strokewise.support.files import FilePath, write_atomically
+from strokewise.support.pages import PageSize, checked_page
 from strokewise.support.pixels import WHITE, Color
 
 
@@ -84,10 +86,32 @@ class Drawing(DisplayList, Sequence[Command]):
         return self.geometry.variants, self.geometry.offsets, self.geometry.numbers, *self.paints
 
     def _canvas(self) -> tuple[object, ...]:
-        return self.width, self.height, self.blend, self.background
+        return self.width, self.height, self.blend, self.background, self.plot
 
-    to_svg = to_svg
-    to_data_uri = to_data_uri
+    def to_svg(
+        self,
+        blur: Blur = 0,
+        outlines: bool = False,
+        *,
+        page: PageSize | None = None,
+        margin: float = 0,
+        bleed: float = 0,
+    ) -> str:
+        """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side.
+
+        With `outlines`, stamps are traced, so that it has no bitmap. A page is in millimetres.
+        """
+        return to_svg(self, blur, outlines, checked_page(page, margin, bleed))
+
+    def to_data_uri(self, blur: Blur = 0, outlines: bool = False) -> str:
+        """The SVG, for use between double quotes in HTML or CSS."""
+        return as_data_uri(to_svg(self, blur, outlines))
+
+    def to_pdf(self, *, page: PageSize | None = None, margin: float = 0, bleed: float = 0) -> bytes:
+        """One page of vectors. With no `page`, it has the SVG's size."""
+        return encoding.encode(self, "pdf", encoding.Extras(page=checked_page(page, margin, bleed)))
+
+    to_geometrize = to_geometrize
     to_json = to_json
     to_table = to_table
     to_html = to_html
@@ -118,17 +142,23 @@ class Drawing(DisplayList, Sequence[Command]):
         *,
         blur: Blur = 0,
         outlines: bool = False,
+        page: PageSize | None = None,
+        margin: float = 0,
+        bleed: float = 0,
         image: ImageSource | None = None,
         include_original: bool = False,
     ) -> None:
         """Writes the format that the suffix names. A GIF is an animation.
 
-        `scale` is for raster formats, `blur` and `outlines` for SVG, and the rest for the
-        inspector and the table.
+        `scale` is for raster formats and Geometrize, `blur` and `outlines` for SVG, a page for PDF
+        and SVG, and the rest for the inspector and the table.
         """
         title = os.path.splitext(os.path.basename(path))[0]
-        extras = encoding.Extras(scale, blur, image, include_original, title, outlines)
-        write_atomically({path: encoding.encode(self, encoding.format_of(path), extras)})
+        extras = encoding.Extras(
+            scale, blur, image, include_original, title, outlines, checked_page(page, margin, bleed)
+        )
+        encoding.check_page(extras.page, [file_format := encoding.format_of(path)])
+        write_atomically({path: encoding.encode(self, file_format, extras)})
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:
         """Writes a GIF or a WebP of the drawing being made, by default at most 800 pixels long."""

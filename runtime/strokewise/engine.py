@@ -2,8 +2,8 @@
 
 import functools
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, Unpack, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from strokewise.backends.choice import Device
 from strokewise.backends.protocol import RefitGoal
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.display_lists import DisplayLists
+from strokewise.commands.pens import has_pens
 from strokewise.drawing import Drawing
 from strokewise.drawings import Drawings
 from strokewise.fitting.pipeline import fit_targets, read
@@ -28,16 +29,19 @@ from strokewise.fitting.stacks import (
 )
 from strokewise.fitting.streaming import fit_stream
 from strokewise.images.reading import ImageSource, gpu_of
-from strokewise.images.weights import Weights
+from strokewise.images.weights import weights_from
 from strokewise.options import (
     FIT_OPTIONS,
     FUNCTION_OPTIONS,
+    PLOT_OPTIONS,
     TRACE_OPTIONS,
     FitOptions,
     FunctionOptions,
+    PlotOptions,
     TraceOptions,
     documenting,
     fit_settings,
+    plot_settings,
     signal_settings,
     trace_settings,
 )
@@ -48,9 +52,12 @@ from strokewise.support import checks
 from strokewise.support.errors import OptionError, StrokewiseError
 from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.log import logger
-from strokewise.support.monitor import Monitor
+from strokewise.support.monitor import Monitor, ProgressCallback
 from strokewise.support.threads import Pool, checked_threads, shared_pool
+from strokewise.tasks.plot import plot_image
 from strokewise.tasks.trace import trace_image
+
+S = TypeVar("S")
 
 
 class Engine:
@@ -82,10 +89,24 @@ class Engine:
     @documenting(TRACE_OPTIONS)
     def trace(self, image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
         """Traces a logo, clip art or line art into as few paths as it needs."""
-        settings, monitor = trace_settings(options), Monitor(options.get("progress"))
-        self._device.backend(cuda.PATHS, image)
+        return self._run(trace_image, image, trace_settings(options), options.get("progress"))
+
+    @documenting(PLOT_OPTIONS)
+    def plot(self, image: ImageSource, **options: Unpack[PlotOptions]) -> Drawing:
+        """Draws an image in lines for a pen plotter. Its SVG is the page, in millimetres."""
+        return self._run(plot_image, image, plot_settings(options), options.get("progress"))
+
+    def _run(
+        self,
+        task: Callable[[ImageSource, S, Pool, Monitor], DisplayList],
+        image: ImageSource,
+        settings: S,
+        progress: ProgressCallback | None,
+    ) -> Drawing:
+        self._device.backend(cuda.PATHS, image)  # It refuses a GPU by name.
+        monitor = Monitor(progress)
         try:
-            return Drawing.of(trace_image(image, settings, self._pool, monitor))
+            return Drawing.of(task(image, settings, self._pool, monitor))
         finally:
             monitor.stop()
 
@@ -210,9 +231,11 @@ class Engine:
         if not all(isinstance(each, Drawing) for each in listed) or not _is_collection(images):
             raise OptionError("refit takes a list of drawings and a list of their images")
         geometries = [each.geometry for each in (listed if lists is None else [lists])]
+        if any(map(has_pens, geometries)):
+            raise OptionError("a plot cannot be refitted: its inks are those of its pens")
         lacking = cuda.lacking_for(basis for each in geometries for basis in each.bases)
         backend_for = functools.partial(self._device.backend, lacking)
-        settings = RefitGoal(bool(colors), sparsity), None if weights is None else Weights(weights)
+        settings = RefitGoal(bool(colors), sparsity), weights_from(weights)
 
         def refit_each(each: Sequence[DisplayList]) -> list[DisplayList]:
             sources = with_channels_last(images, self._device) if channels_first else images
@@ -244,3 +267,9 @@ def fit(image: ImageSource, **options: Unpack[FitOptions]) -> Drawing:
 def trace(image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
     """Traces a logo, clip art or line art into as few paths as it needs."""
     return Engine().trace(image, **options)
+
+
+@documenting(PLOT_OPTIONS)
+def plot(image: ImageSource, **options: Unpack[PlotOptions]) -> Drawing:
+    """Draws an image in lines for a pen plotter. Its SVG is the page, in millimetres."""
+    return Engine().plot(image, **options)

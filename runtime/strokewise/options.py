@@ -1,8 +1,10 @@
 """The options of a fit. The library's keywords and the command's flags both come from here."""
 
+import contextlib
 import inspect
 import os
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, get_type_hints
@@ -13,6 +15,7 @@ from strokewise.custom.wave import Wave
 from strokewise.drawing import Drawing
 from strokewise.fitting.efforts import EFFORTS
 from strokewise.fitting.settings import Settings, resolve
+from strokewise.fitting.styles import STYLES, with_style
 from strokewise.images.reading import ImageSource
 from strokewise.kernels import kernels
 from strokewise.signals.passes import SignalSettings
@@ -20,10 +23,14 @@ from strokewise.support import checks, limits
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath
 from strokewise.support.monitor import ProgressCallback
+from strokewise.support.pages import PageSize
 from strokewise.support.pixels import Color
+from strokewise.tasks.plot import PlotSettings, resolve_plot
 from strokewise.tasks.trace import TraceSettings, resolve_trace
 
 F = TypeVar("F")
+
+PALEST_INK = 245
 
 
 class Option(NamedTuple):
@@ -61,15 +68,39 @@ def _background(value: Any) -> str | Color:
     return checks.opaque_color(value)
 
 
-def _palette(value: Any) -> int | tuple[Color, ...]:
+def _colors(value: Any, most: int) -> tuple[Color, ...]:
     if isinstance(value, str):
         value = re.findall(r"[^,(]+(?:\([^)]*\))?", value)
     if not isinstance(value, Iterable):
-        return checks.whole(value, 1, kernels.MOST_COLORS)
+        raise ValueError(f"must be a list of colours, not {reprlib.repr(value)}")
     colors = tuple(dict.fromkeys(map(checks.opaque_color, value)))
-    if not 1 <= len(colors) <= kernels.MOST_COLORS:
-        raise ValueError(f"must have 1 to {kernels.MOST_COLORS} colours, not {len(colors)}")
+    if not 1 <= len(colors) <= most:
+        raise ValueError(f"must have 1 to {most} colours, not {len(colors)}")
     return colors
+
+
+def _palette(value: Any) -> int | tuple[Color, ...]:
+    if not isinstance(value, Iterable):
+        return checks.whole(value, 1, kernels.MOST_COLORS)
+    return _colors(value, kernels.MOST_COLORS)
+
+
+def _pens(value: Any) -> tuple[Color, ...]:
+    pens = _colors(value, limits.MAX_PENS)
+    if any(min(pen) > PALEST_INK for pen in pens):
+        raise ValueError("must be darker than white, since inks only darken the paper")
+    return pens
+
+
+def _extent(value: Any) -> tuple[float, float]:
+    with contextlib.suppress(TypeError, ValueError):
+        least, most = (checks.real(share, 0, limits.MAX_EXTENT) for share in value)
+        if least <= most > 0:
+            return least, most
+    raise ValueError(
+        f"must be two shares from 0 to {limits.MAX_EXTENT}, the least first, such as 0.02,0.2, "
+        f"not {reprlib.repr(value)}"
+    )
 
 
 def _whole(low: int, high: int) -> Callable[[Any], int]:
@@ -107,6 +138,13 @@ def _number_or_word(text: str) -> int | str:
         return text
 
 
+def _numbers_or_word(text: str) -> list[float] | str:
+    try:
+        return list(map(float, text.split(",")))
+    except ValueError:
+        return text
+
+
 class _SharedOptions(TypedDict, total=False):
     """
     effort: raw, oneshot, fast, normal or best. Each takes longer, and leaves less error.
@@ -138,22 +176,50 @@ class FunctionOptions(_SharedOptions, total=False):
     ]
 
 
-class _ImageOptions(TypedDict, total=False):
+class _RunOptions(TypedDict, total=False):
     """
-    background: none or a CSS colour. auto is found, or is none for a transparent image.
-    palette: The only colours to use, or how many to pick, up to 256.
     timeout: The most seconds for each image.
     max_pixels: Refuses a larger image before it is decoded.
     progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
+    """
+
+    timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
+    max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
+    progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
+
+
+class _ColorOptions(TypedDict, total=False):
+    """
+    background: none or a CSS colour. auto is found, or is none for a transparent image.
+    palette: The only colours to use, or how many to pick, up to 256.
     """
 
     background: Annotated[str | tuple[int, int, int], Option("auto", _background)]
     palette: Annotated[
         int | str | Sequence[str | Sequence[int]] | None, Option(None, _palette, _number_or_word)
     ]
-    timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
-    max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
-    progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
+
+
+class PlotOptions(_RunOptions, total=False):
+    """
+    page: a0 to a6, letter, legal, tabloid, or millimetres such as 300x200.
+    margin: In millimetres.
+    nib: The width of every line, in millimetres.
+    pens: The colours of the inks, up to 16.
+    count: The most lines. The picture is lightened to suit.
+    max_length: The most ink, in metres. The picture is lightened to suit.
+    seed: The same seed gives the same lines.
+    """
+
+    page: Annotated[PageSize, Option("a4", lambda page: page or "")]
+    margin: Annotated[float, Option(10, _real(0, limits.MAX_PAGE_MM), float)]
+    nib: Annotated[float, Option(0.4, _real(0.03, 20), float)]
+    pens: Annotated[str | Sequence[str | Sequence[int]], Option("black", _pens)]
+    count: Annotated[
+        int | None, Option(None, _whole(1, limits.MAX_COMMANDS), _number_or_word, "-n")
+    ]
+    max_length: Annotated[float | None, Option(None, _real(0.001, limits.MAX_NUMBER), float)]
+    seed: Annotated[int, Option(0, _whole(0, 2**64 - 1), _number_or_word)]
 
 
 class TraceOnlyOptions(TypedDict, total=False):
@@ -168,7 +234,7 @@ class TraceOnlyOptions(TypedDict, total=False):
     detail: Annotated[float, Option(1, _real(0.1, 10), float)]
 
 
-class TraceOptions(TraceOnlyOptions, _ImageOptions, total=False):
+class TraceOptions(TraceOnlyOptions, _ColorOptions, _RunOptions, total=False):
     """
     count: The most paths to use. Those that matter least are left out.
     size: The long side to work at, in pixels, or full. auto is less for photos and blurred images.
@@ -178,15 +244,20 @@ class TraceOptions(TraceOnlyOptions, _ImageOptions, total=False):
     size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
 
 
-class FitOptions(_SharedOptions, _ImageOptions, total=False):
+class FitOptions(_SharedOptions, _ColorOptions, _RunOptions, total=False):
     """
     count: The most commands to use: 100, or 100,000 with target_error or max_bytes.
     bases: The shapes to choose among: names, bundles, images, SVGs, fonts or module:function.
+    style: low-poly, oil, crayon or watercolor: a set of options. Those given beside it win.
+    extent: The least and the greatest length of a command, as shares of the image's long side.
+    variation: Changes each colour at random by up to about so many levels, as mixing by hand does.
+    lighten: From 0 to 1. Aims at a lighter picture, whose highlights are bare paper.
+    vignette: Fades the picture to white within this share of its long side from the edges.
     points: The most control points of each command of the basis path: 10 unless it is given.
     blend: over, as in SVG, or add, a signed sum, which has no SVG and no transparency.
     size: The long side to work at, in pixels, or full. auto grows with the count and the effort.
     alpha: One opacity for every command, from 0.01 to 1. Otherwise each is fitted.
-    weights: A grey image of the same shape, which is bright where error matters.
+    weights: A grey image of the same shape, which is bright where error matters, or faces.
     start: A drawing to continue. Its commands stay as they are, and the count includes them.
     target_error: Uses the fewest commands that reach this RMSE, in 0-255 levels.
     max_bytes: Gives the best drawing whose SVG or data URI, with its blur, has at most so many.
@@ -198,6 +269,14 @@ class FitOptions(_SharedOptions, _ImageOptions, total=False):
         FilePath | Basis | Sequence[FilePath | Basis],
         Option("triangle", _bases, comma_separated, "-b"),
     ]
+    style: Annotated[
+        Literal["low-poly", "oil", "crayon", "watercolor"] | None,
+        Option(None, partial(checks.one_of, choices=STYLES)),
+    ]
+    extent: Annotated[tuple[float, float] | None, Option(None, _extent, _numbers_or_word)]
+    variation: Annotated[float, Option(0, _real(0, 255), float)]
+    lighten: Annotated[float, Option(0, _real(0, 1), float)]
+    vignette: Annotated[float, Option(0, _real(0, 0.5), float)]
     points: Annotated[int | None, Option(None, _whole(3, limits.MAX_POINTS), _number_or_word)]
     blend: Annotated[
         Literal["over", "add"], Option("over", partial(checks.one_of, choices=("over", "add")))
@@ -225,8 +304,9 @@ def describe(*kinds: type) -> dict[str, Option]:
     return options
 
 
-FIT_OPTIONS = describe(FitOptions, _SharedOptions, _ImageOptions)
-TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ImageOptions)
+FIT_OPTIONS = describe(FitOptions, _SharedOptions, _ColorOptions, _RunOptions)
+TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ColorOptions, _RunOptions)
+PLOT_OPTIONS = describe(PlotOptions, _RunOptions)
 FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions)
 
 
@@ -234,7 +314,7 @@ def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict
     """Every known option, checked, with the defaults filled in."""
     if unknown := given.keys() - known.keys():
         raise OptionError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
-    checked = {name: option.default for name, option in known.items()} | dict(given)
+    checked = {name: option.default for name, option in known.items()} | with_style(given)
     for name, value in checked.items():
         if value is not None or known[name].default is not None:
             checked[name] = checks.named(OptionError, name, known[name].check, value)
@@ -247,6 +327,10 @@ def fit_settings(given: Mapping[str, Any]) -> Settings:
 
 def trace_settings(given: Mapping[str, Any]) -> TraceSettings:
     return resolve_trace(check_options(given, TRACE_OPTIONS))
+
+
+def plot_settings(given: Mapping[str, Any]) -> PlotSettings:
+    return resolve_plot(check_options(given, PLOT_OPTIONS))
 
 
 def signal_settings(given: Mapping[str, Any]) -> SignalSettings:

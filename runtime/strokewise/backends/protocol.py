@@ -1,5 +1,6 @@
 """All that a fit needs of the processor that runs it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -40,6 +41,7 @@ class FitStart(NamedTuple):
     alpha: float = 0
     palette: int | Sequence[Sequence[float]] = ()
     boxes: Sequence[Sequence[float]] | None = None  # Where centres go, and where shapes stay.
+    extent: tuple[float, float] = (0, math.inf)  # Of the greatest length of a shape.
 
 
 class Precision(NamedTuple):

@@ -26,7 +26,7 @@ class Descriptor:
     M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse
     and B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a
     round pen that draws the path. With none it is filled. P is the `path` basis, whose numbers have
-    their own verbs among them.
+    their own verbs among them. I is `pen`: a line of ink through all of its points.
     """
     form: str = "pose"
     """How a controller proposes it."""
@@ -45,6 +45,18 @@ class Descriptor:
         return self.verbs == "P"
 
     @property
+    def is_pen(self) -> bool:
+        return self.verbs == "IW"
+
+    @property
+    def has_any_length(self) -> bool:
+        return not self.kinds
+
+    def verbs_for(self, length: int) -> str:
+        """Of a command that has so many numbers."""
+        return "M" + "L" * (length // 2 - 1) + "W" if self.is_pen else self.verbs
+
+    @property
     def width(self) -> int:
         """Of a command's `params` and of a controller's proposal, which end with any variant."""
         return len(self.kinds) + self.is_own
@@ -61,7 +73,9 @@ class Descriptor:
 
     def path(self, params: NDArray[np.float64]) -> NDArray[np.float64]:
         """The numbers for the verbs, with a row for each command."""
-        return params if self.number is None or self.is_path else kernels.path(self.number, params)
+        if self.number is None or self.has_any_length:
+            return params
+        return kernels.path(self.number, params)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Descriptor, tuple(getattr(self, each.name) for each in fields(Descriptor))
@@ -82,7 +96,8 @@ class Descriptor:
 # What a wrong type in the JSON raises, and what Pillow does for a damaged mask.
 _DAMAGE = AttributeError, KeyError, TypeError, ValueError, OSError, SyntaxError
 BUILT_IN = {facts[0]: Descriptor(*facts, number) for number, facts in enumerate(kernels.bases())}
-# It has no controller, and its commands have any length: see commands/paths.py.
+# These have no controller, and their commands have any length: see commands/paths.py.
 PATH = Descriptor("path", kinds="", verbs="P", version=3, number=kernels.PATH)
-NAMED = BUILT_IN | {PATH.name: PATH}
+PEN = Descriptor("pen", kinds="", verbs="IW", version=3, number=kernels.PEN)
+NAMED = BUILT_IN | {PATH.name: PATH, PEN.name: PEN}
 """The bases that a drawing can name without defining them."""

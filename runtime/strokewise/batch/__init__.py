@@ -10,6 +10,7 @@ from strokewise.formats.encoding import Extras
 from strokewise.formats.svg_frame import Blur
 from strokewise.options import FitOptions, TraceOnlyOptions
 from strokewise.support.files import FilePath
+from strokewise.support.pages import PageSize, checked_page
 
 
 class BatchOptions(FitOptions, TraceOnlyOptions, total=False):
@@ -29,6 +30,9 @@ def run_batch(
     scale: float | None = None,
     blur: Blur = 0,
     outlines: bool = False,
+    page: PageSize | None = None,
+    margin: float | None = None,
+    bleed: float | None = None,
     include_original: bool = False,
     on_progress: Callable[[BatchSummary], object] | None = None,
     **options: Unpack[BatchOptions],
@@ -41,7 +45,14 @@ def run_batch(
     from strokewise.batch.job import new_job  # Late, since most programs never need these.
     from strokewise.batch.run import run
 
-    extras = Extras(scale, blur, None, include_original, outlines=outlines)
+    extras = Extras(
+        scale,
+        blur,
+        None,
+        include_original,
+        outlines=outlines,
+        page=checked_page(page, margin, bleed),
+    )
     job = new_job(output, formats, shard, device, extras, options, trace)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run(job, sources, scheduler, threads, on_progress, options.get("progress"))

@@ -27,6 +27,7 @@ from strokewise.formats.json_format import to_json
 from strokewise.formats.parquet import arrow
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
+from strokewise.images.weights import Weights
 from strokewise.options import FIT_OPTIONS, check_options, fit_settings, trace_settings
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
@@ -247,7 +248,7 @@ def _facts(options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     facts["bases"] = list(map(_basis_facts, options["bases"]))
     if settings.start is not None:
         facts["start"] = to_json(settings.start)
-    if settings.weights is not None:
+    if isinstance(settings.weights, Weights):
         image = settings.weights.image
         facts["weights"] = image.size, _digest(np.asarray(image).tobytes())
     return facts

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
     add("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")
     streams.add_extra_arguments(parser)
+    streams.add_page_arguments(parser)
     add("--trace", action="store_true", help="traces each image, with the options of trace")
     add_options(parser, OPTIONS)
     add_device_options(parser)
@@ -65,6 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
             scale=arguments.scale,
             blur=arguments.blur,
             outlines=arguments.outlines,
+            page=arguments.page,
+            margin=arguments.margin,
+            bleed=arguments.bleed,
             include_original=arguments.include_original,
             on_progress=show,
             **given_options(arguments, OPTIONS),

@@ -28,7 +28,7 @@ def add_options(parser: argparse.ArgumentParser, options: Mapping[str, Option]) 
             continue
         flags = [flag for flag in (option.short_flag, "--" + name.replace("_", "-")) if flag]
         text = option.help + " Put commas between several." * (
-            name in ("bases", "palette", "colors")
+            name in ("bases", "palette", "colors", "pens")
         )
         parser.add_argument(*flags, type=option.from_text, help=text)
 

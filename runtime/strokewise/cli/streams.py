@@ -14,6 +14,7 @@ from strokewise.formats.svg_frame import Blur
 from strokewise.images.reading import ImageSource
 from strokewise.support.errors import OptionError, OutputError, reason
 from strokewise.support.files import write_atomically
+from strokewise.support.pages import checked_page
 
 
 def source(name: str) -> str | IO[bytes]:
@@ -41,7 +42,7 @@ def protect_input(name: str, outputs: Iterable[str]) -> None:
             raise OptionError(f"the output {output!r} would overwrite the input")
 
 
-def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+def add_output_arguments(parser: argparse.ArgumentParser, pages: bool = True) -> None:
     add = parser.add_argument
     add(
         "-o",
@@ -58,6 +59,9 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     add("--animation", metavar="FILE", help="a .gif or .webp of the drawing being made")
     add("--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages")
     add_extra_arguments(parser)
+    parser.set_defaults(has_page=pages)
+    if pages:
+        add_page_arguments(parser)
 
 
 def _pixels_or_percentage(text: str) -> Blur:
@@ -80,6 +84,13 @@ def add_extra_arguments(parser: argparse.ArgumentParser) -> None:
     add("--include-original", action="store_true", help="puts the image in the .html inspector")
 
 
+def add_page_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--page", help="for PDF and SVG: a0 to a6, letter, or millimetres such as 300x200")
+    add("--margin", type=float, help="in millimetres (default: 0)")
+    add("--bleed", type=float, help="millimetres beyond the page, to be trimmed off (default: 0)")
+
+
 class DrawingOutputs:
     """Checks the outputs before the work, and encodes all of them before it writes any."""
 
@@ -98,9 +109,11 @@ class DrawingOutputs:
         if self._stages:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
         title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
-        scale, blur = arguments.scale, arguments.blur
+        scale, blur, page = arguments.scale, arguments.blur, None
+        if arguments.has_page:
+            page = checked_page(arguments.page, arguments.margin, arguments.bleed)
         self.extras = encoding.Extras(
-            scale, blur, None, arguments.include_original, title, arguments.outlines
+            scale, blur, None, arguments.include_original, title, arguments.outlines, page
         )
         encoding.check_extras(self.extras, self._formats.values(), blend)
         self.sent_as = encoding.longest_output(self.extras, self._formats.values())

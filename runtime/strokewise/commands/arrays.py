@@ -42,7 +42,8 @@ def known_bases(names: Sequence[str], own: Iterable[Descriptor]) -> tuple[Descri
     own = list(own)
     if not all(isinstance(basis, Descriptor) for basis in own):
         raise DrawingError("bases must be the `bases` of a drawing; give names in kind_names")
-    known = NAMED | {basis.name: basis for basis in own}
+    known = {name: basis for name, basis in NAMED.items() if not basis.is_pen}
+    known |= {basis.name: basis for basis in own}
     for name in names:
         checks.named(DrawingError, "a basis", checks.one_of, name, known)
     return tuple(

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.bases.descriptor import NAMED, Descriptor
+from strokewise.bases.descriptor import NAMED, PATH, PEN, Descriptor
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.paths import check_path, path_length
+from strokewise.commands.pens import has_pens, pen_length
 from strokewise.commands.table import Command, Geometry, Paints, offsets_of
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError
@@ -35,6 +36,8 @@ def checked_drawing(
         raise DrawingError(TOO_MANY)
     names, params, colors, alphas = (list(map(itemgetter(n), rows)) for n in range(4))
     geometry = _geometry(names, params, list(own), blend)
+    if has_pens(geometry) and (background is None or blend != "over"):
+        raise DrawingError("a pen's ink needs a background, and blend 'over'")
     low, high = (0, 1) if blend == "over" else (-MAX_NUMBER, MAX_NUMBER)
     levels = _numbers("color", colors, 3, 0, 255, whole=True).astype(np.uint8)
     paints = Paints(levels.reshape(-1, 3), _numbers("alpha", list(zip(alphas)), 1, low, high))
@@ -55,12 +58,17 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor], blend:
     widths = np.array([basis.width for basis in bases], int)[indices]
     letters = np.array([basis.kinds.ljust(basis.width) for basis in bases], object)
     each = letters[indices]
-    paths = np.flatnonzero(np.array([basis.is_path for basis in bases], bool)[indices]).tolist()
-    for row in paths:
-        widths[row] = checks.named(
-            DrawingError, f"commands[{row}]: params", path_length, params[row]
-        )
-        each[row] = "x" * widths[row]
+    paths, pens = (
+        np.flatnonzero(
+            np.isin(indices, [n for n, basis in enumerate(bases) if basis is kind])
+        ).tolist()
+        for kind in (PATH, PEN)
+    )
+    for rows, length_of, last in (paths, path_length, "x"), (pens, pen_length, "w"):
+        for row in rows:
+            name = f"commands[{row}]: params"
+            widths[row] = checks.named(DrawingError, name, length_of, params[row])
+            each[row] = "x" * (widths[row] - 1) + last
     kinds = np.frombuffer("".join(each).encode(), np.uint8)
     lows = np.where((kinds == ord("r")) | (kinds == ord("w")), 0, -MAX_NUMBER)
     numbers = _numbers("params", params, widths, lows, MAX_NUMBER)

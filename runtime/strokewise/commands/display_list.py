@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from strokewise.bases.descriptor import Descriptor
+from strokewise.commands.pens import Plot
 from strokewise.commands.quantisation import Quantisation
 from strokewise.commands.table import Command, Geometry, Paints, Rows
 from strokewise.support.pixels import Size
@@ -28,6 +29,8 @@ class DisplayList:
     """The width and height at which the image was fitted."""
     error_size: Size | None = None
     """The input's size, unless it has over 2.5 megapixels and was halved to be measured."""
+    plot: Plot | None = None
+    """The page and the pens, if `plot` made it."""
 
     @classmethod
     def of(cls, other: "DisplayList") -> Self:
@@ -65,7 +68,7 @@ class DisplayList:
     def take(self, rows: Rows) -> Self:
         """Those commands, with no error."""
         canvas = self.width, self.height, self.blend, self.background
-        return type(self)(*canvas, self.geometry.take(rows), self.paints.take(rows))
+        return type(self)(*canvas, self.geometry.take(rows), self.paints.take(rows), plot=self.plot)
 
     def with_commands_of(self, *parts: "DisplayList") -> Self:
         geometry = Geometry.joined([part.geometry for part in parts])

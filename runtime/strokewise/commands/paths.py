@@ -32,3 +32,15 @@ def check_path(params: Sequence[float] | NDArray[Any], blend: str) -> None:
         raise ValueError("can have a gradient only with blend 'over'")
     if (abs(changes) > 255).any() or (changes % 1).any():
         raise ValueError("must end a gradient with three whole numbers from -255 to 255")
+
+
+def gradients(
+    params: NDArray[np.float64], colors: NDArray[Any]
+) -> dict[int, tuple[list[float], NDArray[np.uint8]]]:
+    """By row, of the paths that are not flat: its two points, and the colour at the second."""
+    found = {}
+    for row in np.flatnonzero(kernels.path_kinds(params)[:, -1] == CHANGE).tolist():
+        line, change = params[row, -7:-3].tolist(), params[row, -3:]
+        if line[:2] != line[2:]:
+            found[row] = line, np.clip(colors[row] + change, 0, 255).astype(np.uint8)
+    return found

@@ -95,7 +95,8 @@ class Geometry(NamedTuple):
         """The code of each number's unit."""
         kinds = np.empty(len(self.numbers), np.uint8)
         for basis, _, places in self._groups():
-            fixed = np.frombuffer(basis.kinds.encode(), np.uint8)
+            letters = "xy" * (places.shape[1] // 2) + "w" if basis.is_pen else basis.kinds
+            fixed = np.frombuffer(letters.encode(), np.uint8)
             kinds[places] = kernels.path_kinds(self.numbers[places]) if basis.is_path else fixed
         return kinds
 

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from strokewise.bases.descriptor import BUILT_IN, NAMED, PATH, Descriptor
+from strokewise.bases.descriptor import BUILT_IN, PATH, Descriptor
 from strokewise.custom.basis import Basis
 from strokewise.custom.user_function import UserFunction
 from strokewise.networks.bundle import DESCRIPTION, SHIPPED, Bundle, revision
@@ -19,8 +19,12 @@ from strokewise.support.errors import BasisError, OptionError, reason
 
 B = TypeVar("B", bound=UserFunction)
 
-SHIPPED_OWN = ("hatch", "blob", "glyph")
+PAINT_MARKS = ("brush", "wax", "wash")
+SHIPPED_OWN = ("hatch", "blob", "glyph", *PAINT_MARKS)
+FACET = "facet"
 NAMES = (*BUILT_IN, *SHIPPED_OWN)
+# These came after the first release, so they may already name a user's bundle or file.
+_LATER = (*(n for n in BUILT_IN if BUILT_IN[n].version > 1), PATH.name, FACET, *PAINT_MARKS)
 _CODE = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)(?:=(.+))?")
 
 
@@ -30,16 +34,15 @@ class Choice(NamedTuple):
 
 
 def is_shipped(name: str) -> bool:
-    """A name that came after format 1 may already be a user's bundle or file, which then wins."""
-    if name in NAMED and NAMED[name].version > 1:
+    if name in _LATER:
         return not (os.path.isfile(name) or os.path.isfile(os.path.join(name, DESCRIPTION)))
     return name in NAMES
 
 
 def choose(given: str | Basis) -> Choice:
     if isinstance(given, str) and is_shipped(given):
-        if given == PATH.name:
-            return Choice(PATH, None)
+        if given in (PATH.name, FACET):
+            return Choice(PATH if given == PATH.name else BUILT_IN["triangle"], None)
         return Choice._make(_load_bundle(SHIPPED / given, ()))
     if isinstance(given, str) and os.path.isdir(given):
         basis, controller = _load_bundle(folder := Path(given).absolute(), revision(folder))
@@ -66,8 +69,8 @@ def find_basis(name: str) -> Basis:
         return _load_file(os.path.abspath(name), (stat.st_mtime_ns, stat.st_size))
     if (found := find_code(name, Basis)) is None:
         raise OptionError(
-            f"unknown basis {name!r}; use one of {', '.join(NAMES)}, path, a bundle's folder, "
-            "an image, an SVG, a font or module:function"
+            f"unknown basis {name!r}; use one of {', '.join(NAMES)}, path, facet, "
+            "a bundle's folder, an image, an SVG, a font or module:function"
         )
     return found
 

@@ -59,7 +59,7 @@ def descend(
         if step < steps:
             monitor.report(step / steps)
             ease = min((step + 1) / WARM_STEPS, 1) * (1 - step / steps) ** (COOLING_POWER * settles)
-            descent.move(*(boldness * ease * rate for rate in rates))
+            descent.move([boldness * ease * rate for rate in rates], settings.lengths(target.size))
     offsets, numbers, paints, background = descent.result()
     geometry = drawing.geometry._replace(offsets=offsets, numbers=numbers)
     moved = replace(drawing, geometry=geometry, paints=Paints(*paints), background=background)

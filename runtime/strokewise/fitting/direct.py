@@ -18,6 +18,8 @@ def is_direct(target: Target, settings: Settings) -> bool:
     return not (
         settings.has_goal
         or settings.points
+        or settings.has_facets
+        or settings.variation
         or settings.start is not None
         or settings.is_large(target.area)
         or any(basis.is_own for basis in settings.bases)

@@ -81,6 +81,7 @@ def fit_start(target: Target, settings: Settings) -> FitStart:
         fit_background=settings.background is None and not target.transparent,
         alpha=settings.alpha or 0,
         palette=settings.palette,
+        extent=settings.lengths(target.size),
     )
 
 

@@ -19,6 +19,7 @@ from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, S
 from strokewise.fitting.stages import finish
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, measured_size
+from strokewise.images.toning import toned
 from strokewise.support.errors import ImageError, OptionError
 from strokewise.support.log import logger
 from strokewise.support.pixels import Size
@@ -53,7 +54,8 @@ def prepared(target: Target, context: Context) -> Target:
             f"{WHOLE_PIXELS:,} pixels"
         )
     with backend.guarded():
-        return settings.weights.apply(target) if settings.weights else target
+        target = settings.weights.apply(target) if settings.weights else target
+    return toned(target, settings.lighten, settings.vignette)
 
 
 def read_size(settings: Settings, size: Size) -> Size:

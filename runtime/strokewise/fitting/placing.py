@@ -5,6 +5,7 @@ from functools import partial
 
 from strokewise.commands.display_list import DisplayList
 from strokewise.fitting.efforts import for_transparency
+from strokewise.fitting.facets import place_facets
 from strokewise.fitting.large.fit import fit_large
 from strokewise.fitting.passes import fit_whole
 from strokewise.fitting.settings import Context
@@ -13,6 +14,8 @@ from strokewise.images.target import Target
 
 def place_commands(targets: Sequence[Target], context: Context) -> list[DisplayList]:
     """The unrounded new commands for targets that are alike in transparency."""
+    if context.settings.has_facets:
+        return [place_facets(target, context) for target in targets]
     context, placed = context_for(targets[0].transparent, context), dict[int, DisplayList]()
     if whole := {n: t for n, t in enumerate(targets) if not context.settings.is_large(t.area)}:
         work, largest = partial(fit_whole, context=context), max(t.area for t in whole.values())

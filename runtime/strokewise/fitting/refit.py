@@ -17,7 +17,7 @@ from strokewise.fitting.extraction import REFITTED_ALPHA_STEPS, measured
 from strokewise.fitting.large.refit import WHOLE_PIXELS, refit_in_tiles
 from strokewise.images.reading import ImageSource
 from strokewise.images.target import Target, require_same_shape
-from strokewise.images.weights import Weights
+from strokewise.images.weights import AnyWeights
 from strokewise.kernels import kernels
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_INPUT_PIXELS
@@ -80,7 +80,7 @@ def refit_many(
     drawings: Sequence[DisplayList],
     images: Iterable[ImageSource],
     goal: RefitGoal,
-    weights: Weights | None,
+    weights: AnyWeights | None,
     backend_for: Callable[[ImageSource], Backend],
     pool: Pool,
 ) -> list[DisplayList]:

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from strokewise.backends import cuda
 from strokewise.backends.protocol import Backend
 from strokewise.bases.descriptor import BUILT_IN, PATH, Descriptor
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.pens import has_pens
 from strokewise.commands.quantisation import FINE, Quantisation
-from strokewise.custom.names import is_shipped
+from strokewise.custom.names import FACET, is_shipped
 from strokewise.fitting.efforts import Effort, effort_for
 from strokewise.fitting.proposers import Proposer, TrainedProposer, proposer_for
 from strokewise.formats.loading import load_drawing
 from strokewise.formats.svg import to_svg
-from strokewise.images.weights import Weights
+from strokewise.images.faces import Faces
+from strokewise.images.weights import AnyWeights, weights_from
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_COMMANDS, MAX_INPUT_PIXELS
 from strokewise.support.monitor import Monitor
@@ -24,6 +26,8 @@ from strokewise.support.pixels import Color, Size, scaled
 # With a goal, the count is only a guard against one that cannot be reached.
 USUAL_COUNT, GOAL_COUNT = 100, 100_000
 USUAL_POINTS = 10
+# How far a saved shape's length may be from the scored one: in work pixels, and as a share.
+ROUNDING_PIXELS, ROUNDING_SHARE = 0.3, 0.015
 # However many commands there are, "auto" works at no more pixels than this, to bound the memory.
 MOST_AUTO_PIXELS = 50_000_000
 # Up to here an image is fitted whole, in about 100 MB and in steps that take well under a second.
@@ -56,8 +60,13 @@ class Settings:
     alpha: float | None = None
     palette: int | Sequence[Sequence[float]] = ()
     sparsity: float = 0
+    variation: float = 0
+    lighten: float = 0
+    vignette: float = 0
     points: int = 0  # Above zero, the commands of `seed_basis` grow into paths.
-    weights: Weights | None = field(default=None, repr=False)
+    has_facets: bool = False  # Its triangles tile the image.
+    extent: tuple[float, float] | None = None
+    weights: AnyWeights | None = field(default=None, repr=False)
     start: DisplayList | None = None
     quantisation: Quantisation = FINE  # What a budget's attempts are fitted on.
     carried: DisplayList | None = None  # A goal's last attempt, unrounded. It is fitted further.
@@ -93,9 +102,12 @@ class Settings:
         started = () if self.start is None else self.start.geometry.bases
         if lacking := cuda.PATHS if self.points else cuda.lacking_for((*self.bases, *started)):
             return lacking
+        if self.has_facets or isinstance(self.weights, Faces):
+            return "facets" if self.has_facets else "faces"
         if self.effort.name == "raw":
             return "effort 'raw'"
-        return next((n for n in cuda.CPU_OPTIONS if getattr(self, n) not in (None, ())), None)
+        unset = {each.name: each.default for each in fields(self)}
+        return next((n for n in cuda.CPU_OPTIONS if getattr(self, n) != unset[n]), None)
 
     def work_size(self, size: Size) -> Size:
         if isinstance(self.size, int):
@@ -103,6 +115,15 @@ class Settings:
         pixels = min(pixel_budget(self.likely_count, self.effort.work_pixels), MOST_AUTO_PIXELS)
         scale = max(math.sqrt(pixels / math.prod(size)), 1 / min(size))
         return size if self.size == "full" else scaled(size, min(scale, 1))
+
+    def lengths(self, size: Size) -> tuple[float, float]:
+        """The extent in pixels, less what rounding may add or take away."""
+        if self.extent is None:
+            return 0, math.inf
+        least, most = (share * max(size) for share in self.extent)
+        rounding = ROUNDING_PIXELS * max(size) / max(self.work_size(size))
+        slack = min(rounding + ROUNDING_SHARE * most, (most - least) / 4)
+        return least + min(slack, rounding + ROUNDING_SHARE * least) * (least > 0), most - slack
 
     def is_large(self, pixels: int) -> bool:
         return is_large(pixels, self.count - self.under)
@@ -142,19 +163,30 @@ def resolve(options: Mapping[str, Any]) -> Settings:
     """From all the options, each of which has passed its own check."""
     raw, count, background = options["effort"] == "raw", options["count"], options["background"]
     _check_blend(options)
+    if options["target_error"] is not None and (options["lighten"] or options["vignette"]):
+        raise OptionError("lighten and vignette aim at another picture, so no target_error holds")
+    if options["variation"] and options["palette"]:
+        raise OptionError("variation would leave the palette; give only one of them")
     if count is None:
         has_goal = options["target_error"] is not None or options["max_bytes"] is not None
         count = (WHOLE_COMMANDS if raw else GOAL_COUNT) if has_goal else USUAL_COUNT
-    weights = None if options["weights"] is None else Weights(options["weights"])
+    weights = weights_from(options["weights"])
     if (start := options["start"]) is not None:
         start = _checked_start(start, options["blend"], background, count)
         background = start.background or "none"
+        if has_pens(start.geometry):
+            raise OptionError("start is a plot, which a fit cannot continue")
     most = most_commands(options["max_bytes"])
     bases, points = _with_seeds(options["bases"], options["points"], options["blend"])
+    if has_facets := FACET in bases and is_shipped(FACET):
+        if len(bases) > 1 or start is not None or options["blend"] == "add":
+            raise OptionError("facets tile the image, so they take no other basis, start or blend")
+        bases = ["triangle"]
     proposers = tuple(proposer_for(basis, min(count, most)) for basis in bases)
     if raw and not all(isinstance(proposer, TrainedProposer) for proposer in proposers):
         raise OptionError("effort 'raw' needs a trained bundle for every basis")
     as_given = "blend seed size passes alpha sparsity target_error max_bytes timeout max_pixels"
+    as_given += " extent variation lighten vignette"
     return Settings(
         proposers,
         effort_for(options["effort"], options["passes"], most, points > 0),
@@ -163,6 +195,7 @@ def resolve(options: Mapping[str, Any]) -> Settings:
         transparent=background == "none",
         palette=options["palette"] or (),
         points=points,
+        has_facets=has_facets,
         weights=weights,
         start=start,
         sent_as=options["sent_as"] or to_svg,

@@ -20,11 +20,12 @@ from strokewise.fitting.pipeline import fit_targets, prepared, read_size
 from strokewise.fitting.refit import refit_stack
 from strokewise.fitting.settings import Context, Settings
 from strokewise.fitting.streaming import fit_stream
+from strokewise.images.faces import Faces
 from strokewise.images.formats import check_array_shape
 from strokewise.images.reading import ImageSource, gpu_of, reading
 from strokewise.images.stacks import Group, ListedStack
 from strokewise.images.target import Target, require_same_shape
-from strokewise.images.weights import Weights
+from strokewise.images.weights import AnyWeights
 from strokewise.support.errors import ImageError, OptionError, StrokewiseError, TimedOut
 from strokewise.support.monitor import Monitor, ProgressCallback
 
@@ -70,7 +71,7 @@ def fit_stack(stack: Any, context: Context, progress: ProgressCallback | None) -
         its = context._replace(monitor=monitor.limited(settings.timeout))
         size = partial(read_size, settings)
         groups = backend.read_stack(stack[rows.start : rows.stop], size, settings.background)
-        return _in_order(groups, lambda _, target: _fit_alike(prepared(target, its), its))
+        return _in_order(groups, lambda _, target: _fit_alike(target, its))
 
     parts = []
     try:
@@ -84,9 +85,12 @@ def fit_stack(stack: Any, context: Context, progress: ProgressCallback | None) -
 
 
 def _fit_alike(stack: Target, context: Context) -> DisplayLists:
-    if is_direct(stack, context.settings):
-        return fit_direct([stack], context)
-    drawings = fit_targets([stack.take(n) for n in range(stack.count)], context)
+    # An image with no face has no weights at all, so it is no longer like the others.
+    if not isinstance(context.settings.weights, Faces):
+        whole = prepared(stack, context)
+        if is_direct(whole, context.settings):
+            return fit_direct([whole], context)
+    drawings = fit_targets([prepared(stack.take(n), context) for n in range(stack.count)], context)
     return DisplayLists.joined(list(map(DisplayLists.of_one, drawings)))
 
 
@@ -127,7 +131,11 @@ def can_refit_together(drawings: DisplayLists, stack: Any) -> bool:
 
 
 def refit_with_stack(
-    drawings: DisplayLists, stack: Any, goal: RefitGoal, weights: Weights | None, backend: Backend
+    drawings: DisplayLists,
+    stack: Any,
+    goal: RefitGoal,
+    weights: AnyWeights | None,
+    backend: Backend,
 ) -> DisplayLists:
     if stack.shape[0] != len(drawings):
         raise OptionError(f"refit needs one image for each of its {len(drawings)} drawings")

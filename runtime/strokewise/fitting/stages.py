@@ -11,6 +11,7 @@ from strokewise.fitting.paths import grow_paths
 from strokewise.fitting.placing import place_commands
 from strokewise.fitting.refit import refit
 from strokewise.fitting.settings import Context, Settings
+from strokewise.fitting.variation import vary_colors
 from strokewise.images.target import Target
 from strokewise.support.log import logger
 from strokewise.support.pixels import scaled
@@ -46,7 +47,7 @@ def stages_for(target: Target, settings: Settings) -> list[Stage]:
     is_crowded = target.area < CROWDED_PIXELS[target.transparent] * settings.count
     if is_crowded and max(target.size) <= TINY_SIDE and target.work_size == target.size:
         stages.append(try_enlarged)
-    return stages
+    return [*stages, vary_colors] if settings.variation else stages
 
 
 def refit_paints(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
@@ -64,7 +65,10 @@ def refit_goal(target: Target, context: Context) -> RefitGoal:
 def try_enlarged(drawing: DisplayList, target: Target, context: Context) -> DisplayList:
     if not (error := context.backend.error(drawing, target, weighted=True)):
         return drawing
-    larger, context = target.resized(scaled(target.size, ENLARGEMENT)), context.part(1, 1)
+    larger, context = (
+        target.resized(scaled(target.size, ENLARGEMENT)),
+        context.part(1, 1).changed(variation=0),
+    )
     finer = finish(place_commands([larger], context)[0], larger, context)
     is_better = context.backend.error(finer, target, weighted=True) < error
     return replace(finer, work_size=target.work_size) if is_better else drawing

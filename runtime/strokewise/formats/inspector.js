@@ -80,12 +80,14 @@ function shapeOf({ basis, params }, index) {
     W: (penWidth) => (pen = Math.max(penWidth, 1e-6)),
   };
   const rest = [...p];
-  for (const verb of details.verbs[basis]) verbs[verb](...rest.splice(0, verbs[verb].length));
+  const isInk = details.verbs[basis] === "IW";
+  for (const verb of isInk ? `M${"L".repeat((p.length - 3) / 2)}W` : details.verbs[basis])
+    verbs[verb](...rest.splice(0, verbs[verb].length));
   if (pen) path.lineTo(x + 1e-3, y); // A canvas skips a stroke of no length.
   else path.closePath();
   const placed = new Path2D();
   placed.addPath(path, matrix);
-  return { path: placed, pen };
+  return { path: placed, pen, isInk };
 }
 
 const shapes = commands.map(shapeOf);
@@ -97,10 +99,11 @@ const areas = details.boxes.map((box) =>
 );
 const hex = (color) => `#${color.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
 
-function paint(context, { path, pen, stamp, matrix, box, shade }, levels, alpha) {
+function paint(context, { path, pen, stamp, matrix, box, shade, isInk }, levels, alpha) {
   const color = hex(levels);
   context.setTransform(scale[0], 0, 0, scale[1], 0, 0);
   context.globalAlpha = alpha;
+  if (isInk) context.globalCompositeOperation = "multiply";
   if (stamp) {
     Object.assign(stamp, { globalCompositeOperation: "source-in", fillStyle: color });
     stamp.fillRect(0, 0, stamp.canvas.width, stamp.canvas.height);
@@ -118,6 +121,7 @@ function paint(context, { path, pen, stamp, matrix, box, shade }, levels, alpha)
   }
   context.resetTransform();
   context.globalAlpha = 1;
+  if (isInk) context.globalCompositeOperation = "source-over";
 }
 
 // The two blends. Each has draw(context, count), and forget(index) for a command that was switched.

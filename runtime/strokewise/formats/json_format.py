@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from strokewise.bases.descriptor import NAMED
+from strokewise.bases.descriptor import NAMED, PEN
 from strokewise.commands.display_list import DisplayList
 from strokewise.support.numbers import PLAIN, filled, in_order
 
@@ -14,9 +14,10 @@ VERSION = max(basis.version for basis in NAMED.values())
 
 
 def to_json(drawing: DisplayList) -> str:
+    least = PEN.version if drawing.plot else 1
     header = {
         "format": FORMAT,
-        "version": max((basis.version for basis in drawing.geometry.used()), default=1),
+        "version": max([basis.version for basis in drawing.geometry.used()] + [least]),
         "width": drawing.width,
         "height": drawing.height,
         "blend": drawing.blend,
@@ -25,6 +26,8 @@ def to_json(drawing: DisplayList) -> str:
         "error_size": drawing.error_size,
         "work_size": drawing.work_size,
     }
+    if drawing.plot:
+        header["plot"] = drawing.plot.to_json()
     groups = []
     for basis, rows, params in drawing.geometry.by_basis():
         template = (

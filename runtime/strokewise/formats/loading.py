@@ -14,6 +14,7 @@ from typing import IO, Any, TypeVar
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.checking import TOO_MANY, checked_drawing
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.pens import Plot
 from strokewise.commands.table import Command
 from strokewise.formats import json_format
 from strokewise.support import checks
@@ -118,7 +119,9 @@ def _drawing(document: Any) -> DisplayList:
     if error is not None:
         error = checks.named(ValueError, "error", checks.real, error, 0, 255)
     error_size = _size(document, "error_size") if "error_size" in document else work_size
-    return dataclasses.replace(drawing, error=error, work_size=work_size, error_size=error_size)
+    plot = None if document.get("plot") is None else Plot.from_json(document["plot"])
+    facts = {"error": error, "work_size": work_size, "error_size": error_size, "plot": plot}
+    return dataclasses.replace(drawing, **facts)
 
 
 def _size(document: Any, name: str) -> tuple[int, int] | None:

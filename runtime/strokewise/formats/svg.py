@@ -10,31 +10,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strokewise.commands.display_list import DisplayList
+from strokewise.commands.pens import has_pens
 from strokewise.commands.quantisation import SHORT_COLOR_STEP
 from strokewise.commands.table import Geometry, Paints
 from strokewise.formats import svg_frame, svg_paths, svg_shapes, svg_variants
-from strokewise.formats.svg_frame import Blur, blur_pixels
+from strokewise.formats.sheets import on_sheet
+from strokewise.formats.svg_frame import MULTIPLY, PEN, Blur, blur_pixels
+from strokewise.formats.svg_plot import is_plottable, to_plot_svg
 from strokewise.support.errors import OptionError
 from strokewise.support.numbers import TERSE, filled, in_order, terse
+from strokewise.support.pages import Page
 
 XLINK = ' xmlns:xlink="http://www.w3.org/1999/xlink"'
-PEN = ' fill="none" stroke-linecap="round" stroke-linejoin="round"'
 
 
-def require_svg_blend(blend: str) -> None:
+def require_over(blend: str, name: str = "SVG") -> None:
     if blend != "over":
         raise OptionError(
-            "SVG cannot express blend 'add', whose commands may subtract colour; "
+            f"{name} cannot express blend 'add', whose commands may subtract colour; "
             "save JSON or a raster image"
         )
 
 
-def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
-    """`blur` is a Gaussian's standard deviation, in pixels or as "2%" of the long side.
-
-    With `outlines`, stamps are traced, so that the file has no bitmap.
-    """
-    require_svg_blend(drawing.blend)
+def to_svg(
+    drawing: DisplayList, blur: Blur = 0, outlines: bool = False, page: Page | None = None
+) -> str:
+    require_over(drawing.blend)
+    spread = blur_pixels(blur, drawing.size)
+    drawing, sheet = on_sheet(drawing, page)
+    if sheet and is_plottable(drawing) and not spread:
+        return to_plot_svg(drawing, sheet)
     geometry, unit = _in_largest_unit(drawing.geometry)
     colors, alphas = drawing.paints
     # Ids come from the variants, so no user's text gets in, and SVGs in one page cannot clash.
@@ -63,6 +68,8 @@ def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
             definitions += svg_variants.definitions(name, basis, used, outlines)
         else:
             starts = svg_shapes.starts(basis, params)
+        if basis.is_pen:
+            ends = [end + MULTIPLY for end in ends]
         if basis.is_path:
             for row, (name, gradient) in svg_paths.gradients(params, own.colors).items():
                 ends[row] = f' fill="url(#{name})"' + re.sub(r' fill="#\w+"', "", ends[row])
@@ -80,11 +87,12 @@ def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
         (color,) = _hex(np.array([drawing.background], np.uint8))
         path, rect = f'path d="M0 0H{width}V{height}H0"', f'rect width="{width}" height="{height}"'
         backdrop = [f'<{path if small else rect} fill="#{color}"/>']
-    spread = blur_pixels(blur, drawing.size) / unit
     if not body:
         content = backdrop
-    elif spread:
-        frame = svg_frame.blurred(width, height, spread, bool(backdrop))
+    elif spread or has_pens(geometry):  # Either must reach the backdrop.
+        frame = svg_frame.clip(width, height)
+        if spread:
+            frame = svg_frame.blurred(width, height, spread / unit, bool(backdrop))
         shapes = [*backdrop, *(_group(shared, body) if shared else body)]
         content = [frame.definition, *_group(frame.attribute, shapes)]
     else:
@@ -93,14 +101,17 @@ def to_svg(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
 
     has_links, definitions = bool(definitions), [*definitions, *gradients.values()]
     definitions = ["<defs>", *definitions, "</defs>"] if definitions else []
-    # It fills a box of another shape as a photo would, unless there are no bytes to spare for that.
-    root = "" if small else ' preserveAspectRatio="none"'
-    root += XLINK * has_links + PEN * ("stroke" in paints)
-    opening = (
-        '<svg xmlns="http://www.w3.org/2000/svg" '
-        f'width="{drawing.width}" height="{drawing.height}" '
-        f'viewBox="0 0 {width} {height}"{root}>'
-    )
+    root = XLINK * has_links + PEN * ("stroke" in paints)
+    if sheet:
+        x, y, scale = sheet.placement
+        content = _group(
+            f' transform="translate({terse(x)} {terse(y)}) scale({scale * unit:.8g})"', content
+        )
+        opening = svg_frame.sheet_opening(sheet, root)
+    else:
+        # It fills a box of another shape as a photo would, unless no bytes can be spared for that.
+        root = ' preserveAspectRatio="none"' * (not small) + root
+        opening = svg_frame.opening(str(drawing.width), str(drawing.height), (width, height), root)
     newline = "" if small else "\n"
     return newline.join([opening, *definitions, *content, "</svg>", ""])
 
@@ -109,9 +120,9 @@ def _group(attributes: str, elements: list[str]) -> list[str]:
     return [f"<g{attributes}>", *elements, "</g>"]
 
 
-def to_data_uri(drawing: DisplayList, blur: Blur = 0, outlines: bool = False) -> str:
+def as_data_uri(svg: str) -> str:
     """For use between double quotes, in HTML or CSS. It has no spaces, which end it in `srcset`."""
-    text = to_svg(drawing, blur, outlines).replace("\n", "").replace('"', "'")
+    text = svg.replace("\n", "").replace('"', "'")
     text = re.sub(r"(?<=\d) (?=[-.\d])", ",", text)  # Between numbers, a comma needs no escape.
     return "data:image/svg+xml," + urllib.parse.quote(text, safe="/:=;,'()+")
 

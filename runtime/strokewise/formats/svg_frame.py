@@ -1,13 +1,15 @@
-"""What keeps an SVG's shapes inside the picture: a clip, or a blur's filter, which also clips."""
+"""What surrounds an SVG's shapes: its root, and a clip, or a blur's filter, which also clips."""
 
 import contextlib
 import string
 import zlib
 from typing import NamedTuple
 
+from strokewise.formats.sheets import Sheet
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_SIDE
+from strokewise.support.numbers import terse
 from strokewise.support.pixels import Size
 
 Blur = float | str
@@ -15,6 +17,8 @@ Blur = float | str
 
 # A blur mixes in the emptiness around the picture. This keeps the colours and restores the alpha.
 _OPAQUE_AGAIN = '<feColorMatrix values="1 0 0 0 0 0 1 0 0 0 0 0 1 0 0 0 0 0 0 1"/>'
+PEN = ' fill="none" stroke-linecap="round" stroke-linejoin="round"'
+MULTIPLY = ' style="mix-blend-mode:multiply"'
 
 
 class Frame(NamedTuple):
@@ -48,6 +52,18 @@ def blurred(width: str, height: str, spread: float, opaque: bool) -> Frame:
     )
     name = _name(rest)
     return Frame(f'<filter id="{name}" {rest}', f' filter="url(#{name})"')
+
+
+def opening(width: str, height: str, view: tuple[str, str], attributes: str) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {view[0]} {view[1]}"{attributes}>'
+    )
+
+
+def sheet_opening(sheet: Sheet, attributes: str) -> str:
+    width, height = terse(sheet.width), terse(sheet.height)
+    return opening(f"{width}mm", f"{height}mm", (width, height), attributes)
 
 
 def _name(content: str) -> str:

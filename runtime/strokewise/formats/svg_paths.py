@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.commands.paths import CHANGE, CODE, GRADIENT_NUMBERS
+from strokewise.commands import paths
 from strokewise.kernels import kernels
 from strokewise.support.numbers import TERSE
 
@@ -18,7 +18,7 @@ _NEEDLESS_SPACE = re.compile(r" (?=[-A-Z|])|(?<=[A-Z]) ")
 def path_data(params: NDArray[np.float64]) -> list[str]:
     """For paths of one length."""
     words = np.array(list(map(TERSE.__getitem__, params.ravel().tolist())), object)
-    codes = (kernels.path_kinds(params) == CODE).ravel()
+    codes = (kernels.path_kinds(params) == paths.CODE).ravel()
     words[codes] = _VERBS[params.ravel()[codes].astype(int)]
     lines = _NEEDLESS_SPACE.sub("", "\n".join(map(" ".join, words.reshape(params.shape).tolist())))
     return [line[1:].partition("|")[0] + "Z" for line in lines.split("\n")]
@@ -27,11 +27,7 @@ def path_data(params: NDArray[np.float64]) -> list[str]:
 def gradients(params: NDArray[np.float64], colors: NDArray[Any]) -> dict[int, tuple[str, str]]:
     """By row, an id and a definition. Only equal ones share an id, in a file or in a page."""
     found = {}
-    for row in np.flatnonzero(kernels.path_kinds(params)[:, -1] == CHANGE).tolist():
-        _, *ends, red, green, blue = params[row, -GRADIENT_NUMBERS:].tolist()
-        if ends[:2] == ends[2:]:  # SVG would paint it in its last colour.
-            continue
-        last = np.clip(colors[row] + np.array([red, green, blue]), 0, 255).astype(np.uint8)
+    for row, (ends, last) in paths.gradients(params, colors).items():
         rest = (
             'gradientUnits="userSpaceOnUse" x1="{}" y1="{}" x2="{}" y2="{}">'.format(
                 *map(TERSE.__getitem__, ends)

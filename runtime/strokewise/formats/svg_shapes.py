@@ -24,7 +24,7 @@ def starts(basis: Descriptor, params: Params) -> list[str]:
     """For a built-in basis."""
     if basis.is_path:
         return [f'<path d="{data}"' for data in path_data(params)]
-    return elements(basis.verbs, basis.path(params))
+    return elements(basis.verbs_for(params.shape[1]), basis.path(params))
 
 
 def elements(verbs: str, p: Params) -> list[str]:

@@ -1,6 +1,7 @@
 """Users' bases as SVG: a definition for each variant, and a use of one for each command."""
 
 import base64
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
 from strokewise.bases.variants import Variant
-from strokewise.formats.svg_shapes import spelled
-from strokewise.formats.svg_stamps import traced_stamp
-from strokewise.support.numbers import plain
+from strokewise.formats.stamps import traced_stamp
+from strokewise.formats.svg_shapes import spelled, starts
+from strokewise.support.numbers import plain, terse
 from strokewise.support.threads import shared_pool
 
 
@@ -35,10 +36,17 @@ def _definition(name: str, variant: Variant, outlines: bool) -> str:
     scale = f"scale({1 / max(width, height):.7g})"
     if outlines:
         corner = f"translate({plain(-width / 2)} {plain(-height / 2)})"
-        return f'<g id="{name}" transform="{scale} {corner}">{traced_stamp(variant)}</g>'
+        layers = "".join(_layers(variant))
+        return f'<g id="{name}" transform="{scale} {corner}">{layers}</g>'
     box = f'x="{plain(-width / 2)}" y="{plain(-height / 2)}" width="{width}" height="{height}"'
     source = "data:image/png;base64," + base64.b64encode(variant.png).decode()
     return (
         f'<mask id="{name}m"><image {box} xlink:href="{source}"/></mask><g id="{name}" '
         f'transform="{scale}"><rect {box} mask="url(#{name}m)"/></g>'
     )
+
+
+def _layers(variant: Variant) -> Iterator[str]:
+    for opacity, shapes in traced_stamp(variant):
+        elements = (f"{each}/>" for b, _, params in shapes.by_basis() for each in starts(b, params))
+        yield f'<g fill-opacity="{terse(round(opacity, 3))}">{"".join(elements)}</g>'

@@ -1,10 +1,12 @@
 """A grey image that says where error matters."""
 
+import os
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from strokewise.images.faces import Faces
 from strokewise.images.reading import deep_grey, read_target, snapshot
 from strokewise.images.target import Target, require_same_shape
 from strokewise.support.errors import OptionError
@@ -39,3 +41,15 @@ class Weights:
     def apply(self, target: Target) -> Target:
         require_same_shape("image of weights", self.image.size, target.size)
         return target.with_weights(self.plane(target.work_size))
+
+
+AnyWeights = Weights | Faces
+
+
+def names_faces(source: Any) -> bool:
+    """A file of that name wins."""
+    return isinstance(source, str) and source == "faces" and not os.path.isfile(source)
+
+
+def weights_from(source: Any) -> AnyWeights | None:
+    return None if source is None else Faces() if names_faces(source) else Weights(source)

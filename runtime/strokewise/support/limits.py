@@ -2,6 +2,10 @@
 
 MAX_COMMANDS = 1_000_000
 MAX_PATH_NUMBERS = 1_000_000
+MAX_EXTENT = 2
+MAX_PAGE_MM = 5000
+"""With its bleed, that is within PDF's 200 inches."""
+MAX_PENS, MAX_SQUARE_NIBS = 16, 20_000_000
 MAX_POINTS = 100
 """Of each path that `fit` grows."""
 MAX_TRACED_PATHS, MAX_TRACED_PIXELS = 100_000, 25_000_000

@@ -1,5 +1,7 @@
 """Rasters, their sizes and their colours."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,3 +13,8 @@ WHITE = (255, 255, 255)
 
 def scaled(size: Size, scale: float) -> Size:
     return max(1, int(size[0] * scale + 0.5)), max(1, int(size[1] * scale + 0.5))
+
+
+def within(size: Size, pixels: float) -> Size:
+    """Reduced to about that many pixels, if it has more."""
+    return scaled(size, min(math.sqrt(pixels / math.prod(size)), 1))

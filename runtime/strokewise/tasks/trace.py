@@ -16,7 +16,7 @@ from strokewise.support.errors import OptionError
 from strokewise.support.limits import MAX_TRACED_PIXELS
 from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor
-from strokewise.support.pixels import Size, scaled
+from strokewise.support.pixels import Size, scaled, within
 from strokewise.support.threads import Pool
 
 # What "auto" works at. The first shows small print, and the second is enough for a poster.
@@ -35,7 +35,7 @@ class TraceSettings:
 
     def work_size(self, size: Size) -> Size:
         if self.size == "auto":
-            return _within(size, MOST_AUTO_PIXELS)
+            return within(size, MOST_AUTO_PIXELS)
         work = size if isinstance(self.size, str) else scaled(size, min(self.size / max(size), 1))
         if math.prod(work) > MAX_TRACED_PIXELS:
             raise OptionError(f"trace works on at most {MAX_TRACED_PIXELS:,} pixels; give a size")
@@ -66,7 +66,7 @@ def trace_image(
     target = _sharpened(whole) if settings.size == "auto" else whole
     monitor.check()
     tracer = kernels.Tracer(target.pixels, goal)
-    poster = _within(target.work_size, PHOTO_PIXELS * goal.detail)
+    poster = within(target.work_size, PHOTO_PIXELS * goal.detail)
     if settings.size == "auto" and poster != target.work_size and tracer.seems_photo():
         target = target.resized(poster)
         tracer = kernels.Tracer(target.pixels, goal)
@@ -84,7 +84,3 @@ def _sharpened(target: Target) -> Target:
     if edge_width < BLURRED_EDGE or scale >= 1:
         return target
     return target.resized(scaled(target.work_size, scale))
-
-
-def _within(size: Size, pixels: float) -> Size:
-    return scaled(size, min(math.sqrt(pixels / math.prod(size)), 1))

@@ -12,7 +12,7 @@ from strokewise.bases.descriptor import Descriptor
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
 PATHS = "paths"
 # Options that only the processor's kernels have.
-CPU_OPTIONS = ("palette", "max_bytes", "target_error")
+CPU_OPTIONS = ("palette", "extent", "lighten", "vignette", "max_bytes", "target_error")
 
 # Held while a GPU's stream, controllers and trial are first made, so that there is one of each.
 starting = threading.RLock()
@@ -20,7 +20,9 @@ starting = threading.RLock()
 
 def lacking_for(bases: Iterable[Descriptor]) -> str | None:
     """What the kernels would need, to draw commands of those bases."""
-    return next((PATHS if b.is_path else OWN_BASES for b in bases if b.is_path or b.is_own), None)
+    return next(
+        (OWN_BASES if b.is_own else PATHS for b in bases if b.has_any_length or b.is_own), None
+    )
 
 
 def native() -> Any:

@@ -186,6 +186,7 @@ class _Round:
             seed=int(seed),
             alpha=settings.alpha or 0,
             palette=settings.palette,
+            extent=settings.lengths(tile.level.size),
             boxes=(boxes - np.tile(tile.origin, 2)).tolist(),
         )
 

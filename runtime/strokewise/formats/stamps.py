@@ -8,37 +8,34 @@ from PIL import Image
 
 from strokewise.backends.tracing import Goal, traced
 from strokewise.bases.variants import Variant
-from strokewise.formats import svg_shapes
+from strokewise.commands.table import Geometry
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support.limits import MAX_TRACED_PATHS
 from strokewise.support.monitor import Monitor
-from strokewise.support.numbers import terse
 from strokewise.support.pixels import scaled
 from strokewise.support.threads import Pool
 
 # It takes the fewest levels that come within this RMS error of the mask, out of 255.
-LEVEL_COUNTS, CLOSE_ENOUGH = (1, 2, 3, 4, 6, 8, 12), 6
+LEVEL_COUNTS, CLOSE_ENOUGH = (1, 2, 4, 8, 12, 16), 3
 # A contour is found at this many times the mask's size, and antialiased from that.
 SUBPIXELS = 4
-LONGEST_SIDE = 256  # A larger mask is shrunk: every use of it repeats its outlines in a PDF.
-DETAIL = 1
+LONGEST_SIDE = 256  # A larger mask is shrunk, which bounds the time and the size of its outlines.
 
 
 @functools.lru_cache(maxsize=1024)
-def traced_stamp(variant: Variant) -> str:
-    """SVG elements in the mask's pixels, from its corner."""
+def traced_stamp(variant: Variant) -> list[tuple[float, Geometry]]:
+    """Each layer's opacity, and its shapes, in the mask's pixels from its corner."""
     mask = Image.fromarray(variant.mask)
     small = mask.resize(
         scaled(mask.size, min(LONGEST_SIDE / max(mask.size), 1)), Image.Resampling.BOX
     )
     fine = np.asarray(small.resize(scaled(small.size, SUBPIXELS), Image.Resampling.BILINEAR))
-    elements, below = [], 0.0
+    layers, below = [], 0.0
     for level, inside in _layers(np.asarray(small), fine):
-        opacity, below = terse(round((level - below) / (255 - below), 3)), level
-        shapes = _outlines(inside, mask.size)
-        elements.append(f'<g fill-opacity="{opacity}">{"".join(shapes)}</g>' * bool(shapes))
-    return "".join(elements)
+        layers.append(((level - below) / (255 - below), _outlines(inside, mask.size)))
+        below = level
+    return layers
 
 
 def _layers(
@@ -57,12 +54,7 @@ def _layers(
     return []
 
 
-def _outlines(inside: NDArray[np.uint8], size: tuple[int, int]) -> list[str]:
+def _outlines(inside: NDArray[np.uint8], size: tuple[int, int]) -> Geometry:
     target = Target(np.dstack([np.zeros((*inside.shape, 3), np.uint8), inside]), size, True)
-    goal = Goal(DETAIL, MAX_TRACED_PATHS, has_ground=False, is_stencil=True)
-    drawing = traced(kernels.Tracer(target.pixels, goal), target, Pool(1), Monitor())
-    return [
-        f"{start}/>"
-        for basis, _, params in drawing.geometry.by_basis()
-        for start in svg_shapes.starts(basis, params)
-    ]
+    goal = Goal(1, MAX_TRACED_PATHS, has_ground=False, is_stencil=True)
+    return traced(kernels.Tracer(target.pixels, goal), target, Pool(1), Monitor()).geometry
