@@ -49,7 +49,9 @@ def damaged(document, rng):
     return bytes(data)
 
 
-@pytest.mark.parametrize("name", ["drawing-1.json", "drawing-1-bases.json", "drawing-3.json"])
+@pytest.mark.parametrize(
+    "name", ["drawing-1.json", "drawing-1-bases.json", "drawing-3.json", "drawing-3-plot.json"]
+)
 def test_drawings(name):
     document, rng, opened = json.loads((STORED / name).read_text()), random.Random(0), 0
     for _ in range(500 * SCALE):
@@ -59,8 +61,9 @@ def test_drawings(name):
             assert strokewise.load(drawing.to_json().encode()) == drawing
             picture = drawing.render(24 / max(drawing.width, drawing.height))
             assert np.isfinite(drawing.contributions(picture)).all()
-            strokewise.Engine(threads=1).refit([drawing], [picture], 1, colors=True)
             drawing.to_svg().encode()
+            drawing.to_pdf()
+            strokewise.Engine(threads=1).refit([drawing], [picture], 1, colors=True)
     assert 0 < opened < 500 * SCALE
 
 
@@ -214,7 +217,9 @@ def test_the_descent_on_any_paths():
             for _ in range(3):
                 descent.measure(0, 1)
                 descent.find_slopes()
-                descent.move(*(number(rng, rate) for rate in (2, 0.1, 0.1, 0.1)))
+                descent.move(
+                    [number(rng, rate) for rate in (2, 0.1, 0.1, 0.1)], (1, number(rng, 30))
+                )
             done += len(descent.result()[0]) > 1
     assert done > 30 * SCALE
 
@@ -230,6 +235,25 @@ def test_tracing_any_blobs():
         assert strokewise.load(drawing.to_json().encode()) == drawing
         paths += len(drawing)
     assert paths > 100 * SCALE
+
+
+def test_plots_and_facets_of_any_image():
+    rng, done = np.random.default_rng(0), 0
+    for _ in range(40 * SCALE):
+        target, size = image(rng), [number(rng, 30), number(rng, 9)]
+        with contextlib.suppress(ValueError):
+            tones, pen = target[..., 0].copy(), number(rng, 0.2)
+            hatcher = kernels.Hatcher(size, tones, pen, tones.T.copy(), number(rng, 20), 0)
+            hatcher.add_lines(number(rng, 0))
+            hatcher.revise()
+            done += len(hatcher.finish()[1]) > 0
+        with contextlib.suppress(ValueError):
+            mesh = kernels.Mesh(target, (number(rng, 2), number(rng, 9)), 0)
+            for count in (3, 9, 50, 200):
+                mesh.split(count)
+                mesh.relax(number(rng, 0.3))
+            done += len(mesh.result(number(rng, 1))) > 2
+    assert done > 25 * SCALE
 
 
 def test_the_steps_for_signals():

@@ -67,8 +67,9 @@ def test_it_draws_every_basis_as_we_do(kind, show, photo):
     assert differs(page, drawing[1:]) < min(1, differs(page, drawing))
 
 
-def test_it_draws_paths_with_holes_and_gradients(show):
-    drawing = strokewise.load(ROOT / "tests" / "stored" / "drawing-3.json")
+@pytest.mark.parametrize("name", ["drawing-3.json", "drawing-3-plot.json"])
+def test_it_draws_holes_gradients_and_inks(name, show):
+    drawing = strokewise.load(ROOT / "tests" / "stored" / name)
     assert differs(show(drawing.to_html()), drawing) < 0.5
 
 
