@@ -12,6 +12,7 @@ from benchmarks.browser import open_page
 from strokewise.bases.descriptor import BUILT_IN
 from strokewise.custom.names import choose
 from strokewise.fitting.passes import fit_start
+from strokewise.fitting.styles import STYLES
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.networks import bundle
@@ -31,24 +32,33 @@ def save_grid(name, panels, across):
     sheet.save(FOLDER / name, quality=88)
 
 
+def framed(pixels, times=1):
+    size = times * PANEL[0], times * PANEL[1]
+    return ImageOps.fit(Image.fromarray(pixels), size, centering=(0.5, 0))
+
+
 def drawn(pixels, **options):
-    photo = ImageOps.fit(Image.fromarray(pixels), PANEL, centering=(0.5, 0))
-    return strokewise.fit(photo, **options).render() if options else photo
+    return strokewise.fit(framed(pixels), **options).render() if options else framed(pixels)
 
 
 def gallery():
     face = data.astronaut()
-    panels = [drawn(face), drawn(face, count=200), drawn(face, count=1200, bases="crayon")]
+    panels = [drawn(face), drawn(face, count=200), drawn(face, count=200, weights="faces")]
     save_grid("headline.jpg", panels, 3)
-    styles = [
-        {"bases": "rotated-ellipse", "count": 150},
-        {"bases": "stroke", "count": 300},
-        {"bases": "crayon", "count": 800},
-    ]
-    photos = (data.coffee(), data.chelsea())
-    save_grid("gallery.jpg", [drawn(photo, **style) for photo in photos for style in styles], 3)
-    drawing = strokewise.fit(data.coffee(), count=1500, bases="crayon")
-    drawing.stages(data.coffee()).save(FOLDER / "stages.jpg", quality=85)
+    photos = [framed(photo, 2) for photo in (face[:300, 40:440], data.rocket(), data.coffee())]
+    drawings = [strokewise.fit(photo, style=style) for style in STYLES for photo in photos]
+    panels = [photo.reduce(2) for photo in photos] + [each.render().reduce(2) for each in drawings]
+    save_grid("gallery.jpg", panels, 3)
+    details = [each.render(3).crop((940, 600, 1900, 1320)).reduce(2) for each in drawings[::3]]
+    save_grid("details.jpg", details, 2)
+    drawings[5].stages(photos[2]).save(FOLDER / "stages.jpg", quality=85)
+
+
+def plots():
+    photo = framed(data.astronaut()[:300, 40:440], 2)
+    choices = {}, {"max_length": 20}, {"pens": ["cyan", "magenta", "yellow", "black"]}
+    drawings = [strokewise.plot(photo, **options) for options in choices]
+    save_grid("plots.jpg", [each.render(2).reduce(4) for each in drawings], 3)
 
 
 def tracing():
@@ -142,5 +152,5 @@ def inspector():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for make in (gallery, tracing, generator, controller, passes, function, inspector):
+    for make in (gallery, plots, tracing, generator, controller, passes, function, inspector):
         make()
