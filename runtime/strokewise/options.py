@@ -211,7 +211,7 @@ class PlotOptions(_RunOptions, total=False):
     seed: The same seed gives the same lines.
     """
 
-    page: Annotated[PageSize, Option("a4", lambda page: page or "")]
+    page: Annotated[PageSize, Option("a4", lambda page: "" if page is None else page)]
     margin: Annotated[float, Option(10, _real(0, limits.MAX_PAGE_MM), float)]
     nib: Annotated[float, Option(0.4, _real(0.03, 20), float)]
     pens: Annotated[str | Sequence[str | Sequence[int]], Option("black", _pens)]

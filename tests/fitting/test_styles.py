@@ -72,7 +72,7 @@ def test_an_extent_is_searched_within_and_not_cut_to(photo):
 
 
 def test_facets_tile_the_image_with_no_seam(photo):
-    drawing = fit(photo, bases="facet", count=150, alpha=1)
+    drawing = fit(photo, bases="facet", count=150, background="#0f0")  # So that it needs them all.
     assert 140 <= len(drawing) <= 150 and {(c.basis, c.alpha) for c in drawing} == {("triangle", 1)}
     bare = Drawing.from_commands(drawing, *drawing.size)
     assert (np.asarray(resvg(bare.to_svg()))[..., 3] < 200).mean() < 0.001
@@ -91,6 +91,10 @@ def test_facets_combine_with_other_options(photo):
     assert (np.asarray(facets(cut_out(photo)).render())[[3, -4], [3, -4], 3] == 0).all()
     assert len(facets(max_bytes=3000, count=None, effort="fast").to_svg()) <= 3000
     assert facets(target_error=30, count=None).error <= 30
+    assert_within(reached := facets(target_error=35, count=None, extent=(0.02, 0.3)), 0.02, 0.3)
+    assert reached.error <= 35
+    assert 1000 < len(fit(photo, style="low-poly", max_bytes=2000, effort="fast").to_svg()) <= 2000
+    assert_within(facets(photo[:72, :96], extent=(0.02, 0.2), count=140), 0.02, 0.2)
     assert facets(np.full((30, 50, 3), 77, np.uint8)).error == 0
     assert facets(photo[:1, :1]).error == 0 and len(facets(count=1)) <= 1
 

@@ -167,9 +167,11 @@ def test_bad_pages_are_named(name, settings, cause, drawing, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_what_a_format_cannot_hold_is_refused_by_name(photo):
+def test_what_a_format_cannot_hold_is_refused_by_name(photo, tmp_path):
     with pytest.raises(OptionError, match="no basis 'stroke'"):
         strokewise.fit(photo, bases="stroke", count=3).to_geometrize()
+    with pytest.raises(OptionError, match="no basis 'brush'"):
+        strokewise.run_batch([], tmp_path, "svg,geometrize.json", style="oil")
     added = strokewise.fit(photo, blend="add", count=3)
     for write, name in (added.to_pdf, "PDF"), (added.to_geometrize, "Geometrize"):
         with pytest.raises(OptionError, match=f"{name} cannot express blend 'add'"):

@@ -180,6 +180,7 @@ def new_job(
     if "parquet" in names:
         arrow()
     encoding.check_extras(extras, names, blend)
+    encoding.check_bases(names, options.get("bases", ["path"]))
     devices = tuple(map(check_device, device.split(",") if isinstance(device, str) else [device]))
     if len({name.partition(":")[0] for name in devices}) > 1:
         raise OptionError("several devices must all be GPUs, such as cuda:0,cuda:1")

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = given_options(arguments, FIT_OPTIONS)
     checked = check_options(options, FIT_OPTIONS)  # The outputs are checked against them.
-    outputs = streams.DrawingOutputs(arguments, checked["blend"])
+    outputs = streams.DrawingOutputs(arguments, checked["blend"], checked["bases"])
     search_here_too(checked["bases"])
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
         engine = Engine(arguments.device, arguments.threads)

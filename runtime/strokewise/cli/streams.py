@@ -94,7 +94,9 @@ def add_page_arguments(parser: argparse.ArgumentParser) -> None:
 class DrawingOutputs:
     """Checks the outputs before the work, and encodes all of them before it writes any."""
 
-    def __init__(self, arguments: argparse.Namespace, blend: str) -> None:
+    def __init__(
+        self, arguments: argparse.Namespace, blend: str, bases: Iterable[str] = ()
+    ) -> None:
         self._animation, self._stages = arguments.animation, arguments.stages
         extras = [name for name in (self._animation, self._stages) if name]
         names = arguments.output or ([] if extras else ["-"])
@@ -116,6 +118,7 @@ class DrawingOutputs:
             scale, blur, None, arguments.include_original, title, arguments.outlines, page
         )
         encoding.check_extras(self.extras, self._formats.values(), blend)
+        encoding.check_bases(self._formats.values(), bases)
         self.sent_as = encoding.longest_output(self.extras, self._formats.values())
         inputs = [getattr(arguments, name, None) for name in ("input", "weights", "image")]
         for name in filter(None, [*inputs, *(getattr(arguments, "bases", None) or ())]):

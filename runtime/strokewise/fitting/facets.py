@@ -10,11 +10,11 @@ from strokewise.backends.protocol import results
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Geometry, Paints, offsets_of
 from strokewise.fitting.passes import fit_start
-from strokewise.fitting.settings import Context
+from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
 from strokewise.support.errors import OptionError
-from strokewise.support.pixels import within
+from strokewise.support.pixels import Size, within
 
 MOST_PIXELS = 2_000_000  # It works on the whole image at once.
 # The mesh grows by this factor between relaxations. It gives up after so many tries in vain.
@@ -27,13 +27,20 @@ AREA_SHARE = 0.15  # What a facet covers of the square of the longest length, on
 PAINT_SWEEPS = 3
 
 
+def require_enough_facets(settings: Settings, size: Size) -> None:
+    most = max(settings.lengths(size)[1], 1e-3)
+    needed = math.ceil(math.prod(size) / (AREA_SHARE * most**2))
+    if settings.has_facets and most < math.hypot(*size) and settings.count < needed:
+        raise OptionError(f"facets of that extent need a count of {needed:,} to tile the image")
+
+
 def place_facets(target: Target, context: Context) -> DisplayList:
     settings, backend, _ = context
     target = target.resized(within(target.work_size, MOST_PIXELS))
     corners = _mesh(target, context).reshape(-1, 6)
     count, zeros = len(corners), np.zeros(len(corners), np.int32)
     geometry = Geometry(settings.bases, zeros, zeros, offsets_of(zeros + 6), corners.ravel())
-    paints = Paints(np.full((count, 3), 128.0), np.full(count, settings.alpha or 1.0))
+    paints = Paints(np.full((count, 3), 128.0), np.full(count, settings.alpha))
     mesh = DisplayList(*target.size, "over", settings.background or (128,) * 3, geometry, paints)
     mesh = replace(mesh, background=None) if target.transparent else mesh
 
@@ -52,13 +59,9 @@ def _mesh(target: Target, context: Context) -> np.ndarray:
     """[facets, 3, 2], in the input's pixels."""
     settings, _, monitor = context
     scales = np.divide(target.size, target.work_size)
-    overlap, (least, most) = (
-        OVERLAP * max(max(target.size) / OVERLAP_SIDE, 1),
-        settings.lengths(target.size),
-    )
-    if settings.count < (needed := math.ceil(math.prod(target.size) / (AREA_SHARE * most**2))):
-        raise OptionError(f"facets of that extent need a count of {needed:,} to tile the image")
-    extent = least / scales.min(), max((most - 8 * overlap) / scales.max(), least / scales.min())
+    least, most = settings.lengths(target.size)
+    overlap = min(OVERLAP * max(max(target.size) / OVERLAP_SIDE, 1), most / 25)
+    extent = least / scales.min(), max((most - 3 * overlap) / scales.max(), least / scales.min())
     mesh, stalls = kernels.Mesh(target.pixels, extent, settings.seed), 0
     while stalls < MOST_STALLS and (before := len(mesh)) < settings.count:
         mesh.split(min(math.ceil(GROWTH * before) + 1, settings.count))
@@ -69,4 +72,11 @@ def _mesh(target: Target, context: Context) -> np.ndarray:
     for done, step in enumerate(np.geomspace(LAST_STEP, FIRST_STEP, rounds)[::-1].tolist()):
         mesh.relax(step)
         monitor.report(0.5 + done / rounds / 2)
-    return mesh.result(overlap / scales.max())[: settings.count] * scales
+    grown, exact = (mesh.result(each) * scales for each in (overlap / scales.max(), 0))
+    corners = np.where(_longest(grown)[:, None, None] <= most, grown, exact)
+    # A goal tries counts that are too few for the extent.
+    return np.asarray(corners[_longest(corners) <= most][: settings.count])
+
+
+def _longest(corners: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1))

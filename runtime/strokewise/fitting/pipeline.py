@@ -14,6 +14,7 @@ from strokewise.fitting.budget import Budget
 from strokewise.fitting.direct import fit_direct, is_direct
 from strokewise.fitting.error_goal import is_missed
 from strokewise.fitting.extraction import measured
+from strokewise.fitting.facets import require_enough_facets
 from strokewise.fitting.placing import place_commands
 from strokewise.fitting.settings import WHOLE_COMMANDS, WHOLE_PIXELS, Context, Settings, is_large
 from strokewise.fitting.stages import finish
@@ -47,6 +48,7 @@ def prepared(target: Target, context: Context) -> Target:
             f"start is {start.width} by {start.height}, and the image is "
             f"{target.size[0]} by {target.size[1]}"
         )
+    require_enough_facets(settings, target.size)
     pixels = math.prod(settings.work_size(target.size))
     if settings.effort.name == "raw" and is_large(pixels, settings.count):
         raise OptionError(

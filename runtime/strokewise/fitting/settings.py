@@ -179,9 +179,10 @@ def resolve(options: Mapping[str, Any]) -> Settings:
     most = most_commands(options["max_bytes"])
     bases, points = _with_seeds(options["bases"], options["points"], options["blend"])
     if has_facets := FACET in bases and is_shipped(FACET):
-        if len(bases) > 1 or start is not None or options["blend"] == "add":
-            raise OptionError("facets tile the image, so they take no other basis, start or blend")
-        bases = ["triangle"]
+        if len(bases) > 1 or start is not None or options["passes"] or options["blend"] == "add":
+            raise OptionError("facets take no other basis, and no start, passes or blend 'add'")
+        # Where translucent ones overlap, they would show.
+        bases, options = ["triangle"], {**options, "alpha": options["alpha"] or 1}
     proposers = tuple(proposer_for(basis, min(count, most)) for basis in bases)
     if raw and not all(isinstance(proposer, TrainedProposer) for proposer in proposers):
         raise OptionError("effort 'raw' needs a trained bundle for every basis")

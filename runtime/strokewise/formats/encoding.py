@@ -1,14 +1,15 @@
 """A drawing as the bytes of each file format."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from strokewise.backends.render import checked_size, picture
 from strokewise.commands.display_list import DisplayList
+from strokewise.custom.names import FACET, is_shipped
 from strokewise.formats.animation import to_animation
-from strokewise.formats.geometrize import to_geometrize
+from strokewise.formats.geometrize import require_geometrize_bases, to_geometrize
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
@@ -89,6 +90,13 @@ def check_extras(extras: Extras, formats: Collection[str], blend: str) -> None:
         raise OptionError("the original can be included only in the inspector, an .html output")
     if extras.scale is not None:
         checked_size((1, 1), extras.scale)
+
+
+def check_bases(formats: Collection[str], given: Iterable[Any]) -> None:
+    """Of the bases that a fit is given. What a user's bundle draws is not known yet."""
+    if GEOMETRIZE in formats:
+        names = (name for name in given if isinstance(name, str) and is_shipped(name))
+        require_geometrize_bases(name for name in names if name != FACET)
 
 
 def check_page(page: Page | None, formats: Collection[str]) -> None:
