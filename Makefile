@@ -9,6 +9,7 @@ MODELS = runtime/strokewise/models
 BUNDLES = $(notdir $(wildcard $(MODELS)/*))
 KERNELS = $(shell find csrc tests/native -name '*.?pp' -o -name '*.cu*' -o -name '*.h')
 BUILD = $(KERNELS) CMakeLists.txt pyproject.toml setup.py
+SANITIZERS = tests/kernels/test_sanitizers.py
 # The version that trained the shipped bundles.
 TORCH = torch==2.13.0
 
@@ -20,8 +21,11 @@ demo: $(VENV)/.demo
 	$(BIN)/strokewise fit out/photo.png -n 300 -o out/photo.svg
 	@echo "Wrote out/photo.svg"
 
+# The tests with sanitizers mostly wait for their builds, so they run beside the rest.
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(SANITIZERS) >$(VENV)/sanitizers.log 2>&1 & \
+	  $(BIN)/pytest --ignore $(SANITIZERS); rest=$$?; wait $$!; sanitized=$$?; \
+	  cat $(VENV)/sanitizers.log; exit $$((rest || sanitized))
 
 gpu: export STROKEWISE_GPU = 1
 gpu: $(VENV)/.gpu

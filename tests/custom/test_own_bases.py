@@ -122,7 +122,9 @@ def test_glyphs_stay_upright_and_markup_stays_text(files, photo):
 
 @pytest.mark.parametrize("basis", SHIPPED_OWN)
 def test_the_shipped_figures_fit_and_resvg_draws_them_as_we_do(basis, photo):
-    drawing = strokewise.fit(Image.fromarray(photo).resize((656, 492)), bases=basis)
+    # At the smaller size, wax's grain is finer than resvg's four samples a row.
+    size = (984, 738) if basis == "wax" else (656, 492)
+    drawing = strokewise.fit(Image.fromarray(photo).resize(size), bases=basis)
     assert len(drawing) == 100
     assert drawing.error < 0.6 * photo.std()
     assert difference(drawing) < 1

@@ -106,7 +106,8 @@ def wanted(drawing, blur):
 @pytest.mark.parametrize("renderer", RENDERERS)
 def test_each_kind_is_drawn_as_we_draw_it_and_stays_inside(renderer, kinds, tmp_path):
     if renderer is in_cairosvg:  # It has no masks of images, and no blur.
-        kinds = {name: kind for name, kind in kinds.items() if name != "stamp" and not kind[1]}
+        kinds = {name: kind for name, kind in kinds.items() if not kind[1]}
+        del kinds["stamp"], kinds["wash"]
     paths = []
     for number, (drawing, blur) in enumerate(kinds.values()):
         svg = drawing.to_svg(blur)
