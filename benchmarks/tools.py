@@ -54,7 +54,7 @@ def primitive(path, count):
     return float(re.findall(r"score=([\d.]+)", log)[-1]) * 255 * math.sqrt(4 / 3), seconds
 
 
-def _node_package(package):
+def node_package(package):
     folder = TOOLS / "node_modules" / package.partition("@")[0]
     if not folder.exists():
         _output("npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, package)
@@ -81,14 +81,14 @@ def primitive_svgs(path, most):
             side,
         ]
         _output(_primitive_binary(), "-i", path, *flags)
-        svgo = _node_package(SVGO_PACKAGE) / "bin" / "svgo"
+        svgo = node_package(SVGO_PACKAGE) / "bin" / "svgo"
         _output("node", svgo, "--multipass", "-q", "-f", folder / "raw", "-o", folder / "small")
     return [file.read_text() for file in sorted((folder / "small").iterdir())]
 
 
 def geometrize(path, count):
     """The time leaves out node's start-up."""
-    package = _node_package(GEOMETRIZE_PACKAGE)
+    package = node_package(GEOMETRIZE_PACKAGE)
     image = read(path)
     height, width, _ = image.shape
     rgba = np.dstack([image, np.full((height, width), 255, np.uint8)])

@@ -136,6 +136,14 @@ def function():
     (FOLDER / "function.svg").write_text(plot_svg(sales, terms, days))
 
 
+def packed():
+    panels = []
+    for photo in map(framed, (data.astronaut(), data.coffee())):
+        sizes = (strokewise.pack(photo, max_bytes=most) for most in (21, 100, 200, 500))
+        panels += [photo, *(strokewise.unpack(each, PANEL).render() for each in sizes)]
+    save_grid("packed.jpg", panels, 5)
+
+
 def inspector():
     photo = data.coffee()
     with open_page() as page:
@@ -152,5 +160,15 @@ def inspector():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for make in (gallery, plots, tracing, generator, controller, passes, function, inspector):
+    for make in (
+        gallery,
+        plots,
+        tracing,
+        packed,
+        generator,
+        controller,
+        passes,
+        function,
+        inspector,
+    ):
         make()

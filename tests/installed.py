@@ -22,5 +22,6 @@ with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(
             [sys.executable, "-m", "strokewise", *arguments.split()], cwd=scratch, check=True
         )
+    assert strokewise.unpack(strokewise.pack(image), (300, 200)).error_against(image) < 9
     drawing = strokewise.load(f"{scratch}/out/photo.jpg.json")
     assert drawing.error_against(image) < drawing[:0].error_against(image) / 5

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, ImageFont
 
 import strokewise
-from benchmarks.browser import open_page
+from benchmarks.browser import open_page, serving
 from helpers import ROOT, encoded, rmse, run_command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -70,7 +70,39 @@ def test_the_server_and_the_replay_in_pillow(photo, tmp_path, monkeypatch):
     assert statuses == ["200", "422"] and bodies[0].decode() == drawing.to_svg()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+needs_chromium = pytest.mark.skipif(
+    not shutil.which("chromium"), reason="Chromium is not installed"
+)
+
+
+@needs_chromium
+def test_the_page_shows_the_placeholder_and_then_the_photo(photo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for name in ("photo.jpg", 'photos/"a" #1.png'):
+        Image.fromarray(photo).save(name)
+    exec("\n".join(blocks(RECIPES, "python")), recipes := {})
+    strokewise.run_batch("photos", "placeholders", "packed")
+    Path("index.html").write_text(recipes["gallery"]("placeholders/manifest.json"))
+    shutil.copy(ROOT / "js" / "unpack.js", ".")
+    placeholder = strokewise.unpack(strokewise.pack(photo), (164, 123)).render()
+    with serving(tmp_path) as server, open_page(server) as page:
+
+        def shown():
+            shot = page.screenshot(clip=page.locator("img").bounding_box())
+            return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"))
+
+        held = []
+        page.route("**/photos/*", lambda route: held.append(route))
+        page.goto(f"http://127.0.0.1:{server.server_port}/", wait_until="domcontentloaded")
+        page.wait_for_selector("img[style*=svg]")
+        assert rmse(shown(), placeholder) < 3
+        held[0].continue_()
+        page.wait_for_selector("img:not([style*=svg])")
+        assert rmse(shown(), photo) < 1
+
+
+@needs_chromium
 def test_the_replay_on_a_canvas(photo):
     drawing = strokewise.fit(photo, bases=["triangle", "stroke"])
     script = f"""(drawing) => {{

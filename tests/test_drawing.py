@@ -155,7 +155,7 @@ def test_saving_keeps_a_link_and_the_permissions(drawing, tmp_path):
     ("change", "message"),
     [
         ({"format": "other"}, "format is 'other'"),
-        ({"version": 4}, "version 4"),
+        ({"version": 5}, "version 5"),
         ({"width": 0}, "width must be"),
         ({"blend": "screen"}, "blend must be"),
         ({"background": "red"}, "background must be"),

@@ -1,5 +1,6 @@
 """Seeded damage to what our readers and kernels take. STROKEWISE_FUZZ makes the runs longer."""
 
+import base64
 import contextlib
 import copy
 import json
@@ -50,7 +51,14 @@ def damaged(document, rng):
 
 
 @pytest.mark.parametrize(
-    "name", ["drawing-1.json", "drawing-1-bases.json", "drawing-3.json", "drawing-3-plot.json"]
+    "name",
+    [
+        "drawing-1.json",
+        "drawing-1-bases.json",
+        "drawing-3.json",
+        "drawing-3-plot.json",
+        "drawing-4.json",
+    ],
 )
 def test_drawings(name):
     document, rng, opened = json.loads((STORED / name).read_text()), random.Random(0), 0
@@ -65,6 +73,35 @@ def test_drawings(name):
             drawing.to_pdf()
             strokewise.Engine(threads=1).refit([drawing], [picture], 1, colors=True)
     assert 0 < opened < 500 * SCALE
+
+
+def test_packed_pictures():
+    vectors = json.loads((STORED / "packed-1.json").read_text())
+    rng, opened = random.Random(0), 0
+    for _ in range(1500 * SCALE):
+        data = bytearray(base64.b64decode(rng.choice(vectors)["packed"]))
+        at = rng.randrange(len(data))
+        data[at:] = rng.choice([rng.randbytes(len(data) - at), bytes([255]) * rng.randrange(4000)])
+        with contextlib.suppress(strokewise.DrawingError):
+            drawing = strokewise.unpack(data)
+            opened += 1
+            assert len(drawing) <= 2000 and max(drawing.render(0.1).size) == 26
+            assert strokewise.load(drawing.to_json().encode()) == drawing
+    assert 0 < opened < 1500 * SCALE
+
+
+def test_packing_odd_images():
+    rng = np.random.default_rng(0)
+    for _ in range(12 * SCALE):
+        shape = (*rng.choice([1, 2, 7, 40, 300], 2), rng.choice([3, 4]))
+        image = (rng.integers(0, 256, shape) * rng.integers(0, 2, shape[2])).astype(np.uint8)
+        most, weights = int(rng.choice([16, 17, 140])), rng.random(shape[:2]) ** 40 + 1e-9
+        data = strokewise.pack(
+            image, max_bytes=most, effort="fast", weights=weights if rng.random() < 0.5 else None
+        )
+        assert len(data) <= most and np.isfinite(
+            strokewise.unpack(data, shape[1::-1]).error_against(image)
+        )
 
 
 @pytest.mark.parametrize("name", ["function-1.json", "function-2.json"])

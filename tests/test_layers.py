@@ -13,7 +13,7 @@ LAYERS = [
     "score",
     "propose",
     "optimise refit signals descend",
-    "trace plot mesh",
+    "trace plot mesh pack",
     "cuda",
     "bindings",
 ]

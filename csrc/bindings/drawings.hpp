@@ -13,8 +13,8 @@
 namespace strokewise {
 
 using Levels = std::array<float, kChannels>;  // A colour from 0 to 255.
-// A place in the registry, one of these two, or a user's basis.
-constexpr int kPathBasis = -1, kPenBasis = -2;
+// A place in the registry, one of these three, or a user's basis.
+constexpr int kPathBasis = -1, kPenBasis = -2, kSoftBasis = -3;
 using BasisHandle = std::variant<int, std::shared_ptr<UserBasis>>;
 // A set of bases, and the columns of a Geometry: indices, variants, offsets and numbers.
 using GeometryArrays = std::tuple<std::vector<BasisHandle>, Array<int32_t>, Array<int32_t>,
@@ -27,7 +27,8 @@ using DrawingsArrays = std::tuple<GeometryArrays, Array<float>, Array<float>, Ar
                                   Array<uint8_t>, bool, Array<double>>;
 using AnyDrawings = std::variant<DrawingArrays, DrawingsArrays>;
 
-inline bool has_any_length(int basis) { return basis == kPathBasis || basis == kPenBasis; }
+// Each of its commands is a Variant.
+inline bool is_unlisted(int basis) { return basis >= kSoftBasis && basis < 0; }
 
 inline Extent to_extent(std::array<float, 2> range) {
   require(range[0] >= 0 && range[0] <= range[1] && range[0] < INFINITY,
@@ -45,7 +46,7 @@ inline Shape to_basis(const BasisHandle& handle) {
   return {.basis = Bases::kCount, .own = std::get<1>(handle).get()};
 }
 
-// Calls action(its shape, its numbers) for each command. One of any length has only its basis yet.
+// Calls action(its shape, its numbers) for each command. An unlisted one has only its basis yet.
 template <class Action>
 void for_each_row(const GeometryArrays& geometry, Action action) {
   const auto& [bases, indices, variants, offsets, numbers] = geometry;
@@ -54,16 +55,23 @@ void for_each_row(const GeometryArrays& geometry, Action action) {
   const double *next = numbers.data(), *end = next + numbers.size();
   for (py::ssize_t i = 0, count = indices.size(); i < count; ++i) {
     const BasisHandle& basis = bases.at(indices.data()[i]);
-    const bool is_path = basis.index() == 0 && has_any_length(std::get<0>(basis));
-    Shape shape = is_path ? Shape{std::get<0>(basis)} : to_basis(basis);
+    const bool unlisted = basis.index() == 0 && is_unlisted(std::get<0>(basis));
+    Shape shape = unlisted ? Shape{std::get<0>(basis)} : to_basis(basis);
     const int64_t length = int64_t{offsets.data()[i + 1]} - offsets.data()[i];
     const int variant = shape.variant = variants.data()[i];
-    require(length >= 0 && (is_path || length == param_count(shape)) && length <= end - next,
+    require(length >= 0 && (unlisted || length == param_count(shape)) && length <= end - next,
             "a shape has the wrong length");
     require(variant >= 0 && variant < (shape.own ? shape.own->size() : 1), "no such variant");
-    for (int k = 0; k < length && !is_path; ++k) shape.params[k] = static_cast<float>(next[k]);
+    for (int k = 0; k < length && !unlisted; ++k) shape.params[k] = static_cast<float>(next[k]);
     action(shape, std::span(std::exchange(next, next + length), length));
   }
+}
+
+inline SoftEllipse to_soft_ellipse(std::span<const double> numbers) {
+  require(numbers.size() == SoftEllipse::kParams, "a shape has the wrong length");
+  SoftEllipse soft;
+  std::ranges::copy(numbers, soft.p);
+  return soft;
 }
 
 inline Path to_path(const Shape& shape, std::span<const double> numbers) {
@@ -85,13 +93,15 @@ DisplayList to_commands(const Arrays& arrays, Blend blend) {
   for_each_row(std::get<0>(arrays), [&](Shape shape, std::span<const double> numbers) {
     const size_t i = drawing.commands.size();
     const Paint paint = to_paint(colors.data() + i * kChannels, alphas.data()[i], blend);
-    if (has_any_length(shape.basis)) {
+    if (is_unlisted(shape.basis)) shape.variant = paths.size();
+    if (shape.basis == kSoftBasis) {
+      paths.push_back(std::make_shared<Variant>(to_soft_ellipse(numbers)));
+    } else if (is_unlisted(shape.basis)) {
       Path path = to_path(shape, numbers);
       require(!path.shade || blend == Blend::kOver, "a gradient needs the over blend");
       for (int c = 0; c < kChannels && path.shade; ++c)
         path.shade->change[c] =
             clamp(path.shade->change[c], -kHalf - paint.color[c], kHalf - paint.color[c]);
-      shape.variant = paths.size();
       paths.push_back(std::make_shared<Variant>(std::move(path)));
     }
     drawing.commands.push_back({shape, paint});
@@ -100,7 +110,7 @@ DisplayList to_commands(const Arrays& arrays, Blend blend) {
   drawing.paths = std::make_shared<UserBasis>(std::move(paths), std::vector<std::vector<int>>{},
                                               false, UserBasis::Compiled{});
   for (Command& command : drawing.commands) {
-    if (has_any_length(command.shape.basis)) command.shape.own = drawing.paths.get();
+    if (is_unlisted(command.shape.basis)) command.shape.own = drawing.paths.get();
   }
   return drawing;
 }
@@ -242,17 +252,22 @@ inline py::tuple saved_arrays(const SavedDrawings& drawings, std::span<const Bas
                         backgrounds, drawings.blend == Blend::kAdd ? "add" : "over");
 }
 
-// `check` is called with the GIL, at most 20 times a second. It may raise to stop the work.
+// Calls it with the GIL, at most 20 times a second. It may raise to stop the work.
+template <class... Arguments>
+auto now_and_then(const py::function& function) {
+  using Clock = std::chrono::steady_clock;
+  return [&function, called = Clock::now()](Arguments... arguments) mutable {
+    if (Clock::now() - called < std::chrono::milliseconds(50)) return;
+    called = Clock::now();
+    py::gil_scoped_acquire acquire;
+    function(arguments...);
+  };
+}
+
 inline RefitGoal to_goal(bool colors, float sparsity, float alpha,
                          std::optional<double> error_per_command, const py::function& check) {
-  using Clock = std::chrono::steady_clock;
   return {colors, sparsity, alpha, error_per_command.value_or(-1) / (255 * 255),
-          [&check, checked = Clock::now()]() mutable {
-            if (Clock::now() - checked < std::chrono::milliseconds(50)) return;
-            checked = Clock::now();
-            py::gil_scoped_acquire acquire;
-            check();
-          }};
+          now_and_then(check)};
 }
 
 }  // namespace strokewise

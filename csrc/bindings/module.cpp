@@ -55,7 +55,7 @@ Array<double> rounded_numbers(const GeometryArrays& geometry, double per_unit, d
   for_each_row(geometry, [&](const Shape& shape, std::span<const double> numbers) {
     if (shape.basis == kPathBasis) {
       round_path({next, numbers.size()}, per_unit, lattice);
-    } else if (shape.basis != kPenBasis) {
+    } else if (!is_unlisted(shape.basis)) {
       visit_basis(shape,
                   [&]<class Basis>(Basis) { round_as_saved<Basis>(next, per_unit, lattice); });
     }
@@ -78,7 +78,9 @@ py::tuple rounded_paints(const Array<float>& colors, const Array<double>& alphas
 Array<float> shape_bounds(const GeometryArrays& geometry) {
   std::vector<Box> boxes;
   for_each_row(geometry, [&](const Shape& shape, std::span<const double> numbers) {
-    boxes.push_back(has_any_length(shape.basis) ? to_path(shape, numbers).bounds() : bounds(shape));
+    boxes.push_back(shape.basis == kSoftBasis  ? to_soft_ellipse(numbers).bounds()
+                    : is_unlisted(shape.basis) ? to_path(shape, numbers).bounds()
+                                               : bounds(shape));
   });
   return Array<float>({std::ssize(boxes), py::ssize_t{4}}, reinterpret_cast<float*>(boxes.data()));
 }
@@ -213,6 +215,7 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   bind_tracing(module);
   bind_plotting(module);
   bind_mesh(module);
+  bind_packing(module);
   bind_signals(module);
   bind_series(module);
   bind_batch(module);

@@ -111,25 +111,10 @@ void Edges::trace_path(const Path& path) {
     straight_edge(from, to, 1.f, *this);
 }
 
-[[gnu::noinline]] void Edges::trace_variant(const Variant& variant, const float* p) {
-  if (variant.path()) return trace_path(*variant.path());
-  if (!variant.is_mask()) {
-    const Turn turn(p[3]);
-    const float cos = p[2] * turn.cos, sin = p[2] * turn.sin;
-    const auto placed = [&](Point q) {
-      return Point{p[0] + cos * q.x - sin * q.y, p[1] + sin * q.x + cos * q.y};
-    };
-    for (const std::vector<Point>& contour : variant.contours()) {
-      for (size_t i = 0; i < contour.size(); ++i) {
-        straight_edge(placed(contour[i ? i - 1 : contour.size() - 1]), placed(contour[i]), -1.f,
-                      *this);
-      }
-    }
-    return;
-  }
-  // A mask may change anywhere, so every block is sampled, and one more brings it back to zero.
-  const Variant::View view(variant, p, grid_);
-  const int left = std::clamp(grid_.pixels(variant.bounds(p)).x0 - area_.x0, 0, area_.width() - 1);
+// Coverage may change anywhere, so every block is sampled, and one more brings it back to zero.
+template <class View>
+void Edges::sample(const View& view, const Box& bounds) {
+  const int left = std::clamp(grid_.pixels(bounds).x0 - area_.x0, 0, area_.width() - 1);
   const int blocks = blocks_for(area_.width());
   for (int strip = 0; strip < std::ssize(strips_); ++strip) {
     const Wide rows = rows_of(strip) + (area_.y0 + 0.5f), present = below(rows, area_.y1);
@@ -145,6 +130,23 @@ void Edges::trace_path(const Path& path) {
     }
     if (static_cast<size_t>(blocks) < stride_) differences[blocks] = 0.f - shifted_in(before, 0.f);
     if (last >= 0) mark(strip, first, std::min<int>(last + 2, stride_));
+  }
+}
+
+[[gnu::noinline]] void Edges::trace_variant(const Variant& variant, const float* p) {
+  if (variant.path()) return trace_path(*variant.path());
+  if (variant.soft()) return sample(SoftEllipse::View(*variant.soft(), grid_), variant.bounds(p));
+  if (variant.is_mask()) return sample(Variant::View(variant, p, grid_), variant.bounds(p));
+  const Turn turn(p[3]);
+  const float cos = p[2] * turn.cos, sin = p[2] * turn.sin;
+  const auto placed = [&](Point q) {
+    return Point{p[0] + cos * q.x - sin * q.y, p[1] + sin * q.x + cos * q.y};
+  };
+  for (const std::vector<Point>& contour : variant.contours()) {
+    for (size_t i = 0; i < contour.size(); ++i) {
+      straight_edge(placed(contour[i ? i - 1 : contour.size() - 1]), placed(contour[i]), -1.f,
+                    *this);
+    }
   }
 }
 

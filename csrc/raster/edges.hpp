@@ -59,6 +59,8 @@ class Edges {
   void begin(const Grid& grid, const Rect& area);
   void trace_path(const Path& path);
   void trace_variant(const Variant& variant, const float* params);
+  template <class View>
+  void sample(const View& view, const Box& bounds);
   void mark(int strip, int first, int end);
   void add_noted();
   void note_segments(int strip, const F8& xa, const F8& xb, const F8& weights, float left,

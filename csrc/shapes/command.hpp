@@ -37,7 +37,7 @@ struct DisplayList {
   Paint background;  // With an alpha of zero there is none.
   Blend blend;
   Grid grid;
-  std::shared_ptr<const UserBasis> paths{};  // What its commands of that basis point to.
+  std::shared_ptr<const UserBasis> paths{};  // What its paths, pens and soft ellipses point to.
 };
 
 // A tile of a large image also holds its neighbours' commands, frozen.

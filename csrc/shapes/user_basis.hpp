@@ -10,11 +10,12 @@
 #include "core/image.hpp"
 #include "shapes/path.hpp"
 #include "shapes/registry.hpp"
+#include "shapes/soft_ellipse.hpp"
 
 namespace strokewise {
 
-// A mask or an outline, centred on the origin, with a long side of 1. Or a path, which is where it
-// is drawn: the paths of a drawing are the variants of one basis.
+// A mask or an outline, centred on the origin, with a long side of 1. Or a path or a soft ellipse,
+// which is where it is drawn: those of a drawing are the variants of one basis.
 class Variant {
  public:
   Variant(const uint8_t* mask, int width, int height);
@@ -26,14 +27,16 @@ class Variant {
     }
   }
 
-  explicit Variant(Path path) : path_(std::move(path)), path_bounds_(path_->bounds()) {}
+  explicit Variant(Path path) : path_(std::move(path)), own_bounds_(path_->bounds()) {}
+  explicit Variant(const SoftEllipse& soft) : soft_(soft), own_bounds_(soft.bounds()) {}
 
   const std::optional<Path>& path() const { return path_; }
+  const std::optional<SoftEllipse>& soft() const { return soft_; }
   const std::vector<std::vector<Point>>& contours() const { return contours_; }
   float diameter() const { return diameter_; }  // Of a mask.
   bool is_mask() const { return !levels_.empty(); }
   Box bounds(const float* p) const {
-    if (path_) return path_bounds_;
+    if (path_ || soft_) return own_bounds_;
     return RotatedRectangle::bounds(Params{{p[0], p[1], p[2] * half_.x, p[2] * half_.y, p[3]}});
   }
 
@@ -72,7 +75,8 @@ class Variant {
   std::vector<Level> levels_;
   std::vector<std::vector<Point>> contours_;
   std::optional<Path> path_;
-  Box path_bounds_{};
+  std::optional<SoftEllipse> soft_;
+  Box own_bounds_{};
 };
 
 // A compiled function could not draw this variant.

@@ -5,9 +5,9 @@ from strokewise.batch.summary import BatchSummary
 from strokewise.commands.table import Command
 from strokewise.custom.basis import Basis
 from strokewise.custom.wave import Wave
-from strokewise.drawing import Drawing, load
+from strokewise.drawing import Drawing, load, unpack
 from strokewise.drawings import Drawings
-from strokewise.engine import Engine, fit, plot, trace
+from strokewise.engine import Engine, fit, pack, plot, trace
 from strokewise.signals.decomposition import Decomposition, Term
 from strokewise.signals.loading import load_function
 from strokewise.support.errors import (
@@ -52,7 +52,9 @@ __all__ = [
     "load",
     "load_function",
     "load_many",
+    "pack",
     "plot",
     "run_batch",
     "trace",
+    "unpack",
 ]

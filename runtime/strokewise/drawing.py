@@ -21,6 +21,7 @@ from strokewise.formats.geometrize import to_geometrize
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
 from strokewise.formats.loading import load_drawing
+from strokewise.formats.packed import PackedSource, unpacked
 from strokewise.formats.raster import to_raster
 from strokewise.formats.svg import as_data_uri, to_svg
 from strokewise.formats.svg_frame import Blur
@@ -173,5 +174,13 @@ class Drawing(DisplayList, Sequence[Command]):
 
 
 def load(source: FilePath | bytes | IO[bytes]) -> Drawing:
-    """Reads a drawing's JSON from a path, bytes or a binary file."""
+    """Reads a drawing's JSON, or a packed file, from a path, bytes or a binary file."""
     return Drawing.of(load_drawing(source))
+
+
+def unpack(data: PackedSource, size: tuple[int, int] | None = None) -> Drawing:
+    """The drawing in what `pack` gave: as bytes, base64 text, a `pathlib.Path` or a binary file.
+
+    It is stretched to that (width, height). Otherwise it has its own shape, 256 pixels long.
+    """
+    return Drawing.of(unpacked(data, size))

@@ -33,14 +33,17 @@ from strokewise.images.weights import weights_from
 from strokewise.options import (
     FIT_OPTIONS,
     FUNCTION_OPTIONS,
+    PACK_OPTIONS,
     PLOT_OPTIONS,
     TRACE_OPTIONS,
     FitOptions,
     FunctionOptions,
+    PackOptions,
     PlotOptions,
     TraceOptions,
     documenting,
     fit_settings,
+    pack_settings,
     plot_settings,
     signal_settings,
     trace_settings,
@@ -54,10 +57,12 @@ from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor, ProgressCallback
 from strokewise.support.threads import Pool, checked_threads, shared_pool
+from strokewise.tasks.pack import pack_image
 from strokewise.tasks.plot import plot_image
 from strokewise.tasks.trace import trace_image
 
 S = TypeVar("S")
+R = TypeVar("R")
 
 
 class Engine:
@@ -89,24 +94,33 @@ class Engine:
     @documenting(TRACE_OPTIONS)
     def trace(self, image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
         """Traces a logo, clip art or line art into as few paths as it needs."""
-        return self._run(trace_image, image, trace_settings(options), options.get("progress"))
+        settings, progress = trace_settings(options), options.get("progress")
+        return Drawing.of(self._run(trace_image, settings, cuda.PATHS, image, progress))
 
     @documenting(PLOT_OPTIONS)
     def plot(self, image: ImageSource, **options: Unpack[PlotOptions]) -> Drawing:
         """Draws an image in lines for a pen plotter. Its SVG is the page, in millimetres."""
-        return self._run(plot_image, image, plot_settings(options), options.get("progress"))
+        settings, progress = plot_settings(options), options.get("progress")
+        return Drawing.of(self._run(plot_image, settings, cuda.PATHS, image, progress))
+
+    @documenting(PACK_OPTIONS)
+    def pack(self, image: ImageSource, **options: Unpack[PackOptions]) -> bytes:
+        """A placeholder of at most `max_bytes`, which `strokewise.unpack` makes a drawing of."""
+        settings, progress = pack_settings(options), options.get("progress")
+        return self._run(pack_image, settings, cuda.SOFT, image, progress)
 
     def _run(
         self,
-        task: Callable[[ImageSource, S, Pool, Monitor], DisplayList],
-        image: ImageSource,
+        task: Callable[[ImageSource, S, Pool, Monitor], R],
         settings: S,
+        lacking: str,
+        image: ImageSource,
         progress: ProgressCallback | None,
-    ) -> Drawing:
-        self._device.backend(cuda.PATHS, image)  # It refuses a GPU by name.
+    ) -> R:
+        self._device.backend(lacking, image)  # It refuses a GPU by name.
         monitor = Monitor(progress)
         try:
-            return Drawing.of(task(image, settings, self._pool, monitor))
+            return task(image, settings, self._pool, monitor)
         finally:
             monitor.stop()
 
@@ -273,3 +287,9 @@ def trace(image: ImageSource, **options: Unpack[TraceOptions]) -> Drawing:
 def plot(image: ImageSource, **options: Unpack[PlotOptions]) -> Drawing:
     """Draws an image in lines for a pen plotter. Its SVG is the page, in millimetres."""
     return Engine().plot(image, **options)
+
+
+@documenting(PACK_OPTIONS)
+def pack(image: ImageSource, **options: Unpack[PackOptions]) -> bytes:
+    """A placeholder of at most `max_bytes`, which `strokewise.unpack` makes a drawing of."""
+    return Engine().pack(image, **options)

@@ -25,6 +25,7 @@ from strokewise.support.files import FilePath
 from strokewise.support.monitor import ProgressCallback
 from strokewise.support.pages import PageSize
 from strokewise.support.pixels import Color
+from strokewise.tasks import pack
 from strokewise.tasks.plot import PlotSettings, resolve_plot
 from strokewise.tasks.trace import TraceSettings, resolve_trace
 
@@ -222,6 +223,25 @@ class PlotOptions(_RunOptions, total=False):
     seed: Annotated[int, Option(0, _whole(0, 2**64 - 1), _number_or_word)]
 
 
+class PackOptions(_RunOptions, total=False):
+    """
+    max_bytes: From 16 to 4,000.
+    effort: fast, normal or best. Each takes longer, and leaves less error.
+    background: auto keeps any transparency, and a CSS colour is put behind it. Or none.
+    weights: A grey image of the same shape, which is bright where error matters, or faces.
+    seed: The same seed gives the same bytes.
+    """
+
+    max_bytes: Annotated[int, Option(200, _whole(limits.MIN_PACKED_BYTES, limits.MAX_PACKED_BYTES))]
+    effort: Annotated[
+        Literal["fast", "normal", "best"],
+        Option("normal", partial(checks.one_of, choices=pack.EFFORTS)),
+    ]
+    background: Annotated[str | tuple[int, int, int], Option("auto", _background)]
+    weights: Annotated[ImageSource | None, Option(None, lambda source: source)]
+    seed: Annotated[int, Option(0, _whole(0, 2**64 - 1))]
+
+
 class TraceOnlyOptions(TypedDict, total=False):
     """
     colors: The most colours to use, or a list of the only ones. There are then no gradients.
@@ -307,6 +327,7 @@ def describe(*kinds: type) -> dict[str, Option]:
 FIT_OPTIONS = describe(FitOptions, _SharedOptions, _ColorOptions, _RunOptions)
 TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ColorOptions, _RunOptions)
 PLOT_OPTIONS = describe(PlotOptions, _RunOptions)
+PACK_OPTIONS = describe(PackOptions, _RunOptions)
 FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions)
 
 
@@ -331,6 +352,14 @@ def trace_settings(given: Mapping[str, Any]) -> TraceSettings:
 
 def plot_settings(given: Mapping[str, Any]) -> PlotSettings:
     return resolve_plot(check_options(given, PLOT_OPTIONS))
+
+
+def pack_settings(given: Mapping[str, Any]) -> pack.PackSettings:
+    if unsuited := given.keys() & FIT_OPTIONS.keys() - PACK_OPTIONS.keys():
+        raise OptionError(
+            f"{min(unsuited)} does not apply to packing; the options are {', '.join(PACK_OPTIONS)}"
+        )
+    return pack.resolve_pack(check_options(given, PACK_OPTIONS))
 
 
 def signal_settings(given: Mapping[str, Any]) -> SignalSettings:

@@ -45,6 +45,11 @@ def differs(page, wanted):
     return abs(np.asarray(shown.convert("RGBa"), float) - wanted.convert("RGBa")).mean()
 
 
+def test_it_draws_soft_ellipses_as_we_do(show):
+    drawing = strokewise.load(ROOT / "tests" / "stored" / "drawing-4.json")
+    assert differs(show(drawing.to_html()), drawing) < 1
+
+
 @pytest.mark.parametrize("kind", ["over", "add", "transparent"])
 def test_it_draws_every_basis_as_we_do(kind, show, photo):
     image, blend = (

@@ -81,6 +81,7 @@ def kinds(photo, tmp_path_factory):
         "budget of paths": (fit(max_bytes=2500, bases="path"), 0),
         "traced": (strokewise.trace(image), 0),
         "traced and transparent": (strokewise.trace(cut_out(image), detail=0.5), 0),
+        "packed": (strokewise.unpack(strokewise.pack(image, effort="fast"), (WIDTH, HEIGHT)), 0),
         "mixed": (fit(bases=["stroke", "glyph", "triangle"]), 0),
         "plotter": (fit(bases="crayon", palette="black", alpha=1, background="white"), 0),
         "transparent": (fit(cut_out(image)), 0),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from PIL import Image
 
 from strokewise.bases.variants import Variant
 from strokewise.kernels import kernels
-from strokewise.support.limits import MAX_VARIANTS
+from strokewise.support.limits import MAX_NUMBER, MAX_VARIANTS
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,15 @@ class Descriptor:
 
     name: str
     kinds: str = "xyra"
-    """Each parameter's unit: x, y, r or w (a length), or a (degrees)."""
+    """Each parameter's unit: x, y, r or w (a length), a (degrees) or s (a share)."""
     verbs: str = ""
     """Its path. Each verb takes the next few of the path's numbers.
 
     M, L, Q, C, H and V are SVG's. In place of those, O is a circle (cx, cy, r), and E an ellipse
     and B a box (cx, cy, rx, ry), which R may turn about its centre. A last W is the width of a
     round pen that draws the path. With none it is filled. P is the `path` basis, whose numbers have
-    their own verbs among them. I is `pen`: a line of ink through all of its points.
+    their own verbs among them. I is `pen`: a line of ink through all of its points. A last F is the
+    share of each radius over which an ellipse fades out.
     """
     form: str = "pose"
     """How a controller proposes it."""
@@ -49,8 +50,13 @@ class Descriptor:
         return self.verbs == "IW"
 
     @property
-    def has_any_length(self) -> bool:
-        return not self.kinds
+    def is_soft(self) -> bool:
+        return self.verbs.endswith("F")
+
+    @property
+    def is_listed(self) -> bool:
+        """In the kernels' registry, so that a controller can propose it and a GPU can draw it."""
+        return self.number is not None and self.number >= 0
 
     def verbs_for(self, length: int) -> str:
         """Of a command that has so many numbers."""
@@ -73,9 +79,7 @@ class Descriptor:
 
     def path(self, params: NDArray[np.float64]) -> NDArray[np.float64]:
         """The numbers for the verbs, with a row for each command."""
-        if self.number is None or self.has_any_length:
-            return params
-        return kernels.path(self.number, params)
+        return kernels.path(cast(int, self.number), params) if self.is_listed else params
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Descriptor, tuple(getattr(self, each.name) for each in fields(Descriptor))
@@ -93,11 +97,20 @@ class Descriptor:
             raise ValueError(f"the basis {name!r} is damaged: {error}") from error
 
 
+def ranges_of(kinds: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The least and the greatest of each parameter."""
+    codes = np.frombuffer(kinds.encode(), np.uint8)
+    is_share = codes == ord("s")
+    is_unsigned = is_share | (codes == ord("r")) | (codes == ord("w"))
+    return np.where(is_unsigned, 0, -MAX_NUMBER), np.where(is_share, 1, MAX_NUMBER)
+
+
 # What a wrong type in the JSON raises, and what Pillow does for a damaged mask.
 _DAMAGE = AttributeError, KeyError, TypeError, ValueError, OSError, SyntaxError
 BUILT_IN = {facts[0]: Descriptor(*facts, number) for number, facts in enumerate(kernels.bases())}
 # These have no controller, and their commands have any length: see commands/paths.py.
 PATH = Descriptor("path", kinds="", verbs="P", version=3, number=kernels.PATH)
 PEN = Descriptor("pen", kinds="", verbs="IW", version=3, number=kernels.PEN)
-NAMED = BUILT_IN | {PATH.name: PATH, PEN.name: PEN}
+SOFT_ELLIPSE = Descriptor("soft-ellipse", "xyrras", "ERF", version=4, number=kernels.SOFT_ELLIPSE)
+NAMED = BUILT_IN | {basis.name: basis for basis in (PATH, PEN, SOFT_ELLIPSE)}
 """The bases that a drawing can name without defining them."""

@@ -18,28 +18,36 @@ from strokewise.backends.choice import check_device
 from strokewise.batch.archives import Member
 from strokewise.batch.outputs import Receipt
 from strokewise.batch.records import OK, UNREACHED, Record
+from strokewise.batch.shard_kinds import SHARD_FORMATS
 from strokewise.custom.basis import Basis
 from strokewise.custom.names import choose
 from strokewise.fitting.error_goal import is_missed, missed
 from strokewise.fitting.settings import Settings, resolve
 from strokewise.formats import encoding
 from strokewise.formats.json_format import to_json
+from strokewise.formats.packed import PACKED
 from strokewise.formats.parquet import arrow
 from strokewise.images.formats import SUFFIXES
 from strokewise.images.reading import snapshot
-from strokewise.images.weights import Weights
-from strokewise.options import FIT_OPTIONS, check_options, fit_settings, trace_settings
+from strokewise.images.weights import AnyWeights, Weights
+from strokewise.options import (
+    FIT_OPTIONS,
+    check_options,
+    fit_settings,
+    pack_settings,
+    trace_settings,
+)
 from strokewise.support import checks
 from strokewise.support.errors import OptionError
 from strokewise.support.files import FilePath, check_file_size
 from strokewise.support.limits import MAX_IMAGE_BYTES
 from strokewise.support.version import __version__
 
-SHARD_FORMATS = ("jsonl", "parquet")
-FORMATS = (*encoding.FORMATS, *SHARD_FORMATS)
+FORMATS = tuple(dict.fromkeys((*encoding.FORMATS, *SHARD_FORMATS)))
 # These options may name a folder that has a file for each input, with one of these suffixes.
 COMPANION_SUFFIXES = {"weights": SUFFIXES, "start": (".json",)}
 TRACE_COMMANDS = 400  # A fit of so many takes about as long as a small trace.
+PACKED_BYTE_COMMANDS = 8  # Likewise, for each byte that is packed.
 
 
 class _Plan(NamedTuple):
@@ -82,7 +90,8 @@ class Job:
     search_path: tuple[str, ...]
     run: str
     """Tells this run from all others."""
-    traces: bool
+    task: str
+    """fit, trace or pack."""
 
     @property
     def tag(self) -> str:
@@ -169,7 +178,6 @@ def new_job(
     options: dict[str, Any] = {**given, "progress": None}
     if options.get("sent_as") is not None:
         raise OptionError("a batch takes no sent_as: max_bytes counts the outputs that it writes")
-    folders, facts, commands = (_plan_traces if traces else _plan_fits)(options, output)
     blend = options.get("blend", "over")
 
     if formats is None:
@@ -177,6 +185,13 @@ def new_job(
     names = formats.split(",") if isinstance(formats, str) else list(formats)
     for name in names or [""]:
         checks.named(OptionError, "format", checks.one_of, name, FORMATS)
+    task = "trace" if traces else "pack" if PACKED in names else "fit"
+    if PACKED in names and traces:
+        raise OptionError("a tracing cannot be packed; leave out trace, or the format packed")
+    if PACKED in names and {"jsonl", "parquet"} & {*names}:
+        raise OptionError("packed cannot share a run with jsonl or parquet; run each on its own")
+    plan = {"fit": _plan_fits, "trace": _plan_traces, "pack": _plan_packs}[task]
+    folders, facts, commands = plan(options, output)
     if "parquet" in names:
         arrow()
     encoding.check_extras(extras, names, blend)
@@ -188,8 +203,9 @@ def new_job(
         devices = ("cpu",)
     devices = tuple(dict.fromkeys("cuda:0" if name == "cuda" else name for name in devices))
     on_gpu = devices[0] != "cpu"
-    if on_gpu and traces:
-        raise OptionError(f"device {device!r} has no kernels for {cuda.PATHS}; use auto or cpu")
+    if on_gpu and task != "fit":
+        lacking = cuda.PATHS if traces else cuda.SOFT
+        raise OptionError(f"device {device!r} has no kernels for {lacking}; use auto or cpu")
     settings = sorted(set(names)), extras, sorted(folders), on_gpu
     return Job(
         os.path.abspath(output),
@@ -204,12 +220,12 @@ def new_job(
         os.getcwd(),
         tuple(sys.path),
         os.urandom(8).hex(),
-        traces,
+        task,
     )
 
 
-def _plan_fits(options: dict[str, Any], output: FilePath) -> _Plan:
-    """It also changes the options into a form that can be sent."""
+def _take_folders(options: dict[str, Any], output: FilePath) -> dict[str, str]:
+    """It also changes the weights into a form that can be sent."""
     folders = {
         name: os.path.abspath(options.pop(name))
         for name in COMPANION_SUFFIXES
@@ -220,6 +236,12 @@ def _plan_fits(options: dict[str, Any], output: FilePath) -> _Plan:
             raise OptionError(f"the outputs would replace the files for {name}; use another folder")
     if options.get("weights") is not None and hasattr(options["weights"], "read"):
         options["weights"] = snapshot(options["weights"])[0]
+    return folders
+
+
+def _plan_fits(options: dict[str, Any], output: FilePath) -> _Plan:
+    """It also changes the options into a form that can be sent."""
+    folders = _take_folders(options, output)
     checked = check_options(options, FIT_OPTIONS)
     if any(isinstance(basis, Basis) for basis in checked["bases"]):
         raise OptionError("a batch runs in other processes, so name a basis as module:function")
@@ -232,6 +254,13 @@ def _plan_fits(options: dict[str, Any], output: FilePath) -> _Plan:
 
 def _plan_traces(options: dict[str, Any], _output: FilePath) -> _Plan:
     return _Plan({}, replace(trace_settings(options), timeout=None), TRACE_COMMANDS)
+
+
+def _plan_packs(options: dict[str, Any], output: FilePath) -> _Plan:
+    folders = _take_folders(options, output)
+    settings = pack_settings(options | dict.fromkeys(folders))
+    facts = replace(settings, timeout=None, weights=None), _weights_facts(settings.weights)
+    return _Plan(folders, facts, PACKED_BYTE_COMMANDS * settings.max_bytes)
 
 
 def _checked_shard(shard: Any) -> tuple[int, int]:
@@ -250,9 +279,14 @@ def _facts(options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     if settings.start is not None:
         facts["start"] = to_json(settings.start)
     if isinstance(settings.weights, Weights):
-        image = settings.weights.image
-        facts["weights"] = image.size, _digest(np.asarray(image).tobytes())
+        facts["weights"] = _weights_facts(settings.weights)
     return facts
+
+
+def _weights_facts(weights: AnyWeights | None) -> object:
+    if isinstance(weights, Weights):
+        return weights.image.size, _digest(np.asarray(weights.image).tobytes())
+    return weights is not None
 
 
 def _basis_facts(name: str) -> list[Any]:

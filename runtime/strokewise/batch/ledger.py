@@ -14,10 +14,11 @@ from typing import IO, NamedTuple
 
 from strokewise.batch.archives import Archives, Member
 from strokewise.batch.index import Index
-from strokewise.batch.job import SHARD_FORMATS, Item, Job, content_of
+from strokewise.batch.job import Item, Job, content_of
 from strokewise.batch.lines import LEFTOVERS, ORPHANS, Shards
 from strokewise.batch.outputs import Receipt, kept, move_into_place, receipt_at
 from strokewise.batch.records import FAILED, Record, Result
+from strokewise.batch.shard_kinds import SHARD_FORMATS, parse_shard_name
 from strokewise.support.errors import BatchError, reason
 
 EARLIER = "earlier-records"
@@ -49,7 +50,8 @@ def _claims(records: list[Record], kind: str) -> list[_Claim]:
 
 
 def _kind(name: str, receipt: Receipt) -> str:
-    return name.rpartition(".")[2] if len(receipt) == 3 else name
+    shard = parse_shard_name(name) if len(receipt) == 3 else None
+    return shard.kind if shard else name
 
 
 class Ledger:

@@ -1,7 +1,7 @@
 """Drawings in shards that hold the inputs in order.
 
-Each drawing is known by its line of JSON Lines. A Parquet shard is made of those lines, and gives
-them back.
+Each drawing is known by its line of JSON Lines. A Parquet shard or a manifest is made of those
+lines, and gives them back.
 """
 
 import contextlib
@@ -12,7 +12,6 @@ import hashlib
 import io
 import itertools
 import os
-import re
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -23,25 +22,25 @@ from typing import IO
 from strokewise.batch.index import Index
 from strokewise.batch.job import Job
 from strokewise.batch.outputs import Receipt, move_into_place, receipt, write_output
+from strokewise.batch.shard_kinds import CONTAINERS, parse_shard_name, shard_name
 from strokewise.formats.loading import PARQUET_START
-from strokewise.formats.parquet import lines_to_parquet, parquet_to_lines
+from strokewise.formats.packed import PACKED
 from strokewise.formats.shards import line_start
 from strokewise.support.errors import BatchError, OptionError
 
 SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
-LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
-SHARD_NAME = re.compile(r"drawings((?:-\d+-of-(\d+))?)-\d{5,}\.(jsonl|parquet)")
-# Stands for whatever a Parquet shard has besides our lines. No record has it.
+LEFTOVERS = "[no]*.[dm]*"  # In the folder of unfinished work: see _staged().
+# Stands for whatever a container has besides our lines. No record has it.
 _OTHER_CONTENT = b"\0"
 # The parts of another split take turns, so a shard of each is kept decoded. Past so many parts,
 # fitting again is the cheaper.
-MOST_PARQUET_PARTS = 32
+MOST_DECODED_PARTS = 32
 
 
-def _as_lines(path: str, _revision: tuple[int, int]) -> bytes:
+def _as_lines(path: str, kind: str, _revision: tuple[int, int]) -> bytes:
     try:
-        lines, is_all = parquet_to_lines(Path(path).read_bytes())
+        lines, is_all = CONTAINERS[kind].to_lines(Path(path).read_bytes())
     except OptionError:
         raise
     except ValueError:
@@ -67,34 +66,34 @@ class Shards:
     def __init__(self, job: Job, run: int, index: Index) -> None:
         self._job, self._run, self._index = job, run, index
         self._unfinished: dict[str, _Unfinished] = {}  # By format.
-        self._whole: list[str] = []
+        self._whole: list[tuple[str, str]] = []  # Names and formats.
         self._copies: dict[str, str] = {}  # What was at a shard's path before this run replaced it.
         self._orphans = self._glob(job.output, f"{ORPHANS}/*.jsonl")
         self._stale: dict[str, tuple[int, int]] = {}  # Ours, each with how it was found.
         self.changed: set[str] = set()
         """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
-        matches = map(SHARD_NAME.fullmatch, glob.glob("drawings*", root_dir=job.output))
-        shards = [part for part in matches if part and part[3] in job.formats]
-        others = len({part[1] for part in shards if part[2] != str(job.shard[1])})
-        self._as_lines = functools.lru_cache(2 + min(others, MOST_PARQUET_PARTS))(_as_lines)
+        matches = map(parse_shard_name, glob.iglob("[dm]*", root_dir=job.output))
+        shards = [part for part in matches if part and part.kind in job.formats]
+        others = len({part.tag for part in shards if part.parts != str(job.shard[1])})
+        self._as_lines = functools.lru_cache(2 + min(others, MOST_DECODED_PARTS))(_as_lines)
         for part in shards:
-            path = os.path.join(job.output, name := part[0])
-            if part[1] == job.tag:
+            path = os.path.join(job.output, name := part.name)
+            if part.tag == job.tag:
                 found = _revision(path) if os.path.isfile(path) else None
                 if found and self._note_lines(path):
                     self._stale[name] = found
                 else:
                     self.changed.add(name)
-            elif part[2] != str(job.shard[1]):  # Another split may have had our inputs.
+            elif part.parts != str(job.shard[1]):  # Another split may have had our inputs.
                 with contextlib.suppress(OSError):
-                    if part[3] != "parquet" or others <= MOST_PARQUET_PARTS:
+                    if part.kind not in CONTAINERS or others <= MOST_DECODED_PARTS:
                         self._note_lines(path)
         for path in (*self._glob(job.state, LEFTOVERS), *self._orphans):
             self._note_lines(path)
         self._names = {kind: self._free_names(kind) for kind in job.shard_formats}
 
     def _free_names(self, kind: str) -> Iterator[str]:
-        numbered = (f"drawings{self._job.tag}-{number:05}.{kind}" for number in itertools.count())
+        numbered = (shard_name(kind, self._job.tag, number) for number in itertools.count())
         return (name for name in numbered if name not in self.changed)
 
     @staticmethod
@@ -104,10 +103,14 @@ class Shards:
     def _opened(self, path: str) -> IO[bytes]:
         """As JSON Lines."""
         file = open(path, "rb")  # noqa: SIM115
-        if not file.peek(len(PARQUET_START)).startswith(PARQUET_START):
+        is_parquet = file.peek(len(PARQUET_START)).startswith(PARQUET_START)
+        # A manifest that is still being made is lines.
+        is_manifest = path.endswith(".json") and not os.path.basename(path).startswith("new")
+        if not (is_parquet or is_manifest):
             return file
         file.close()
-        return io.BytesIO(self._as_lines(path, _revision(path)))
+        kind = "parquet" if is_parquet else PACKED
+        return io.BytesIO(self._as_lines(path, kind, _revision(path)))
 
     def _lines(self, path: str) -> Iterator[bytes]:
         with self._opened(path) as file:
@@ -142,7 +145,7 @@ class Shards:
         shard.file.write(line)
         self._index.add_line(line_start(line), crc)
         shard.count += 1
-        if shard.count == SHARD_LINES:
+        if shard.count == SHARD_LINES and kind != PACKED:
             self._end_shard(kind)
         return {shard.name: [size, crc, offset]}
 
@@ -153,12 +156,12 @@ class Shards:
     def publish(self) -> None:
         """Only once their records are saved, or a kill would leave shards that seem changed."""
         while self._whole:
-            name = self._whole.pop()
+            name, kind = self._whole.pop()
             lines = staged = self._staged(name)
             path = os.path.join(self._job.output, name)
-            if name.endswith(".parquet"):
-                staged = os.path.join(self._job.state, "parquet.tmp")
-                Path(staged).write_bytes(lines_to_parquet(self._lines(lines)))
+            if kind in CONTAINERS:
+                staged = os.path.join(self._job.state, "container.tmp")
+                Path(staged).write_bytes(CONTAINERS[kind].from_lines(self._lines(lines)))
             if os.path.exists(path) and filecmp.cmp(staged, path, shallow=False):
                 os.remove(staged)
             else:
@@ -211,7 +214,7 @@ class Shards:
 
     def _end_shard(self, kind: str) -> None:
         self._unfinished[kind].file.close()
-        self._whole.append(self._unfinished.pop(kind).name)
+        self._whole.append((self._unfinished.pop(kind).name, kind))
 
     def close(self) -> None:
         for shard in self._unfinished.values():

@@ -9,8 +9,8 @@ import numpy as np
 
 from strokewise.bases.descriptor import NAMED
 from strokewise.batch.ledger import PART
-from strokewise.batch.lines import SHARD_NAME
 from strokewise.batch.records import parse_record
+from strokewise.batch.shard_kinds import parse_shard_name
 from strokewise.commands.display_lists import DisplayLists
 from strokewise.formats.loading import PARQUET_START, collector_paused, load_drawing
 from strokewise.formats.parquet import from_parquet
@@ -66,7 +66,7 @@ def _from_folder(folder: str) -> list[DisplayLists]:
 def _all_shards(folder: str) -> list[DisplayLists]:
     for kind in _QUICKEST_FIRST:
         paths = glob.glob(f"drawings*.{kind}", root_dir=folder)
-        if names := sorted(filter(SHARD_NAME.fullmatch, paths)):
+        if names := sorted(filter(parse_shard_name, paths)):
             return [_from_shard(os.path.join(folder, name)) for name in names]
     return []
 
@@ -76,7 +76,7 @@ def _reported(folder: str, report: str) -> Iterator[DisplayLists]:
     inputs = defaultdict[str, list[str]](list)  # By the file that has them.
     with open(report, "rb") as file:
         for record in filter(None, map(parse_record, file)):
-            files = {m[3]: m[0] for m in map(SHARD_NAME.fullmatch, record.outputs) if m}
+            files = {s.kind: s.name for s in map(parse_shard_name, record.outputs) if s}
             if "json" in record.outputs:
                 files["json"] = f"{record.input}.json"
             if kind := next((kind for kind in _QUICKEST_FIRST if kind in files), None):

@@ -1,7 +1,8 @@
 """What a worker does to each group of files: a drawing for each, or what was wrong with it."""
 
+import abc
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from strokewise.backends.cpu import CpuBackend
 from strokewise.batch.feeding import Address, FeedingBackend, GpuClient
@@ -10,7 +11,7 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.fitting.pipeline import fit_targets
 from strokewise.fitting.settings import Context
 from strokewise.fitting.streaming import batch_size, fit_each
-from strokewise.options import trace_settings
+from strokewise.options import pack_settings, trace_settings
 from strokewise.support.errors import (
     DrawingError,
     ImageError,
@@ -20,6 +21,7 @@ from strokewise.support.errors import (
 )
 from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool
+from strokewise.tasks.pack import PackSettings, pack_as_drawing
 from strokewise.tasks.trace import trace_image
 
 Source = bytes | str | StrokewiseError
@@ -46,19 +48,44 @@ class Fitting:
         )
 
 
-class Tracing:
+class _OneByOne(abc.ABC):
     group_size = 1
 
-    def __init__(self, job: Job, threads: int) -> None:
-        self._settings, self._pool = trace_settings(job.options), Pool(threads)
+    def __init__(self, job: Job, threads: int, _gpu: Address | None) -> None:
+        self._options, self._pool = job.options, Pool(threads)
 
     def draw(
-        self, _group: Sequence[Item], sources: Sequence[Source]
+        self, group: Sequence[Item], sources: Sequence[Source]
     ) -> list[DisplayList | StrokewiseError]:
-        (source,) = sources
+        (item,), (source,) = group, sources
         if isinstance(source, StrokewiseError):
             return [source]
         try:
-            return [trace_image(source, self._settings, self._pool, Monitor())]
+            return [self._draw_one(item, source)]
         except (ImageError, OptionError, TimedOut) as error:
             return [error]
+
+    @abc.abstractmethod
+    def _draw_one(self, item: Item, source: bytes | str) -> DisplayList: ...
+
+
+class Tracing(_OneByOne):
+    def _draw_one(self, _item: Item, source: bytes | str) -> DisplayList:
+        return trace_image(source, trace_settings(self._options), self._pool, Monitor())
+
+
+class Packing(_OneByOne):
+    @cached_property
+    def _settings(self) -> PackSettings:
+        return pack_settings(self._options)
+
+    def _draw_one(self, item: Item, source: bytes | str) -> DisplayList:
+        own = item.companions and pack_settings(self._options | item.companions)
+        return pack_as_drawing(source, own or self._settings, self._pool, Monitor())
+
+
+TASKS: dict[str, type[Fitting | Tracing | Packing]] = {
+    "fit": Fitting,
+    "trace": Tracing,
+    "pack": Packing,
+}

@@ -14,13 +14,14 @@ from typing import Any
 
 from strokewise.batch.archives import Archives
 from strokewise.batch.feeding import Address, GpuLost
-from strokewise.batch.job import SHARD_FORMATS, Item, Job, content_of
+from strokewise.batch.job import Item, Job, content_of
 from strokewise.batch.outputs import fatal_if_unwritable, receipt, write_output
 from strokewise.batch.records import FAILED, OK, Record, Result
-from strokewise.batch.tasks import Fitting, Source, Tracing
+from strokewise.batch.shard_kinds import SHARD_FORMATS
+from strokewise.batch.tasks import TASKS, Source
 from strokewise.commands.display_list import DisplayList
-from strokewise.formats import encoding
-from strokewise.formats.shards import to_line
+from strokewise.formats import encoding, manifest, shards
+from strokewise.formats.packed import Unpacked
 from strokewise.images.reading import reading
 from strokewise.support.errors import (
     ImageError,
@@ -40,7 +41,7 @@ READ_AHEAD_BYTES = 32 << 20
 class Worker:
     def __init__(self, job: Job, threads: int, gpu: Address | None) -> None:
         self._job, self._archives = job, Archives()
-        self._task = Tracing(job, threads) if job.traces else Fitting(job, threads, gpu)
+        self._task = TASKS[job.task](job, threads, gpu)
         self._claims = os.path.join(job.state, f"claims-{os.urandom(8).hex()}")
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.group_size = self._task.group_size
@@ -67,7 +68,7 @@ class Worker:
             return (_failure(item, drawing), None), {}
         extras = self._job.extras._replace(image=source, title=item.name.rpartition("/")[2])
         try:
-            line = to_line(item.name, drawing) if self._job.shard_formats else None
+            line = _line(item.name, drawing) if self._job.shard_formats else None
             files = {
                 name: encoding.encode(drawing, name, extras)
                 for name in self._job.formats
@@ -118,6 +119,12 @@ class Worker:
                 return source, content_of(source)
         except ImageError as error:
             return error, ""
+
+
+def _line(name: str, drawing: DisplayList) -> bytes:
+    if isinstance(drawing, Unpacked):
+        return manifest.to_line(name, drawing)
+    return shards.to_line(name, drawing)
 
 
 def _file(item: Item) -> bytes | str:

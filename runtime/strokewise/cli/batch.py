@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--format",
         action="append",
-        help="any of fit's, jsonl or parquet, with commas between (default: svg; json with add)",
+        help="any of fit's, jsonl or parquet, with commas between (default: svg; json with add). "
+        "packed writes one manifest",
     )
     add("--shard", default="0/1", metavar="I/N", help="does one Nth of the inputs")
     add("--scheduler", metavar="ADDRESS", help="runs on this Dask cluster")

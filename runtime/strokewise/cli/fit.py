@@ -3,15 +3,16 @@
 import argparse
 import contextlib
 import sys
+from functools import partial
 
+from strokewise.backends import cuda
 from strokewise.cli import streams
 from strokewise.cli.parser import FAILED, add_device_options, add_options, given_options
-from strokewise.cli.progress import progress_bar
 from strokewise.custom.names import search_here_too
 from strokewise.engine import Engine
 from strokewise.fitting.error_goal import is_missed
-from strokewise.images.reading import snapshot
-from strokewise.options import FIT_OPTIONS, check_options
+from strokewise.options import FIT_OPTIONS, check_options, pack_settings
+from strokewise.tasks.pack import pack_as_drawing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = given_options(arguments, FIT_OPTIONS)
     checked = check_options(options, FIT_OPTIONS)  # The outputs are checked against them.
-    outputs = streams.DrawingOutputs(arguments, checked["blend"], checked["bases"])
+    outputs = streams.DrawingOutputs(arguments, checked["blend"], checked["bases"], can_pack=True)
     search_here_too(checked["bases"])
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime-gpu prints what it cannot load.
         engine = Engine(arguments.device, arguments.threads)
-    image, _ = snapshot(streams.source(arguments.input))
-    with progress_bar("fitting") as progress:
-        drawing = engine.fit(image, progress=progress, sent_as=outputs.sent_as, **options)
-    outputs.write(drawing, image)
+    if outputs.is_packed:
+        settings = pack_settings(options)
+        outputs.draw("packing", partial(engine._run, pack_as_drawing, settings, cuda.SOFT))
+        return 0
+    options["sent_as"] = outputs.sent_as
+    drawing = outputs.draw(
+        "fitting", lambda image, shown: engine.fit(image, progress=shown, **options)
+    )
     return FAILED if is_missed(drawing.error, arguments.target_error) else 0

@@ -5,10 +5,8 @@ import sys
 
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, add_threads_option, given_options
-from strokewise.cli.progress import progress_bar
 from strokewise.commands.pens import distances
 from strokewise.engine import Engine
-from strokewise.images.reading import snapshot
 from strokewise.options import PLOT_OPTIONS, plot_settings
 
 
@@ -23,10 +21,9 @@ def run(arguments: argparse.Namespace) -> None:
     options = given_options(arguments, PLOT_OPTIONS)
     settings = plot_settings(options)
     outputs, engine = streams.DrawingOutputs(arguments, "over"), Engine("cpu", arguments.threads)
-    image, _ = snapshot(streams.source(arguments.input))
-    with progress_bar("plotting") as progress:
-        drawing = engine.plot(image, progress=progress, **options)
-    outputs.write(drawing, image)
+    drawing = outputs.draw(
+        "plotting", lambda image, shown: engine.plot(image, progress=shown, **options)
+    )
     scale = settings.page.placement(drawing.size).scale
     down, up = (each.sum() * scale / 1000 for each in distances(drawing.geometry))
     print(f"{len(drawing):,} lines, {down:.1f} m of ink, {up:.1f} m of travel", file=sys.stderr)

@@ -8,7 +8,9 @@ from strokewise.images.reading import read_original, snapshot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="DRAWING", help="a drawing's JSON file, or - for stdin")
+    parser.add_argument(
+        "input", metavar="DRAWING", help="a drawing's JSON or a .packed file, or - for stdin"
+    )
     streams.add_output_arguments(parser)
     parser.add_argument("--image", help="the original, for the inspector, the table and the stages")
 

@@ -3,17 +3,21 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import IO
 
+from strokewise.cli.progress import progress_bar
+from strokewise.commands.display_list import DisplayList
 from strokewise.drawing import Drawing
 from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
+from strokewise.formats.packed import PACKED
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.svg_frame import Blur
-from strokewise.images.reading import ImageSource
+from strokewise.images.reading import ImageSource, snapshot
 from strokewise.support.errors import OptionError, OutputError, reason
 from strokewise.support.files import write_atomically
+from strokewise.support.monitor import ProgressCallback
 from strokewise.support.pages import checked_page
 
 
@@ -95,8 +99,13 @@ class DrawingOutputs:
     """Checks the outputs before the work, and encodes all of them before it writes any."""
 
     def __init__(
-        self, arguments: argparse.Namespace, blend: str, bases: Iterable[str] = ()
+        self,
+        arguments: argparse.Namespace,
+        blend: str,
+        bases: Iterable[str] = (),
+        can_pack: bool = False,
     ) -> None:
+        self._input = arguments.input
         self._animation, self._stages = arguments.animation, arguments.stages
         extras = [name for name in (self._animation, self._stages) if name]
         names = arguments.output or ([] if extras else ["-"])
@@ -110,6 +119,9 @@ class DrawingOutputs:
             self._formats[self._animation] = encoding.format_of(self._animation, ANIMATION_FORMATS)
         if self._stages:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
+        self.is_packed = PACKED in self._formats.values()
+        if self.is_packed and not can_pack:
+            raise OptionError(encoding.NOT_PACKABLE)
         title = "Drawing" if arguments.input == "-" else os.path.basename(arguments.input)
         scale, blur, page = arguments.scale, arguments.blur, None
         if arguments.has_page:
@@ -126,12 +138,22 @@ class DrawingOutputs:
         if arguments.format and "-" not in names:
             raise OptionError("--format is for stdout; a file's suffix sets its format")
 
-    def write(self, drawing: Drawing, original: ImageSource | None = None) -> None:
+    def draw(
+        self, label: str, task: Callable[[ImageSource, ProgressCallback | None], DisplayList]
+    ) -> DisplayList:
+        """Reads the input, runs a task on it with a progress bar, and writes what that gives."""
+        image, _ = snapshot(source(self._input))
+        with progress_bar(label) as progress:
+            drawing = task(image, progress)
+        self.write(drawing, image)
+        return drawing
+
+    def write(self, drawing: DisplayList, original: ImageSource | None = None) -> None:
         def encode(name: str, file_format: str) -> bytes:
             if name == self._animation:
                 return to_animation(drawing, file_format, self.extras.scale)
             if name == self._stages:
-                return to_raster(drawing.stages(original), file_format)
+                return to_raster(Drawing.of(drawing).stages(original), file_format)
             return encoding.encode(drawing, file_format, self.extras._replace(image=original))
 
         write({name: encode(name, file_format) for name, file_format in self._formats.items()})

@@ -4,9 +4,7 @@ import argparse
 
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, add_threads_option, given_options
-from strokewise.cli.progress import progress_bar
 from strokewise.engine import Engine
-from strokewise.images.reading import snapshot
 from strokewise.options import TRACE_OPTIONS, trace_settings
 
 
@@ -21,7 +19,4 @@ def run(arguments: argparse.Namespace) -> None:
     options = given_options(arguments, TRACE_OPTIONS)
     trace_settings(options)  # Before stdin is read.
     outputs, engine = streams.DrawingOutputs(arguments, "over"), Engine("cpu", arguments.threads)
-    image, _ = snapshot(streams.source(arguments.input))
-    with progress_bar("tracing") as progress:
-        drawing = engine.trace(image, progress=progress, **options)
-    outputs.write(drawing, image)
+    outputs.draw("tracing", lambda image, shown: engine.trace(image, progress=shown, **options))

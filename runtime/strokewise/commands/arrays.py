@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from strokewise.bases.descriptor import NAMED, Descriptor
+from strokewise.bases.descriptor import NAMED, Descriptor, ranges_of
 from strokewise.commands.checking import TOO_MANY
 from strokewise.commands.display_lists import DisplayLists, new_headers
 from strokewise.commands.paths import check_path
@@ -126,10 +126,8 @@ def checked_lists(
         if width < basis.width:
             raise DrawingError(f"a {basis.name} has {basis.width} params, not {width}")
         units = "x" * width if basis.is_path else basis.kinds
-        lows = [0 if kind in "rw" else -MAX_NUMBER for kind in units]
-        _require(
-            "params", np.where(its[:, None], params[:, : len(lows)], 0), lows, MAX_NUMBER, counts
-        )
+        lows, highs = ranges_of(units)
+        _require("params", np.where(its[:, None], params[:, : len(lows)], 0), lows, highs, counts)
         for row in np.flatnonzero(its).tolist() if basis.is_path else ():
             lengths[row] = kernels.path_length(params[row])
             try:
@@ -152,22 +150,20 @@ def _require(
     name: str,
     values: NDArray[Any],
     lows: Any,
-    high: float,
+    highs: Any,
     counts: NDArray[Any] | None = None,
     whole: bool = False,
 ) -> None:
     """With `counts`, there is a row for each command, and otherwise for each drawing."""
-    good = (values >= np.asarray(lows)) & (values <= np.asarray(high))
+    good = (values >= np.asarray(lows)) & (values <= np.asarray(highs))
     if whole and values.dtype.kind == "f":
         good &= values == np.floor(values)
     if good.all():
         return
     at = np.unravel_index(good.argmin(), good.shape)
     place = f"drawing {at[0]}" if counts is None else _place(int(at[0]), counts)
-    low, check = (
-        np.broadcast_to(lows, values.shape)[at].item(),
-        checks.whole if whole else checks.real,
-    )
+    low, high = (np.broadcast_to(limit, values.shape)[at].item() for limit in (lows, highs))
+    check = checks.whole if whole else checks.real
     checks.named(DrawingError, f"{place}: {name}", check, values[at].item(), low, high)
 
 

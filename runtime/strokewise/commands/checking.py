@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strokewise.bases.descriptor import NAMED, PATH, PEN, Descriptor
+from strokewise.bases.descriptor import NAMED, PATH, PEN, Descriptor, ranges_of
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.paths import check_path, path_length
 from strokewise.commands.pens import has_pens, pen_length
@@ -69,9 +69,8 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor], blend:
             name = f"commands[{row}]: params"
             widths[row] = checks.named(DrawingError, name, length_of, params[row])
             each[row] = "x" * (widths[row] - 1) + last
-    kinds = np.frombuffer("".join(each).encode(), np.uint8)
-    lows = np.where((kinds == ord("r")) | (kinds == ord("w")), 0, -MAX_NUMBER)
-    numbers = _numbers("params", params, widths, lows, MAX_NUMBER)
+    kinds = np.frombuffer((units := "".join(each)).encode(), np.uint8)
+    numbers = _numbers("params", params, widths, *ranges_of(units))
     for row in paths:
         checks.named(DrawingError, f"commands[{row}]: params", check_path, params[row], blend)
     ends, is_own = widths.cumsum() - 1, indices < len(own)
@@ -83,7 +82,7 @@ def _geometry(names: list[Any], params: list[Any], own: list[Descriptor], blend:
 
 
 def _numbers(
-    field: str, rows: list[Any], counts: Any, lows: Any, high: float, whole: bool = False
+    field: str, rows: list[Any], counts: Any, lows: Any, highs: Any, whole: bool = False
 ) -> NDArray[np.float64]:
     """The rows' numbers, end to end. Only where they look wrong are they checked one by one."""
     counts = np.full(len(rows), counts)
@@ -92,18 +91,18 @@ def _numbers(
         if set(map(type, flat)) <= {int, float}:
             with contextlib.suppress(OverflowError):
                 values = np.array(flat, np.float64)
-                are_in_range = ((values >= lows) & (values <= high)).all()
+                are_in_range = ((values >= lows) & (values <= highs)).all()
                 if are_in_range and not (whole and (values % 1).any()):
                     return values
 
-    each_low = iter(np.broadcast_to(lows, counts.sum()).tolist())
+    each_low, each_high = (iter(np.broadcast_to(x, counts.sum()).tolist()) for x in (lows, highs))
     in_range: Any = checks.whole if whole else checks.real
 
     def check(index: int, row: Any) -> None:
         if not isinstance(row, list | tuple | np.ndarray) or len(row) != counts[index]:
             raise ValueError(f"must be {counts[index]} numbers, not {reprlib.repr(row)}")
         for value in row:
-            in_range(value, next(each_low), high)
+            in_range(value, next(each_low), next(each_high))
 
     _name_fault(field, rows, check)
     return np.array([value for row in rows for value in row], np.float64)

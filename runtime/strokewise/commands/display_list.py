@@ -1,7 +1,8 @@
 """A drawing as plain data. Every layer below the public `Drawing` works on this."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class DisplayList:
 
     @classmethod
     def of(cls, other: "DisplayList") -> Self:
-        return cls(**vars(other))
+        return cls(*_FIELDS(other))
 
     @property
     def size(self) -> Size:
@@ -77,3 +78,6 @@ class DisplayList:
 
     def after(self, start: "DisplayList | None") -> Self:
         return self if start is None else self.with_commands_of(start, self)
+
+
+_FIELDS = attrgetter(*(each.name for each in fields(DisplayList)))

@@ -74,15 +74,17 @@ class Geometry(NamedTuple):
         numbers = np.concatenate([part.numbers for part in parts])
         return Geometry(bases, np.concatenate(indices), variants, offsets, numbers)
 
+    @staticmethod
+    def of(basis: Descriptor, params: NDArray[Any]) -> "Geometry":
+        """Commands of one built-in basis, with a row of `params` each."""
+        zeros, lengths = np.zeros(len(params), np.int32), np.full(len(params), params.shape[1])
+        return Geometry((basis,), zeros, zeros.copy(), offsets_of(lengths), params.ravel())
+
     def replacing(
         self, rows: NDArray[np.bool_], basis: Descriptor, params: NDArray[Any]
     ) -> "Geometry":
         """With commands of a built-in basis in place of those."""
-        zeros, offsets = (
-            np.zeros(len(params), np.int32),
-            offsets_of(np.full(len(params), params.shape[1])),
-        )
-        both = Geometry.joined([self, Geometry((basis,), zeros, zeros, offsets, params.ravel())])
+        both = Geometry.joined([self, Geometry.of(basis, params)])
         return both.take(np.where(rows, len(rows) + rows.cumsum() - 1, np.arange(len(rows))))
 
     def by_basis(self) -> Iterator[tuple[Descriptor, NDArray[np.intp], NDArray[np.float64]]]:

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from strokewise.bases.descriptor import BUILT_IN, PATH, Descriptor
+from strokewise.bases.descriptor import BUILT_IN, PATH, PEN, SOFT_ELLIPSE, Descriptor
 from strokewise.custom.basis import Basis
 from strokewise.custom.user_function import UserFunction
 from strokewise.networks.bundle import DESCRIPTION, SHIPPED, Bundle, revision
@@ -25,6 +25,7 @@ FACET = "facet"
 NAMES = (*BUILT_IN, *SHIPPED_OWN)
 # These came after the first release, so they may already name a user's bundle or file.
 _LATER = (*(n for n in BUILT_IN if BUILT_IN[n].version > 1), PATH.name, FACET, *PAINT_MARKS)
+_TASKS = {PEN.name: "plot", SOFT_ELLIPSE.name: "pack"}
 _CODE = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)(?:=(.+))?")
 
 
@@ -67,6 +68,8 @@ def find_basis(name: str) -> Basis:
     if os.path.isfile(name):
         stat = os.stat(name)
         return _load_file(os.path.abspath(name), (stat.st_mtime_ns, stat.st_size))
+    if name in _TASKS:
+        raise OptionError(f"the basis {name!r} is drawn by {_TASKS[name]}, and not by fit")
     if (found := find_code(name, Basis)) is None:
         raise OptionError(
             f"unknown basis {name!r}; use one of {', '.join(NAMES)}, path, facet, "

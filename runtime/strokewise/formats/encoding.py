@@ -12,6 +12,7 @@ from strokewise.formats.animation import to_animation
 from strokewise.formats.geometrize import require_geometrize_bases, to_geometrize
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
+from strokewise.formats.packed import PACKED, Unpacked
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.svg import as_data_uri, require_over, to_svg
 from strokewise.formats.svg_frame import Blur, blur_pixels
@@ -47,8 +48,9 @@ _TEXT_FORMATS: dict[str, Callable[[DisplayList, Extras], str]] = {
     "uri": lambda drawing, extras: as_data_uri(_svg(drawing, extras)),
     GEOMETRIZE: lambda drawing, extras: to_geometrize(drawing, extras.scale),
 }
-FORMATS = (*_TEXT_FORMATS, "pdf", *RASTER_FORMATS, "gif")
+FORMATS = (*_TEXT_FORMATS, "pdf", *RASTER_FORMATS, "gif", PACKED)
 SVG_FORMATS = ("svg", "uri")
+NOT_PACKABLE = "only an image can be packed: use strokewise.pack, or fit with -o a.packed"
 
 
 def format_of(path: FilePath, formats: Collection[str] = FORMATS) -> str:
@@ -68,6 +70,10 @@ def encode(drawing: DisplayList, file_format: str, extras: Extras) -> bytes:
         from strokewise.formats.pdf import to_pdf  # Late, since most programs never need pydyf.
 
         return to_pdf(drawing, extras.page)
+    if file_format == PACKED:
+        if not isinstance(drawing, Unpacked):
+            raise OptionError(NOT_PACKABLE)
+        return drawing.data
     if file_format == "gif":
         return to_animation(drawing, file_format, extras.scale)
     return to_raster(picture(drawing, 1 if extras.scale is None else extras.scale), file_format)

@@ -64,7 +64,7 @@ function shapeOf({ basis, params }, index) {
     return { ...variant, path, matrix };
   }
   if (details.verbs[basis] === "P") return pathOf(p);
-  let x, y, pen, matrix;
+  let x, y, pen, matrix, fade;
   // Each takes as many numbers as it has arguments.
   const verbs = {
     M: (toX, toY) => path.moveTo((x = toX), (y = toY)),
@@ -77,6 +77,7 @@ function shapeOf({ basis, params }, index) {
     E: (cx, cy, rx, ry) => path.ellipse(cx, cy, rx, ry, 0, 0, 2 * Math.PI),
     B: (cx, cy, rx, ry) => path.rect(cx - rx, cy - ry, 2 * rx, 2 * ry),
     R: (turn) => (matrix = new DOMMatrix().translate(p[0], p[1]).rotate(turn).translate(-p[0], -p[1])),
+    F: (softness) => (fade = { softness, frame: matrix.translate(p[0], p[1]).scale(p[2], p[3]) }),
     W: (penWidth) => (pen = Math.max(penWidth, 1e-6)),
   };
   const rest = [...p];
@@ -87,7 +88,7 @@ function shapeOf({ basis, params }, index) {
   else path.closePath();
   const placed = new Path2D();
   placed.addPath(path, matrix);
-  return { path: placed, pen, isInk };
+  return { path: placed, pen, isInk, fade };
 }
 
 const shapes = commands.map(shapeOf);
@@ -99,7 +100,7 @@ const areas = details.boxes.map((box) =>
 );
 const hex = (color) => `#${color.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
 
-function paint(context, { path, pen, stamp, matrix, box, shade, isInk }, levels, alpha) {
+function paint(context, { path, pen, stamp, matrix, box, shade, isInk, fade }, levels, alpha) {
   const color = hex(levels);
   context.setTransform(scale[0], 0, 0, scale[1], 0, 0);
   context.globalAlpha = alpha;
@@ -111,6 +112,11 @@ function paint(context, { path, pen, stamp, matrix, box, shade, isInk }, levels,
     context.drawImage(stamp.canvas, ...box);
   } else if (pen) {
     Object.assign(context, { strokeStyle: color, lineWidth: pen }).stroke(path);
+  } else if (fade?.softness) {
+    const fillStyle = context.createRadialGradient(0, 0, 1, 0, 0, 1 - fade.softness);
+    for (let t = 0; t <= 1; t += 1 / 16) fillStyle.addColorStop(t, `rgba(${levels},${t * t * (3 - 2 * t)})`);
+    context.setTransform(context.getTransform().multiply(fade.frame));
+    Object.assign(context, { fillStyle }).fillRect(-1, -1, 2, 2);
   } else if (shade) {
     const fillStyle = context.createLinearGradient(...shade.ends);
     fillStyle.addColorStop(0, color);

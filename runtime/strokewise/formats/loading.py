@@ -17,6 +17,7 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.commands.pens import Plot
 from strokewise.commands.table import Command
 from strokewise.formats import json_format
+from strokewise.formats.packed import from_packed, is_packed
 from strokewise.support import checks
 from strokewise.support.errors import DrawingError, reason
 from strokewise.support.files import PIECE_BYTES, FilePath, check_file_size, read_bytes
@@ -31,7 +32,7 @@ _USE_LOAD_MANY = "; strokewise.load_many reads the drawings of a batch"
 
 def load_drawing(source: FilePath | bytes | IO[bytes]) -> DisplayList:
     with collector_paused():
-        return load_json(source, json_format.FORMAT, json_format.VERSION, _drawing)
+        return load_json(source, json_format.FORMAT, json_format.VERSION, _drawing, from_packed)
 
 
 @contextlib.contextmanager
@@ -46,10 +47,19 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def load_json(source: Any, file_format: str, version: int, build: Callable[[Any], T]) -> T:
+def load_json(
+    source: Any,
+    file_format: str,
+    version: int,
+    build: Callable[[Any], T],
+    unpack: Callable[[bytes], T] | None = None,
+) -> T:
     name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the JSON"
     try:
-        return _built(_document(source), file_format, version, build)
+        data = _read(source)
+        if unpack and is_packed(data):
+            return unpack(data)
+        return _built(_document(data), file_format, version, build)
     except (OSError, ValueError, RecursionError) as error:
         raise DrawingError(f"cannot load {name}: {reason(error)}") from error
 
@@ -77,7 +87,7 @@ def check_version(saved: Any, latest: int) -> None:
         )
 
 
-def _document(source: Any) -> Any:
+def _read(source: Any) -> bytes:
     if isinstance(source, bytes | bytearray):
         source = io.BytesIO(source)
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
@@ -87,7 +97,10 @@ def _document(source: Any) -> Any:
             _check_count(file, os.path.getsize(source))
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
         raise ValueError(f"it is a folder{_USE_LOAD_MANY}")
-    data = read_bytes(source)
+    return read_bytes(source)
+
+
+def _document(data: bytes) -> Any:
     if data.startswith(PARQUET_START):
         raise ValueError(f"it is Parquet{_USE_LOAD_MANY}")
     _check_count(io.BytesIO(data), len(data))

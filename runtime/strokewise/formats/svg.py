@@ -13,7 +13,7 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.commands.pens import has_pens
 from strokewise.commands.quantisation import SHORT_COLOR_STEP
 from strokewise.commands.table import Geometry, Paints
-from strokewise.formats import svg_frame, svg_paths, svg_shapes, svg_variants
+from strokewise.formats import fades, svg_frame, svg_paths, svg_shapes, svg_variants
 from strokewise.formats.sheets import on_sheet
 from strokewise.formats.svg_frame import MULTIPLY, PEN, Blur, blur_pixels
 from strokewise.formats.svg_plot import is_plottable, to_plot_svg
@@ -70,8 +70,9 @@ def to_svg(
             starts = svg_shapes.starts(basis, params)
         if basis.is_pen:
             ends = [end + MULTIPLY for end in ends]
-        if basis.is_path:
-            for row, (name, gradient) in svg_paths.gradients(params, own.colors).items():
+        if basis.is_path or basis.is_soft:
+            find = fades.svg_gradients if basis.is_soft else svg_paths.gradients
+            for row, (name, gradient) in find(params, own.colors).items():
                 ends[row] = f' fill="url(#{name})"' + re.sub(r' fill="#\w+"', "", ends[row])
                 gradients[name] = gradient
         if basis in layered:  # A traced stamp's layers overlap, so they must fade as a group.

@@ -30,6 +30,9 @@ def starts(basis: Descriptor, params: Params) -> list[str]:
 def elements(verbs: str, p: Params) -> list[str]:
     if verbs.endswith("W"):
         return _joined(elements(verbs[:-1], p[:, :-1]), spelled(' stroke-width="%s"', p[:, -1]))
+    if verbs == "ERF":  # librsvg misplaces a gradient that goes by a turned ellipse's box.
+        template = '<circle r="1" transform="translate(%s %s) rotate(%s) scale(%s %s)"'
+        return spelled(template, p[:, :2], p[:, 4], p[:, 2:4])
     if verbs == "ER":  # Shorter than a turn about its centre.
         template = '<ellipse rx="%s" ry="%s" transform="translate(%s %s) rotate(%s)"'
         return spelled(template, p[:, 2:4], p[:, :2], p[:, 4])

@@ -15,6 +15,8 @@ _Counts = Sequence[int] | _Array  # One for each image, or one for all.
 
 PATH: int
 PEN: int
+SOFT_ELLIPSE: int
+PACKING_TABLES: str
 MOST_COLORS: int
 WINDOW_CELLS: int
 FEATURE_PLANES: int
@@ -47,6 +49,21 @@ _Basis = int | UserBasis
 def instruction_sets() -> list[str]: ...
 def bases() -> list[tuple[str, str, str, str, int]]: ...
 def shrink(image: _Bytes, width: int, height: int, /) -> _Bytes: ...
+def packing_cells(budget: int, /) -> float: ...
+def pack(
+    target: _Bytes,
+    size: Sequence[float],
+    transparent: bool,
+    budget: int,
+    effort: tuple[int, float, float, float],
+    seed: int,
+    tables: str,
+    report: Callable[[float], None],
+    /,
+) -> tuple[bytes, float, list[list[int]]]: ...
+def unpack(
+    data: bytes, /
+) -> tuple[tuple[int, int], tuple[int, int], list[int] | None, _Doubles]: ...
 def has_transparency(alphas: _Bytes, /) -> NDArray[np.bool_]: ...
 def squared_error(picture: _Bytes, target: _Bytes, weighted: bool, /) -> float: ...
 def squared_errors(drawings: _Native, targets: _Bytes, weighted: bool, /) -> _Doubles: ...

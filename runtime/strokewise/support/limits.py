@@ -10,6 +10,7 @@ MAX_POINTS = 100
 """Of each path that `fit` grows."""
 MAX_TRACED_PATHS, MAX_TRACED_PIXELS = 100_000, 25_000_000
 """The second is of the size that `trace` works at. Its input may be larger."""
+MIN_PACKED_BYTES, MAX_PACKED_BYTES = 16, 4000
 MAX_SET_NUMBERS = 2_000_000_000
 """The parameters of all the commands in one `Drawings`."""
 MAX_PASSES = 10_000

@@ -10,7 +10,7 @@ from typing import Any
 from strokewise.bases.descriptor import Descriptor
 
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
-PATHS = "paths"
+PATHS, SOFT = "paths", "soft ellipses"
 # Options that only the processor's kernels have.
 CPU_OPTIONS = ("palette", "extent", "lighten", "vignette", "max_bytes", "target_error")
 
@@ -20,9 +20,8 @@ starting = threading.RLock()
 
 def lacking_for(bases: Iterable[Descriptor]) -> str | None:
     """What the kernels would need, to draw commands of those bases."""
-    return next(
-        (OWN_BASES if b.is_own else PATHS for b in bases if b.has_any_length or b.is_own), None
-    )
+    lacking = (basis for basis in bases if not basis.is_listed)
+    return next((OWN_BASES if b.is_own else SOFT if b.is_soft else PATHS for b in lacking), None)
 
 
 def native() -> Any:
