@@ -143,8 +143,9 @@ export function unpack(packed) {
       const isSofter = number(SOFTNESSES + min(floor(minor / 3), 2));
       const opacity = number(OPACITIES + isSofter);
 
+      const fainter = isTransparent && opacity > 1 ? uniform(8) : 0;
+      const percent = [100, 72, 40, 55, 29, 21, 15, 10, 6, 3][opacity + fainter];
       const levels = readColor(expectedColor(earlier, ground, x, y), opacity);
-      const percent = [100, 72, 40][opacity];
       const c = round(256 * cos(turns * PI)) | 0;
       const s = round(256 * sin(turns * PI));
       earlier.push({ x, y, a, b, c, s, percent, levels });

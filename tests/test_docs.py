@@ -24,8 +24,10 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
-    for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        assert (linked := page.parent / link if link else page).exists(), link
+        headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
     monkeypatch.chdir(tmp_path)
     Image.fromarray(photo).save("photo.jpg")

@@ -14,7 +14,9 @@ namespace strokewise::packing {
 constexpr int kLayers = 3, kRadii = 32, kAngles = 64, kMostBlobs = 2000, kMostBytes = 4000;
 constexpr int kFinenesses = 24, kOctaves = 10, kMostLevel = 99;
 constexpr std::array kSoftnesses{30, 75};  // In hundredths, as are the next.
-constexpr std::array kOpacities{100, 72, 40};
+// Only a transparent picture has more than the first few, since there a shadow needs its own alpha.
+constexpr std::array kOpacities{100, 72, 40, 55, 29, 21, 15, 10, 6, 3};
+constexpr int kUsualOpacities = 3, kFaintOpacities = kOpacities.size() - kUsualOpacities + 1;
 constexpr std::array kColorSteps{2, 3, 4, 6, 8, 10, 13, 17};
 // Luma, orange and green, in quarters of a step. They are at right angles.
 constexpr int kAxes[3][3] = {{8, 8, 8}, {7, 0, -7}, {-3, 6, -3}};

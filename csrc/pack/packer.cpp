@@ -17,6 +17,7 @@ constexpr float kOverfill = 0.06f, kMarginal = 0.05f;
 // Shares of the sweeps, and then how far through cooling the order and the resolution are final.
 constexpr float kGrowing = 0.07f, kFilling = 0.08f, kOrdered = 0.6f, kSharp = 0.8f;
 constexpr float kCoarse = 0.46f, kMiddling = 0.65f;  // Shares of the final resolution.
+constexpr float kBitsPerByte = 7.9999f;              // The range coder wastes a little by rounding.
 constexpr float kFewestPixels = 2500;
 // Smaller budgets get several attempts, and those differ in their grids by up to this share.
 constexpr int kFewBytes = 64;
@@ -38,7 +39,7 @@ class Packer {
         picture_(empty_picture()),
         search_(picture_, random_),
         price_(search_.prices.per_bit),
-        budget_(8 * goal.bytes - 0.01f),
+        budget_(kBitsPerByte * goal.bytes),
         cells_(picture_.columns() * picture_.rows()) {}
 
   Result run(const std::function<void(float)>& report) {
@@ -54,7 +55,7 @@ class Packer {
     for (int sweep = 1; sweep <= cooling; ++sweep, sweep_done()) cool(1.f * sweep / cooling);
     for (int sweep = 1; sweep <= filling; ++sweep, sweep_done()) fill();
     if (!best_) {
-      shed(budget_);
+      shed(budget_ - 2);
       keep_if_best();
     }
     Tables used = tables_;
@@ -122,7 +123,7 @@ class Packer {
     price_ = max(price_ * (bits_ > budget_ ? 1.5f : 0.7f), least_price());
     sweep({goal_.trials, 0, 0, true, budget_ - bits_ - 0.3f});
     if (bits_ > budget_ + kUsualBits * 0.7f) shed(budget_ + kUsualBits / 3);
-    if (bits_ <= budget_) keep_if_best();
+    if (bits_ <= budget_ && std::ssize(write(picture_, tables_)) <= goal_.bytes) keep_if_best();
   }
 
   static float yield(const Blob& blob) { return blob.gain / blob.bits; }

@@ -72,7 +72,8 @@ class Prices {
     if (!(moments.area > kLeastArea / 16)) return kWorthless;
     const float bits = shape_bits(blob), step = kColorSteps[picture_.color_step] / 255.f;
     float best = kWorthless;
-    for (int opacity = 0; opacity < std::ssize(kOpacities); ++opacity) {
+    const int opacities = picture_.transparent ? kOpacities.size() : kUsualOpacities;
+    for (int opacity = 0; opacity < opacities; ++opacity) {
       const float alpha = kOpacities[opacity] / 100.f;
       float ideal[kChannels], shown[kChannels];
       for (int c = 0; c < kChannels; ++c) {
@@ -103,19 +104,24 @@ class Prices {
 
   float bits_of(int table, int value) const { return bits_[table][std::min(value, kPriced - 1)]; }
 
+  // Stands for a coder. Its counts are powers of two.
+  struct Bill {
+    const Prices& prices;
+    float bits;
+    int number(int table, int value) { return bits += prices.bits_of(table, value), value; }
+    int uniform(int count, int value) { return bits += std::countr_zero(1u * count), value; }
+  };
+
   float shape_bits(Blob blob) const {
-    struct {
-      const Prices& prices;
-      float bits;
-      int number(int table, int value) { return bits += prices.bits_of(table, value), value; }
-      int uniform(int count, int value) { return bits += std::log2(1.f * count), value; }
-    } total{*this, place_bits_[blob.layer]};
-    code_shape(blob, total);
-    return total.bits;
+    Bill bill{*this, place_bits_[blob.layer]};
+    code_shape(blob, bill);
+    return bill.bits;
   }
 
-  float paint_bits(const Blob& blob, const Color& expected) const {
-    float bits = bits_of(kOpacityTables + blob.softness, blob.opacity);
+  float paint_bits(Blob blob, const Color& expected) const {
+    Bill bill{*this, 0};
+    code_opacity(blob, picture_.transparent, bill);
+    float bits = bill.bits;
     for (int axis = 0; axis < 3; ++axis)
       bits +=
           bits_of(color_table(axis, blob.opacity), to_natural(blob.color[axis] - expected[axis]));

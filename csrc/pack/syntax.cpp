@@ -65,7 +65,7 @@ class Syntax {
       blob.x = cell % columns;
       blob.y = cell / columns;
       code_shape(blob, *this);
-      blob.opacity = number(kOpacityTables + blob.softness, blob.opacity);
+      code_opacity(blob, picture_.transparent, *this);
       color(blob.color, picture_.expected_color(done_, blob.x, blob.y), blob.opacity);
     }
   }

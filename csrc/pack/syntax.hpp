@@ -13,7 +13,7 @@ inline int to_natural(int value) { return value > 0 ? 2 * value - 1 : -2 * value
 inline int to_signed(int natural) { return natural % 2 ? (natural + 1) / 2 : -natural / 2; }
 
 inline int color_table(int axis, int opacity) {
-  return axis == 0 ? kLumaTables + opacity : kOrangeTable + axis - 1;
+  return axis == 0 ? kLumaTables + std::min(opacity, kUsualOpacities - 1) : kOrangeTable + axis - 1;
 }
 
 // All but its place and its paint. `symbols` has number(table, value) and uniform(count, value).
@@ -29,6 +29,14 @@ void code_shape(Blob& blob, Symbols& symbols) {
     blob.angle = coarse * step + (bits > learned ? symbols.uniform(2, blob.angle % 2) : 0);
   }
   blob.softness = symbols.number(kSoftnessTables + std::min(blob.minor / 3, 2), blob.softness);
+}
+
+template <class Symbols>
+void code_opacity(Blob& blob, bool transparent, Symbols& symbols) {
+  constexpr int kLast = kUsualOpacities - 1;
+  const int usual = symbols.number(kOpacityTables + blob.softness, std::min(blob.opacity, kLast));
+  const bool is_faint = transparent && usual == kLast;
+  blob.opacity = usual + (is_faint ? symbols.uniform(kFaintOpacities, blob.opacity - kLast) : 0);
 }
 
 Bytes write(Packed picture, Tables tables);

@@ -11,7 +11,7 @@ from PIL import Image
 
 import strokewise
 from benchmarks.placeholders import BUDGETS, codec_errors
-from helpers import cut_out, run_command
+from helpers import cut_out, rmse, run_command
 from strokewise import OptionError
 
 
@@ -75,6 +75,12 @@ def test_transparency_is_kept_or_flattened(photo):
         strokewise.unpack(strokewise.pack(photo, background="none", effort="fast")).background
         is None
     )
+
+
+@pytest.mark.parametrize("alpha", [20, 40, 128])
+def test_a_veil_is_even(alpha):
+    shown = strokewise.unpack(strokewise.pack(Image.new("RGBA", (90, 60), (0, 0, 0, alpha))))
+    assert rmse(np.asarray(shown.render())[..., 3], alpha) < 4
 
 
 def test_weights_move_the_detail(photo):
@@ -176,12 +182,22 @@ def test_a_batch_writes_one_manifest_and_resumes(pack_folder, tmp_path):
     assert sorted(p.name for p in path.parent.glob("manifest*")) == ["manifest.json"]
 
 
-def test_a_manifest_that_is_not_ours_is_kept(pack_folder, tmp_path):
+def test_a_manifest_that_is_not_ours_is_kept(pack_folder, tmp_path, caplog):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "manifest.json").write_text(theirs := '{"name": "My web app"}')
     assert pack_folder() == (3, 0, 0) and pack_folder() == (0, 3, 0)
     assert (tmp_path / "out" / "manifest.json").read_text() == theirs
+    assert "writing manifest-00001.json" in caplog.text
     assert len(json.loads((tmp_path / "out" / "manifest-00001.json").read_text())) == 3
+
+
+def test_packed_work_outlives_an_interruption_and_another_run(pack_folder, tmp_path):
+    with pytest.raises(strokewise.Cancelled):
+        pack_folder(progress=lambda done: done < 1)
+    assert pack_folder("jsonl", max_bytes=None, count=3) == (3, 0, 0)
+    assert pack_folder() == (0, 3, 0)
+    (tmp_path / "out" / "manifest.json").write_text("")
+    assert pack_folder() == (3, 0, 0)
 
 
 def test_a_batch_refuses_what_it_cannot_pack(pack_folder):

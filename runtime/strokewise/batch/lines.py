@@ -27,6 +27,7 @@ from strokewise.formats.loading import PARQUET_START
 from strokewise.formats.packed import PACKED
 from strokewise.formats.shards import line_start
 from strokewise.support.errors import BatchError, OptionError
+from strokewise.support.log import logger
 
 SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
@@ -46,6 +47,11 @@ def _as_lines(path: str, kind: str, _revision: tuple[int, int]) -> bytes:
     except ValueError:
         return _OTHER_CONTENT
     return b"".join(lines) + (b"" if lines and is_all else _OTHER_CONTENT)
+
+
+def _subject(line: bytes) -> bytes:
+    """The part that names its input and its format: a drawing never replaces a packed entry."""
+    return line[: line.find(b'", ', len(line_start(line)))]
 
 
 def _revision(path: str) -> tuple[int, int]:
@@ -106,6 +112,7 @@ class Shards:
         is_parquet = file.peek(len(PARQUET_START)).startswith(PARQUET_START)
         # A manifest that is still being made is lines.
         is_manifest = path.endswith(".json") and not os.path.basename(path).startswith("new")
+        is_manifest = is_manifest and bool(file.peek(1))
         if not (is_parquet or is_manifest):
             return file
         file.close()
@@ -139,11 +146,13 @@ class Shards:
     def add(self, line: bytes, kind: str) -> dict[str, Receipt]:
         if kind not in self._unfinished:
             name = next(self._names[kind])
+            if kind == PACKED and name != (usual := shard_name(kind, self._job.tag, 0)):
+                logger.warning(f"{usual} is not as we wrote it, so it is kept; writing {name}")
             self._unfinished[kind] = _Unfinished(name, open(self._staged(name), "wb"))  # noqa: SIM115
         shard = self._unfinished[kind]
         size, crc, offset = *receipt(line), shard.file.tell()
         shard.file.write(line)
-        self._index.add_line(line_start(line), crc)
+        self._index.add_line(_subject(line), crc)
         shard.count += 1
         if shard.count == SHARD_LINES and kind != PACKED:
             self._end_shard(kind)
@@ -180,7 +189,7 @@ class Shards:
             if os.path.exists(os.path.join(self._job.output, name)):
                 os.remove(self._set_aside(name))
         for path in self._orphans[:]:
-            if all(self._index.line_crc(line_start(x)) == zlib.crc32(x) for x in self._lines(path)):
+            if all(self._index.line_crc(_subject(x)) == zlib.crc32(x) for x in self._lines(path)):
                 os.remove(path)  # All its lines are back in the shards.
                 self._orphans.remove(path)
         self.keep_leftovers()
@@ -197,7 +206,7 @@ class Shards:
         folder = os.path.join(self._job.output, ORPHANS)
 
         def is_orphan(line: bytes) -> bool:
-            if self._index.line_crc(line_start(line)) is not None or not line.endswith(b"\n"):
+            if self._index.line_crc(_subject(line)) is not None or not line.endswith(b"\n"):
                 return False
             return not any(place in self._orphans for place, _ in self._index.places(receipt(line)))
 
