@@ -7,11 +7,11 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 include_directories(csrc)
 
-set(LAYERS core shapes raster score propose optimise refit signals descend mesh pack plot trace)
+set(LAYERS core shapes raster score propose optimise refit signals descend frames mesh pack plot trace)
 list(TRANSFORM LAYERS REPLACE "(.+)" "csrc/\\1/*.cpp")
 file(GLOB SOURCES CONFIGURE_DEPENDS ${LAYERS})
 # The files of each of these are one unit, which halves the time to compile them.
-foreach(layer descend pack plot trace)
+foreach(layer descend frames pack plot trace)
   file(GLOB UNIT csrc/${layer}/*.cpp)
   set_source_files_properties(${UNIT} PROPERTIES UNITY_GROUP ${layer})
 endforeach()

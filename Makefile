@@ -54,6 +54,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.tracing
 	$(BIN)/python -m benchmarks.printing
 	$(BIN)/python -m benchmarks.placeholders
+	$(BIN)/python -m benchmarks.video
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.latency

@@ -13,7 +13,7 @@ LAYERS = [
     "score",
     "propose",
     "optimise refit signals descend",
-    "trace plot mesh pack",
+    "trace plot mesh pack frames",
     "cuda",
     "bindings",
 ]

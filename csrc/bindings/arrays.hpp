@@ -82,6 +82,7 @@ void bind_tracing(py::module_& module);
 void bind_plotting(py::module_& module);
 void bind_mesh(py::module_& module);
 void bind_packing(py::module_& module);
+void bind_frames(py::module_& module);
 void bind_batch(py::module_& module);
 void bind_signals(py::module_& module);
 void bind_series(py::module_& module);

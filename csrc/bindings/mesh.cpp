@@ -18,12 +18,31 @@ void bind_mesh(py::module_& module) {
     return Array<float>({std::ssize(all), py::ssize_t{3}, py::ssize_t{2}},
                         reinterpret_cast<float*>(all.data()));
   };
+  const auto places = [](const Mesh& mesh) {
+    std::vector<Point> all = mesh.places();
+    return Array<float>({std::ssize(all), py::ssize_t{2}}, reinterpret_cast<float*>(all.data()));
+  };
+  const auto follow = [](Mesh& mesh, const Array<uint8_t>& target, const Array<float>& shifts,
+                         const Array<bool>& live, float step, int rounds, float least_gain) {
+    const Pixels pixels = to_pixels(target, "target");
+    const py::ssize_t count = mesh.places().size();
+    require(Point{1.f * target.shape(1), 1.f * target.shape(0)} == mesh.area(),
+            "the size has changed");
+    require_shape(shifts, {count, 2}, "shifts");
+    require_shape(live, {count}, "live");
+    const std::span points(reinterpret_cast<const Point*>(shifts.data()), count);
+    without_gil([&] {
+      mesh.follow(pixels, points, std::span(live.data(), count), step, rounds, least_gain);
+    });
+  };
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   py::class_<Mesh>(module, "Mesh", py::module_local())
       .def(py::init(make))
       .def("__len__", &Mesh::size)
       .def("split", &Mesh::split, WithoutGil())
       .def("relax", &Mesh::relax, WithoutGil())
+      .def("places", places)
+      .def("follow", follow)
       .def("result", result);
 }
 

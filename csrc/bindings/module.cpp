@@ -219,4 +219,5 @@ PYBIND11_MODULE(STROKEWISE_MODULE, module) {
   bind_signals(module);
   bind_series(module);
   bind_batch(module);
+  bind_frames(module);
 }

@@ -55,7 +55,7 @@ class FacetErrors {
     total += sums * sign;
   }
 
-  const int width_, height_;
+  int width_, height_;
   std::vector<F8> sums_;
 };
 

@@ -1,6 +1,7 @@
 #include "mesh/mesh.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace strokewise {
@@ -101,16 +102,17 @@ void Mesh::split(size_t count) {
   }
 }
 
-void Mesh::flip(int facet, int side) {
+void Mesh::flip(int facet, int side, float margin) {
   const auto [a, b, c, other, d] = edge(facet, side);
   if (other < facet) return;
   const Facet first{a, d, c}, second{d, b, c};
   const float after = cost(first) + cost(second);
-  if (after < INFINITY && after < cost(facets_[facet]) + cost(facets_[other]))
+  if (after < INFINITY && after + margin < cost(facets_[facet]) + cost(facets_[other]))
     set(facet, first), set(other, second);
 }
 
-void Mesh::move(Vertex& vertex, float step) {
+// The first try is by `shift`, if that is anything.
+void Mesh::move(Vertex& vertex, float step, Point shift, float margin) {
   constexpr int kTries = 5;
   const auto ring_cost = [&] {
     float total = 0;
@@ -122,7 +124,7 @@ void Mesh::move(Vertex& vertex, float step) {
   const Point freedom{is_inside(vertex.at.x, size_.x), is_inside(vertex.at.y, size_.y)};
   const float reach = step * diameter(corners(facets_[vertex.facets[0]]));
   float best = ring_cost();
-  Point shift{};
+  shift = {shift.x * freedom.x, shift.y * freedom.y};
   for (int tries = 0; tries < kTries; ++tries) {
     // After a failure it tries the opposite way, and after that a new one.
     const float size = reach * random_.between(0.1f, 1);
@@ -132,7 +134,7 @@ void Mesh::move(Vertex& vertex, float step) {
     const Point before = std::exchange(vertex.at, vertex.at + shift);
     const bool stays_inside =
         Point{is_inside(vertex.at.x, size_.x), is_inside(vertex.at.y, size_.y)} == freedom;
-    if (const float now = stays_inside ? ring_cost() : INFINITY; now < best) {
+    if (const float now = stays_inside ? ring_cost() : INFINITY; now + margin < best) {
       best = now;
     } else {
       vertex.at = before;
@@ -148,16 +150,49 @@ void Mesh::relax(float step) {
   for (Vertex& vertex : vertices_) move(vertex, step);
 }
 
+void Mesh::follow(Pixels target, std::span<const Point> shifts, std::span<const bool> live,
+                  float step, int rounds, float least_gain) {
+  constexpr float kFlipMargin = 10;  // A flip is sudden, so it must gain more.
+  fixed_ranks_ = ranks();
+  errors_ = FacetErrors(target, static_cast<int>(size_.x), static_cast<int>(size_.y));
+  float total = 1e-4f * size_.x * size_.y;
+  for (const Facet& facet : facets_) total += error(facet);
+  const float margin = least_gain * (usual_error_ = total / size());
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t k = 0; k < vertices_.size(); ++k) {
+      if (live[k]) move(vertices_[k], step, round ? Point{} : shifts[k], margin);
+    }
+  }
+  for (size_t facet = 0; facet < size(); ++facet) {
+    for (int side = 0; side < 3; ++side) {
+      if (live[facets_[facet][side]] && live[facets_[facet][(side + 1) % 3]])
+        flip(facet, side, kFlipMargin * margin);
+    }
+  }
+}
+
+std::vector<Point> Mesh::places() const {
+  std::vector<Point> places;
+  for (const Vertex& vertex : vertices_) places.push_back(vertex.at);
+  return places;
+}
+
+// They are painted in a sweep, so that later ones also cover the corners that stick out.
+std::vector<std::pair<float, int>> Mesh::ranks() const {
+  std::vector<std::pair<float, int>> ranks = fixed_ranks_;
+  for (size_t facet = ranks.size(); facet < size(); ++facet) {
+    const auto [a, b, c] = corners(facets_[facet]);
+    ranks.emplace_back(dot(a + b + c, {0.4f, 1}), facet);
+  }
+  return ranks;
+}
+
 std::vector<Mesh::Corners> Mesh::result(float overlap) const {
   constexpr float kLongestMitre = 4;  // In overlaps.
-  // They are painted in a sweep, so that later ones also cover the corners that stick out.
-  const auto rank = [&](int facet) {
-    const auto [a, b, c] = corners(facets_[facet]);
-    return std::pair(dot(a + b + c, {0.4f, 1}), facet);
-  };
+  const auto rank = [all = ranks()](int facet) { return all[facet]; };
   std::vector<int> order(size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, rank);
+  std::ranges::sort(order, {}, std::cref(rank));
   std::vector<Corners> all;
   for (const int facet : order) {
     const Corners exact = corners(facets_[facet]);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "core/random.hpp"
 #include "mesh/facet_errors.hpp"
@@ -16,11 +17,18 @@ class Mesh {
 
   Mesh(Pixels target, int width, int height, Extent extent, uint64_t seed);
 
+  Point area() const { return size_; }
   size_t size() const { return facets_.size(); }
   // Halves the worst facets' longest edges, until there are about `count`.
   void split(size_t count);
   // Flips each edge and moves each corner, where that helps. `step` is a share of the edges there.
   void relax(float step);
+  // For a video: the same on its next frame, of the same size. Only corners that are `live` move,
+  // first by their `shifts`. A change must gain `least_gain` of a usual facet's error. Facets keep
+  // their order from now on.
+  void follow(Pixels target, std::span<const Point> shifts, std::span<const bool> live, float step,
+              int rounds, float least_gain);
+  std::vector<Point> places() const;
   // In the order of painting. Each runs so far under the later ones, so that no seam shows.
   std::vector<Corners> result(float overlap) const;
 
@@ -40,15 +48,17 @@ class Mesh {
   float error(const Facet& facet) const;
   float cost(const Facet& facet) const;
   void set(size_t place, const Facet& facet);
-  void flip(int facet, int side);
-  void move(Vertex& vertex, float step);
+  std::vector<std::pair<float, int>> ranks() const;
+  void flip(int facet, int side, float margin = 0);
+  void move(Vertex& vertex, float step, Point shift = {}, float margin = 0);
 
-  const FacetErrors errors_;
+  FacetErrors errors_;
   const Point size_;
   const Extent extent_;
   Random random_;
   std::vector<Vertex> vertices_;
   std::vector<Facet> facets_;
+  std::vector<std::pair<float, int>> fixed_ranks_;
   float usual_error_ = 0;  // Of a facet.
 };
 

@@ -180,6 +180,13 @@ class Fitter {
     note_changed_layers();
   }
 
+  // For other kinds of sweep: change(painting, limits, random) may do anything to the layers.
+  template <class Change>
+  void revise(Change change) {
+    change(painting(), limits(), random_);
+    note_changed_layers();
+  }
+
   void prune(size_t count) {
     if (painting_->count() > count) {
       remove_weakest(painting_->layers, painting_->count() - count);

@@ -16,11 +16,9 @@ class FrontToBack {
     through_.assign(remaining_.size(), 1.f);
     if (painting.rules.blend == Blend::kAdd) return walk_add(painting, change);
 
-    const Block* const canvas = painting.canvas.data();
     Block* const remaining = remaining_.data();
     Wide* const through = through_.data();
-    const auto scene_at = painting.complete(
-        [=](size_t at) { return scene_between(remaining[at], through[at], canvas[at]); });
+    const auto scene_at = painting.complete(Between{remaining, through, painting.canvas.data()});
     each_lifted(painting, change, scene_at, [&](const Layer& layer) {
       const Paint paint = layer.command.paint;
       const Wide* coverage = layer.coverage.values.data();
@@ -39,6 +37,16 @@ class FrontToBack {
   }
 
  private:
+  // Not a lambda of walk(), whose every use would then compile all of polishing again.
+  struct Between {
+    const Block* remaining;
+    const Wide* through;
+    const Block* canvas;
+    Scene operator()(size_t at) const {
+      return scene_between(remaining[at], through[at], canvas[at]);
+    }
+  };
+
   template <class Change, class SceneAt, class PutBack>
   static void each_lifted(Painting& painting, Change change, SceneAt scene_at, PutBack put_back) {
     walk_layers(

@@ -43,6 +43,8 @@ class Drawing(DisplayList, Sequence[Command]):
     def __post_init__(self) -> None:
         for array in (self.geometry.indices, *self._columns()):
             array.flags.writeable = False
+        if self.ids is not None:
+            self.ids.flags.writeable = False
 
     @classmethod
     def from_commands(
@@ -162,7 +164,7 @@ class Drawing(DisplayList, Sequence[Command]):
         write_atomically({path: encoding.encode(self, file_format, extras)})
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:
-        """Writes a GIF or a WebP of the drawing being made, by default at most 800 pixels long."""
+        """Writes a GIF, WebP, MP4 or WebM of it being made, by default at most 800 pixels long."""
         file_format = encoding.format_of(path, ANIMATION_FORMATS)
         write_atomically({path: to_animation(self, file_format, scale)})
 

@@ -32,17 +32,20 @@ from strokewise.images.reading import ImageSource, gpu_of
 from strokewise.images.weights import weights_from
 from strokewise.options import (
     FIT_OPTIONS,
+    FRAME_OPTIONS,
     FUNCTION_OPTIONS,
     PACK_OPTIONS,
     PLOT_OPTIONS,
     TRACE_OPTIONS,
     FitOptions,
+    FrameOptions,
     FunctionOptions,
     PackOptions,
     PlotOptions,
     TraceOptions,
     documenting,
     fit_settings,
+    frame_settings,
     pack_settings,
     plot_settings,
     signal_settings,
@@ -57,6 +60,7 @@ from strokewise.support.limits import MAX_INPUT_PIXELS
 from strokewise.support.log import logger
 from strokewise.support.monitor import Monitor, ProgressCallback
 from strokewise.support.threads import Pool, checked_threads, shared_pool
+from strokewise.tasks.frames.shots import follow_frames
 from strokewise.tasks.pack import pack_image
 from strokewise.tasks.plot import plot_image
 from strokewise.tasks.trace import trace_image
@@ -87,7 +91,11 @@ class Engine:
         context = self._context(options, image)
         context = context._replace(monitor=context.monitor.limited(context.settings.timeout))
         try:
-            return Drawing.of(fit_targets([read(image, context)], context)[0])
+            if (target := read(image, context)).is_animated:
+                logger.warning(
+                    "took the first frame of an animation; `strokewise video` draws them all"
+                )
+            return Drawing.of(fit_targets([target], context)[0])
         finally:
             context.monitor.stop()  # After Ctrl-C, other threads may still be at work.
 
@@ -181,6 +189,20 @@ class Engine:
         if channels_first:
             images = with_channels_last(images, self._device)
         return Drawings(*fit_listed(images, context, self._device, options.get("progress")))
+
+    @documenting(FRAME_OPTIONS)
+    def fit_frames(
+        self, frames: Iterable[ImageSource], **options: Unpack[FrameOptions]
+    ) -> Iterator[Drawing]:
+        """Yields a drawing for each frame of a video, lazily. Each has `ids`.
+
+        Commands keep their ids and their order, and follow the motion. A cut starts afresh.
+        """
+        settings, steadiness = frame_settings(options)
+        if not _is_collection(frames):
+            raise OptionError("fit_frames takes many images; `strokewise video` reads a file")
+        context = Context(settings, self._device.backend(cuda.FRAMES, frames), Monitor())
+        return map(Drawing.of, follow_frames(frames, steadiness, context))
 
     @documenting(FUNCTION_OPTIONS)
     def fit_functions(

@@ -26,6 +26,7 @@ from strokewise.support.monitor import ProgressCallback
 from strokewise.support.pages import PageSize
 from strokewise.support.pixels import Color
 from strokewise.tasks import pack
+from strokewise.tasks.frames.shots import resolve_frames
 from strokewise.tasks.plot import PlotSettings, resolve_plot
 from strokewise.tasks.trace import TraceSettings, resolve_trace
 
@@ -146,12 +147,10 @@ def _numbers_or_word(text: str) -> list[float] | str:
         return text
 
 
-class _SharedOptions(TypedDict, total=False):
+class _SearchOptions(TypedDict, total=False):
     """
     effort: raw, oneshot, fast, normal or best. Each takes longer, and leaves less error.
     passes: How many residual passes to run. Otherwise the effort sets that.
-    sparsity: Drops commands that remove less than this many times the squared error that is left
-        for each. 1 drops about a quarter.
     seed: The same seed gives the same commands.
     """
 
@@ -160,8 +159,16 @@ class _SharedOptions(TypedDict, total=False):
         Option("normal", partial(checks.one_of, choices=("raw", *EFFORTS))),
     ]
     passes: Annotated[int | None, Option(None, _whole(1, limits.MAX_PASSES), _number_or_word)]
-    sparsity: Annotated[float, Option(0, _real(0, limits.MAX_NUMBER), float)]
     seed: Annotated[int, Option(0, _whole(0, 2**64 - 1), _number_or_word)]
+
+
+class _SharedOptions(_SearchOptions, total=False):
+    """
+    sparsity: Drops commands that remove less than this many times the squared error that is left
+        for each. 1 drops about a quarter.
+    """
+
+    sparsity: Annotated[float, Option(0, _real(0, limits.MAX_NUMBER), float)]
 
 
 class FunctionOptions(_SharedOptions, total=False):
@@ -177,15 +184,21 @@ class FunctionOptions(_SharedOptions, total=False):
     ]
 
 
-class _RunOptions(TypedDict, total=False):
+class _LimitOptions(TypedDict, total=False):
     """
     timeout: The most seconds for each image.
     max_pixels: Refuses a larger image before it is decoded.
-    progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
     """
 
     timeout: Annotated[float | None, Option(None, _real(1e-6, limits.MAX_NUMBER), float)]
     max_pixels: Annotated[int, Option(limits.MAX_INPUT_PIXELS, _max_pixels, _number_or_word)]
+
+
+class _RunOptions(_LimitOptions, total=False):
+    """
+    progress: A function that is told the share done, from 0 to 1. It may return False to cancel.
+    """
+
     progress: Annotated[ProgressCallback | None, Option(None, _function, None)]
 
 
@@ -264,7 +277,7 @@ class TraceOptions(TraceOnlyOptions, _ColorOptions, _RunOptions, total=False):
     size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
 
 
-class FitOptions(_SharedOptions, _ColorOptions, _RunOptions, total=False):
+class _DrawingOptions(_SearchOptions, _ColorOptions, _LimitOptions, total=False):
     """
     count: The most commands to use: 100, or 100,000 with target_error or max_bytes.
     bases: The shapes to choose among: names, bundles, images, SVGs, fonts or module:function.
@@ -278,10 +291,6 @@ class FitOptions(_SharedOptions, _ColorOptions, _RunOptions, total=False):
     size: The long side to work at, in pixels, or full. auto grows with the count and the effort.
     alpha: One opacity for every command, from 0.01 to 1. Otherwise each is fitted.
     weights: A grey image of the same shape, which is bright where error matters, or faces.
-    start: A drawing to continue. Its commands stay as they are, and the count includes them.
-    target_error: Uses the fewest commands that reach this RMSE, in 0-255 levels.
-    max_bytes: Gives the best drawing whose SVG or data URI, with its blur, has at most so many.
-    sent_as: A function from a drawing to the text or bytes that max_bytes counts.
     """
 
     count: Annotated[int, Option(None, _whole(1, limits.MAX_COMMANDS), _number_or_word, "-n")]
@@ -304,6 +313,16 @@ class FitOptions(_SharedOptions, _ColorOptions, _RunOptions, total=False):
     size: Annotated[int | Literal["auto", "full"], Option("auto", _size, _number_or_word)]
     alpha: Annotated[float | None, Option(None, _real(0.01, 1), float)]
     weights: Annotated[ImageSource | None, Option(None, lambda source: source)]
+
+
+class FitOptions(_DrawingOptions, _SharedOptions, _RunOptions, total=False):
+    """
+    start: A drawing to continue. Its commands stay as they are, and the count includes them.
+    target_error: Uses the fewest commands that reach this RMSE, in 0-255 levels.
+    max_bytes: Gives the best drawing whose SVG or data URI, with its blur, has at most so many.
+    sent_as: A function from a drawing to the text or bytes that max_bytes counts.
+    """
+
     start: Annotated[Drawing | FilePath | None, Option(None, lambda source: source)]
     target_error: Annotated[float | None, Option(None, _real(0, 255), float)]
     max_bytes: Annotated[
@@ -312,9 +331,18 @@ class FitOptions(_SharedOptions, _ColorOptions, _RunOptions, total=False):
     sent_as: Annotated[Callable[[Drawing], str | bytes] | None, Option(None, _sent_as, None)]
 
 
+class FrameOptions(_DrawingOptions, total=False):
+    """
+    count: The most commands in a frame: 100 unless it is given.
+    steadiness: From 0 to 10. More gives less flicker and more error.
+    """
+
+    steadiness: Annotated[float, Option(1, _real(0, 10), float)]
+
+
 def describe(*kinds: type) -> dict[str, Option]:
-    """The options that TypedDicts declare, by name, with the help from their docstrings."""
-    text = "\n".join(inspect.cleandoc(kind.__doc__ or "") for kind in kinds)
+    """The options that TypedDicts declare, by name, with the first help in their docstrings."""
+    text = "\n".join(inspect.cleandoc(kind.__doc__ or "") for kind in reversed(kinds))
     helps = dict(re.findall(r"^(\w+): (.*)", re.sub(r"\n +", " ", text), re.MULTILINE))
     options = {}
     for name, hint in get_type_hints(kinds[0], include_extras=True).items():
@@ -324,11 +352,14 @@ def describe(*kinds: type) -> dict[str, Option]:
     return options
 
 
-FIT_OPTIONS = describe(FitOptions, _SharedOptions, _ColorOptions, _RunOptions)
-TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ColorOptions, _RunOptions)
-PLOT_OPTIONS = describe(PlotOptions, _RunOptions)
-PACK_OPTIONS = describe(PackOptions, _RunOptions)
-FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions)
+_RUN = _RunOptions, _LimitOptions
+_DRAWING = _DrawingOptions, _SearchOptions, _ColorOptions, _LimitOptions
+FIT_OPTIONS = describe(FitOptions, *_DRAWING, _SharedOptions, _RunOptions)
+FRAME_OPTIONS = describe(FrameOptions, *_DRAWING)
+TRACE_OPTIONS = describe(TraceOptions, TraceOnlyOptions, _ColorOptions, *_RUN)
+PLOT_OPTIONS = describe(PlotOptions, *_RUN)
+PACK_OPTIONS = describe(PackOptions, *_RUN)
+FUNCTION_OPTIONS = describe(FunctionOptions, _SharedOptions, _SearchOptions)
 
 
 def check_options(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
@@ -354,12 +385,23 @@ def plot_settings(given: Mapping[str, Any]) -> PlotSettings:
     return resolve_plot(check_options(given, PLOT_OPTIONS))
 
 
-def pack_settings(given: Mapping[str, Any]) -> pack.PackSettings:
-    if unsuited := given.keys() & FIT_OPTIONS.keys() - PACK_OPTIONS.keys():
+def _refuse_unsuited(given: Mapping[str, Any], known: Mapping[str, Option], work: str) -> None:
+    if unsuited := given.keys() & FIT_OPTIONS.keys() - known.keys():
         raise OptionError(
-            f"{min(unsuited)} does not apply to packing; the options are {', '.join(PACK_OPTIONS)}"
+            f"{min(unsuited)} does not apply to {work}; the options are {', '.join(known)}"
         )
+
+
+def pack_settings(given: Mapping[str, Any]) -> pack.PackSettings:
+    _refuse_unsuited(given, PACK_OPTIONS, "packing")
     return pack.resolve_pack(check_options(given, PACK_OPTIONS))
+
+
+def frame_settings(given: Mapping[str, Any]) -> tuple[Settings, float]:
+    """With the steadiness."""
+    _refuse_unsuited(given, FRAME_OPTIONS, "frames")
+    checked = check_options({}, FIT_OPTIONS) | check_options(given, FRAME_OPTIONS)
+    return resolve_frames(checked), checked["steadiness"]
 
 
 def signal_settings(given: Mapping[str, Any]) -> SignalSettings:

@@ -94,7 +94,11 @@ def original(drawing: DisplayList, image: ImageSource, longest: int = 0) -> Targ
 
 
 def picture(drawing: DisplayList, scale: float = 1, pool: Pool | None = None) -> Image.Image:
-    pixels = render(drawing, size := checked_size(drawing.size, scale), pool)
+    return picture_of_size(drawing, checked_size(drawing.size, scale), pool)
+
+
+def picture_of_size(drawing: DisplayList, size: Size, pool: Pool | None = None) -> Image.Image:
+    pixels = render(drawing, size, pool)
     if drawing.background is None:
         return Image.fromarray(pixels)
     padded = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1)

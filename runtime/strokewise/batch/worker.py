@@ -124,7 +124,7 @@ class Worker:
 def _line(name: str, drawing: DisplayList) -> bytes:
     if isinstance(drawing, Unpacked):
         return manifest.to_line(name, drawing)
-    return shards.to_line(name, drawing)
+    return shards.to_line(drawing, input=name)
 
 
 def _file(item: Item) -> bytes | str:

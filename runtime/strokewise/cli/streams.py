@@ -11,6 +11,7 @@ from strokewise.commands.display_list import DisplayList
 from strokewise.drawing import Drawing
 from strokewise.formats import encoding
 from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
+from strokewise.formats.movies import check_movie
 from strokewise.formats.packed import PACKED
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.svg_frame import Blur
@@ -60,7 +61,9 @@ def add_output_arguments(parser: argparse.ArgumentParser, pages: bool = True) ->
         choices=encoding.FORMATS,
         help="the format for stdout (default: svg, or json with the add blend)",
     )
-    add("--animation", metavar="FILE", help="a .gif or .webp of the drawing being made")
+    add(
+        "--animation", metavar="FILE", help="a .gif, .webp, .mp4 or .webm of the drawing being made"
+    )
     add("--stages", metavar="FILE", help="a .png, .jpg or .webp sheet of its stages")
     add_extra_arguments(parser)
     parser.set_defaults(has_page=pages)
@@ -117,6 +120,7 @@ class DrawingOutputs:
             raise OptionError("two outputs have the same name")
         if self._animation:
             self._formats[self._animation] = encoding.format_of(self._animation, ANIMATION_FORMATS)
+            check_movie(self._formats[self._animation])
         if self._stages:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)
         self.is_packed = PACKED in self._formats.values()

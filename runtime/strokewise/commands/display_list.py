@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.pens import Plot
@@ -32,6 +33,8 @@ class DisplayList:
     """The input's size, unless it has over 2.5 megapixels and was halved to be measured."""
     plot: Plot | None = None
     """The page and the pens, if `plot` made it."""
+    ids: NDArray[np.int64] | None = field(default=None, repr=False)
+    """One for each command, if `fit_frames` made it. A command that lives on keeps its own."""
 
     @classmethod
     def of(cls, other: "DisplayList") -> Self:
@@ -69,12 +72,14 @@ class DisplayList:
     def take(self, rows: Rows) -> Self:
         """Those commands, with no error."""
         canvas = self.width, self.height, self.blend, self.background
-        return type(self)(*canvas, self.geometry.take(rows), self.paints.take(rows), plot=self.plot)
+        commands = self.geometry.take(rows), self.paints.take(rows)
+        ids = None if self.ids is None else self.ids[rows].copy()
+        return type(self)(*canvas, *commands, plot=self.plot, ids=ids)
 
     def with_commands_of(self, *parts: "DisplayList") -> Self:
         geometry = Geometry.joined([part.geometry for part in parts])
         paints = Paints(*map(np.concatenate, zip(*(part.paints for part in parts), strict=True)))
-        return replace(self, geometry=geometry, paints=paints)
+        return replace(self, geometry=geometry, paints=paints, ids=None)
 
     def after(self, start: "DisplayList | None") -> Self:
         return self if start is None else self.with_commands_of(start, self)

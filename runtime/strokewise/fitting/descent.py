@@ -34,15 +34,20 @@ class Descended(NamedTuple):
 
 
 def descend(
-    drawing: DisplayList, target: Target, steps: int, settles: bool, context: Context
+    drawing: DisplayList,
+    target: Target,
+    steps: int,
+    settles: bool,
+    context: Context,
+    frozen: NDArray[np.bool_] | None = None,
 ) -> Descended:
-    """The commands of the start stay as they are.
+    """The `frozen` commands stay as they are: by default, those of the start.
 
     Unless it `settles`, the steps stay long to the end, which shakes paths out of poor places.
     """
     settings, backend, monitor = context
-    frozen, tolerance = np.arange(len(drawing)) < settings.under, TOLERANCES[settles]
-    descent = kernels.Descent(drawing.native, frozen, target.pixels, tolerance)
+    frozen = np.arange(len(drawing)) < settings.under if frozen is None else frozen
+    descent = kernels.Descent(drawing.native, frozen, target.pixels, TOLERANCES[settles])
     has_colors = not (settings.palette or settings.quantisation.is_coarse)
     has_background = has_colors and settings.background is None and drawing.background is not None
     rates = (

@@ -4,11 +4,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strokewise.backends.cpu import on_cpu
-from strokewise.backends.protocol import results
+from strokewise.backends.protocol import Fitted, results
 from strokewise.commands.display_list import DisplayList
-from strokewise.commands.table import Geometry, Paints, offsets_of
+from strokewise.commands.table import Geometry, Paints
 from strokewise.fitting.passes import fit_start
 from strokewise.fitting.settings import Context, Settings
 from strokewise.images.target import Target
@@ -35,15 +36,23 @@ def require_enough_facets(settings: Settings, size: Size) -> None:
 
 
 def place_facets(target: Target, context: Context) -> DisplayList:
-    settings, backend, _ = context
     target = target.resized(within(target.work_size, MOST_PIXELS))
-    corners = _mesh(target, context).reshape(-1, 6)
-    count, zeros = len(corners), np.zeros(len(corners), np.int32)
-    geometry = Geometry(settings.bases, zeros, zeros, offsets_of(zeros + 6), corners.ravel())
-    paints = Paints(np.full((count, 3), 128.0), np.full(count, settings.alpha))
-    mesh = DisplayList(*target.size, "over", settings.background or (128,) * 3, geometry, paints)
-    mesh = replace(mesh, background=None) if target.transparent else mesh
+    settings = context.settings
+    corners = corners_of(grown_mesh(target, context), target, settings)
+    # A goal tries counts that are too few for the extent.
+    corners = corners[_longest(corners) <= settings.lengths(target.size)[1]][: settings.count]
+    return painted(unpainted(corners, target, settings), target, context).drawing
 
+
+def unpainted(corners: NDArray[np.float64], target: Target, settings: Settings) -> DisplayList:
+    geometry = Geometry.of(settings.bases[0], corners.reshape(-1, 6))
+    paints = Paints(np.full((len(corners), 3), 128.0), np.full(len(corners), settings.alpha))
+    background = None if target.transparent else settings.background or (128,) * 3
+    return DisplayList(*target.size, "over", background, geometry, paints)
+
+
+def painted(mesh: DisplayList, target: Target, context: Context) -> Fitted:
+    settings, backend, _ = context
     # Sweeps that move nothing solve the paints under any rules, and drop facets that do no good.
     start = fit_start(target, replace(settings, carried=mesh))._replace(pixels=math.inf)
     batch = on_cpu(backend.new_batch())
@@ -52,15 +61,17 @@ def place_facets(target: Target, context: Context) -> DisplayList:
         batch.round_to(settings.quantisation.lattice, settings.quantisation.color_step / 255)
     for _ in range(PAINT_SWEEPS):
         batch.sweep(0, 0, 0)
-    return results(batch, [start], settings.bases)[0].drawing
+    return results(batch, [start], settings.bases)[0]
 
 
-def _mesh(target: Target, context: Context) -> np.ndarray:
-    """[facets, 3, 2], in the input's pixels."""
+def _overlap(size: Size, settings: Settings) -> float:
+    return min(OVERLAP * max(max(size) / OVERLAP_SIDE, 1), settings.lengths(size)[1] / 25)
+
+
+def grown_mesh(target: Target, context: Context) -> kernels.Mesh:
     settings, _, monitor = context
     scales = np.divide(target.size, target.work_size)
-    least, most = settings.lengths(target.size)
-    overlap = min(OVERLAP * max(max(target.size) / OVERLAP_SIDE, 1), most / 25)
+    (least, most), overlap = settings.lengths(target.size), _overlap(target.size, settings)
     extent = least / scales.min(), max((most - 3 * overlap) / scales.max(), least / scales.min())
     mesh, stalls = kernels.Mesh(target.pixels, extent, settings.seed), 0
     while stalls < MOST_STALLS and (before := len(mesh)) < settings.count:
@@ -72,10 +83,16 @@ def _mesh(target: Target, context: Context) -> np.ndarray:
     for done, step in enumerate(np.geomspace(LAST_STEP, FIRST_STEP, rounds)[::-1].tolist()):
         mesh.relax(step)
         monitor.report(0.5 + done / rounds / 2)
+    return mesh
+
+
+def corners_of(mesh: kernels.Mesh, target: Target, settings: Settings) -> NDArray[np.float64]:
+    """[facets, 3, 2], in the input's pixels."""
+    scales, overlap = np.divide(target.size, target.work_size), _overlap(target.size, settings)
     grown, exact = (mesh.result(each) * scales for each in (overlap / scales.max(), 0))
-    corners = np.where(_longest(grown)[:, None, None] <= most, grown, exact)
-    # A goal tries counts that are too few for the extent.
-    return np.asarray(corners[_longest(corners) <= most][: settings.count])
+    return np.where(
+        _longest(grown)[:, None, None] <= settings.lengths(target.size)[1], grown, exact
+    )
 
 
 def _longest(corners: np.ndarray) -> np.ndarray:

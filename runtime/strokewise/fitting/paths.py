@@ -56,12 +56,15 @@ def _exchanged(
     settings = context.settings
     ranked = settings.under + np.argsort(worths[settings.under :], kind="stable")
     kept = drawing.take(np.delete(np.arange(len(drawing)), ranked[: int(share * len(ranked))]))
-    if len(kept) == settings.count:
-        return kept
+    return kept if len(kept) == settings.count else new_paths(kept, target, context).after(kept)
+
+
+def new_paths(kept: DisplayList, target: Target, context: Context) -> DisplayList:
+    """As many as the count has room for, to go on top."""
     placing = context.changed(
         start=kept, background=kept.background, carried=None, effort=REPLACING
     )
-    return _as_paths(place_commands([target], placing)[0], settings).after(kept)
+    return _as_paths(place_commands([target], placing)[0], context.settings)
 
 
 def _as_paths(drawing: DisplayList, settings: Settings) -> DisplayList:

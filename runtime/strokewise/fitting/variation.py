@@ -16,7 +16,11 @@ NEARLY_WHITE = 50  # In levels.
 
 def vary_colors(drawing: DisplayList, _target: Target, context: Context) -> DisplayList:
     settings, colors = context.settings, drawing.paints.colors
-    noise = np.random.default_rng(settings.seed).uniform(-1, 1, (len(colors), 4))
+    rng = np.random.default_rng(settings.seed)
+    if drawing.ids is None:
+        noise = rng.uniform(-1, 1, (len(colors), 4))
+    else:  # So that each keeps its own from frame to frame.
+        noise = rng.uniform(-1, 1, (settings.count, 4))[drawing.ids % settings.count]
     strength = DARK_SHARE + (1 - DARK_SHARE) * colors.max(axis=1, keepdims=True) / 255
     if settings.lighten or settings.vignette:  # Marks that only restore the paper stay white.
         strength *= np.minimum((255 - colors.min(axis=1, keepdims=True)) / NEARLY_WHITE, 1)

@@ -1,21 +1,22 @@
 """A drawing as it is made: an animation, or a sheet of stages."""
 
 import io
+import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from strokewise.backends.render import checked_size, picture
 from strokewise.commands.display_list import DisplayList
-from strokewise.formats.raster import MARK, on_white
-from strokewise.support.errors import OptionError
-from strokewise.support.limits import MAX_FRAME_PIXELS
+from strokewise.formats.movies import MOVIE_FORMATS, check_movie, write_movie
+from strokewise.formats.movies.frames import Frame, Movie
+from strokewise.formats.raster import on_white
 from strokewise.support.pixels import WHITE
 
-ANIMATION_FORMATS = ("gif", "webp")
+ANIMATION_FORMATS = MOVIE_FORMATS
 FRAMES = 60  # About six seconds.
 LONG_SIDE = 800  # As wide as the text of a page.
 # The first commands come one at a time, slowly enough to be seen.
@@ -34,28 +35,16 @@ def frame_counts(total: int, frames: int) -> list[int]:
 
 
 def to_animation(drawing: DisplayList, file_format: str, scale: float | None = None) -> bytes:
-    size = drawing.size
-    scale = min(1, LONG_SIDE / max(size)) if scale is None else scale
-    width, height = checked_size(size, scale)
-    if width * height > MAX_FRAME_PIXELS or max(width, height) > 16383:
-        raise OptionError(
-            f"cannot animate {width} by {height} pixels; a frame has at most {MAX_FRAME_PIXELS:,}"
-        )
+    size = checked_size(
+        drawing.size, min(1, LONG_SIDE / max(drawing.size)) if scale is None else scale
+    )
+    check_movie(file_format, size)
     counts = frame_counts(len(drawing), FRAMES)
-    durations = [max(FRAME_MS, FIRST_MS - 20 * index) for index in range(len(counts) - 1)]
-    frames: Iterator[Image.Image] = (picture(drawing.take(slice(count)), scale) for count in counts)
-    settings: dict[str, Any] = {"quality": 85, "method": 2}
-    if file_format == "gif":
-        # One palette, from early and late frames, so that what has been drawn does not flicker.
-        small = min(scale, 256 / max(size))
-        stages = [on_white(picture(drawing.take(slice(n)), small)) for n in counts[::-12]]
-        samples = np.vstack([np.asarray(stage) for stage in stages[:1] * 2 + stages])
-        palette = Image.fromarray(samples).quantize(255)
-        frames = (on_white(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
-        settings = {"comment": MARK}
-    data = io.BytesIO()
-    settings |= {"duration": [*durations, LAST_MS], "loop": 0}
-    next(frames).save(data, file_format, save_all=True, append_images=frames, **settings)
+    lengths = [max(FRAME_MS, FIRST_MS - 20 * index) for index in range(len(counts) - 1)]
+    times = [Fraction(ms, 1000) for ms in itertools.accumulate([0, *lengths, LAST_MS])]
+    whole = replace(drawing, ids=None)  # It is one shot.
+    frames = map(Frame, (whole.take(slice(count)) for count in counts), times, times[1:])
+    write_movie(data := io.BytesIO(), file_format, frames, Movie(size))
     return data.getvalue()
 
 

@@ -28,6 +28,8 @@ def to_json(drawing: DisplayList) -> str:
     }
     if drawing.plot:
         header["plot"] = drawing.plot.to_json()
+    if drawing.ids is not None:
+        header["ids"] = drawing.ids.tolist()
     groups = []
     for basis, rows, params in drawing.geometry.by_basis():
         template = (

@@ -11,6 +11,9 @@ import reprlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from strokewise.bases.descriptor import Descriptor
 from strokewise.commands.checking import TOO_MANY, checked_drawing
 from strokewise.commands.display_list import DisplayList
@@ -134,7 +137,14 @@ def _drawing(document: Any) -> DisplayList:
     error_size = _size(document, "error_size") if "error_size" in document else work_size
     plot = None if document.get("plot") is None else Plot.from_json(document["plot"])
     facts = {"error": error, "work_size": work_size, "error_size": error_size, "plot": plot}
-    return dataclasses.replace(drawing, **facts)
+    return dataclasses.replace(drawing, **facts, ids=_ids(document.get("ids"), len(drawing)))
+
+
+def _ids(ids: Any, count: int) -> NDArray[np.int64] | None:
+    """Files have always been free to have other keys, so one that is not ours is passed over."""
+    if not isinstance(ids, list) or len(ids) != count:
+        return None
+    return np.array(ids, np.int64) if all(type(n) is int and 0 <= n < 2**53 for n in ids) else None
 
 
 def _size(document: Any, name: str) -> tuple[int, int] | None:

@@ -86,7 +86,10 @@ def parquet_to_lines(data: bytes) -> tuple[list[bytes], bool]:
     """Undoes `lines_to_parquet`, and says whether the lines are all that the file has."""
     drawings = _drawings(table := _read(data))
     is_all = table.schema.equals(_schemas()[1], check_metadata=True)
-    return list(map(to_line, drawings.headers["name"], drawings.each())), is_all
+    return [
+        to_line(each, input=name)
+        for name, each in zip(drawings.headers["name"], drawings.each(), strict=True)
+    ], is_all
 
 
 def from_parquet(data: bytes) -> DisplayLists:

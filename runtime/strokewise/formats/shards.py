@@ -12,10 +12,10 @@ from strokewise.support.errors import reason
 from strokewise.support.files import to_text
 
 
-def to_line(name: str, drawing: DisplayList) -> bytes:
-    """`strokewise.load` reads it as it is."""
+def to_line(drawing: DisplayList, **keys: object) -> bytes:
+    """With those keys first. `strokewise.load` reads it as it is."""
     text = to_json(drawing).replace("\n  ", "").replace("\n", "")
-    return f'{{"input": {json.dumps(name)}, {text[1:]}\n'.encode()
+    return f"{json.dumps(keys)[:-1]}, {text[1:]}\n".encode()
 
 
 def line_start(line: bytes) -> bytes:

@@ -2,15 +2,16 @@
 
 import io
 from collections.abc import Callable
-from typing import IO
+from typing import IO, NamedTuple
 
 from PIL import Image
 
 from strokewise.images import heif, png, tiff
-from strokewise.images.stored import Stored, check_size, orientation_of
+from strokewise.images.stored import Stored, check_size, is_animated, orientation_of
 from strokewise.support.pixels import Size
 
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "HEIC")
+ANIMATED_FORMATS = ("GIF", "WEBP", "PNG")
 SUFFIXES = (
     *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".bmp", ".webp"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".tif", ".tiff", ".avif", ".heic", ".heif", ".hif"),
@@ -34,6 +35,11 @@ def is_image(head: bytes) -> bool:
     return head.startswith(_SURE_STARTS) or _is_webp(head) or _is_heif(head)
 
 
+def may_be_animated(head: bytes) -> bool:
+    """Whether it is of one of the ANIMATED_FORMATS."""
+    return head.startswith((png.SIGNATURE, b"GIF8")) or _is_webp(head)
+
+
 def _is_webp(head: bytes) -> bool:
     return head.startswith(b"RIFF") and head[8:12] == b"WEBP"
 
@@ -51,10 +57,14 @@ def check_array_shape(shape: tuple[int, ...], most_pixels: int) -> None:
     check_size((shape[1], shape[0]), most_pixels)
 
 
-def decode(
-    stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
-) -> tuple[Image.Image, Size]:
-    """The upright image, and its size, which is checked first. A JPEG may shrink to `least`."""
+class Decoded(NamedTuple):
+    image: Image.Image  # Upright.
+    size: Size
+    is_animated: bool = False
+
+
+def decode(stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]) -> Decoded:
+    """Its size is checked first. A JPEG may shrink to `least`."""
     head = stream.read(32)
     if not head:
         raise ValueError("it is empty")
@@ -71,7 +81,7 @@ def decode(
     else:
         return _decode_with_pillow(stream, most_pixels, least)
     image = stored.upright()
-    return image, image.size
+    return Decoded(image, image.size, stored.is_animated)
 
 
 def _read_webp(data: bytes, most_pixels: int) -> Stored:
@@ -82,12 +92,12 @@ def _read_webp(data: bytes, most_pixels: int) -> Stored:
     check_size(header.size, most_pixels)
     image = Image.fromarray(imagecodecs.webp_decode(data, index=0, hasalpha=header.mode == "RGBA"))
     image.info["icc_profile"] = header.info.get("icc_profile")
-    return Stored(image, orientation_of(header))
+    return Stored(image, orientation_of(header), is_animated(header))
 
 
 def _decode_with_pillow(
     stream: IO[bytes], most_pixels: int, least: Callable[[Size], Size]
-) -> tuple[Image.Image, Size]:
+) -> Decoded:
     image = Image.open(stream, formats=["JPEG", "GIF", "BMP", "PPM"])
     check_size(size := image.size, most_pixels)
     drafted = image.draft(None, least(size))
@@ -95,4 +105,6 @@ def _decode_with_pillow(
     if drafted and drafted[1][2:] != image.size:  # Its last pixels overhang the picture.
         whole = image.resize(image.size, Image.Resampling.BICUBIC, drafted[1])
         stored = stored._replace(image=whole)
-    return stored.upright(), size[::-1] if stored.sideways else size
+    # A copy, since looking for a second frame may disturb the first.
+    upright = stored.upright(copy=image.format == "GIF")
+    return Decoded(upright, size[::-1] if stored.sideways else size, is_animated(image))

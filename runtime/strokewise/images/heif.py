@@ -11,7 +11,7 @@ from PIL import Image
 from strokewise.images import hdr
 from strokewise.images.color import from_samples
 from strokewise.images.profiles import Codes
-from strokewise.images.stored import Stored, check_size
+from strokewise.images.stored import Stored, check_size, is_animated
 
 AVIF_BRANDS = (b"avif", b"avis")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -21,7 +21,7 @@ def read_avif(stream: IO[bytes], most_pixels: int) -> Stored:
     data = stream.read()
     image = Image.open(io.BytesIO(data), formats=["AVIF"])
     check_size(image.size, most_pixels)
-    return _with_codes(Stored.loaded(image), data)
+    return _with_codes(Stored.loaded(image)._replace(is_animated=is_animated(image)), data)
 
 
 def read_heic(stream: IO[bytes], most_pixels: int) -> Stored:

@@ -19,6 +19,7 @@ _PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 # With the lengths that they must have. A damaged one is ignored, as in viewers.
 _COLOR = {b"tRNS": None, b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4, b"iCCP": None}
 _ORIENTATION = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
+_ANIMATION = b"acTL"  # It starts with the number of frames.
 _ORIENTATION_KEYS = (b"XML:com.adobe.xmp\0", b"Raw profile type exif\0")
 MOST_PROFILE_BYTES = 16 << 20  # Far past any real one. It bounds what a chunk can inflate to.
 
@@ -30,13 +31,15 @@ def read_png(stream: IO[bytes], most_pixels: int) -> Stored:
     width, height, depth, color_type = struct.unpack(">IIBB", header[16:])
     check_size((width, height), most_pixels)
 
-    pixels, color, notes = [], dict[bytes, bytes](), []
+    pixels, color, notes, is_animated = [], dict[bytes, bytes](), [], False
     for kind, chunk in _chunks(stream):
         body = chunk[8:-4] if kind != b"IDAT" else b""
         if kind in _PIXELS:
             pixels.append(chunk)
         elif kind in _COLOR and _is_whole(chunk) and _COLOR[kind] in (None, len(body)):
             color.setdefault(kind, chunk)
+        elif kind == _ANIMATION:
+            is_animated = int.from_bytes(body[:4]) > 1
         elif kind == b"eXIf" or body.startswith(_ORIENTATION_KEYS):
             notes.append(chunk)
     codes, profile = color.pop(b"cICP", None), _profile(color.pop(b"iCCP", b""))
@@ -56,9 +59,9 @@ def read_png(stream: IO[bytes], most_pixels: int) -> Stored:
         samples = np.atleast_3d(imagecodecs.png_decode(data))
         alpha = None if samples.shape[2] % 2 else samples[..., -1]
         colors = samples if alpha is None else samples[..., :-1]
-        return Stored(from_samples(colors, alpha, meaning), orientation)
+        return Stored(from_samples(colors, alpha, meaning), orientation, is_animated)
     image.load()
-    return Stored(image, orientation)
+    return Stored(image, orientation, is_animated)
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -66,7 +69,7 @@ def _chunks(stream: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     end, place = stream.seek(0, io.SEEK_END), stream.seek(len(SIGNATURE))
     while len(head := stream.read(8)) == 8:
         length, kind = struct.unpack(">I4s", head)
-        if kind in _PIXELS or kind in _COLOR or kind in _ORIENTATION:
+        if kind in _PIXELS or kind in _COLOR or kind in (*_ORIENTATION, _ANIMATION):
             yield kind, head + stream.read(min(length + 4, end - place))
         if kind == b"IEND":
             return

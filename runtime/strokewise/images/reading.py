@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from strokewise.images.color import array_pixels, image_pixels
-from strokewise.images.formats import FORMATS, check_array_shape, decode
+from strokewise.images.formats import FORMATS, Decoded, check_array_shape, decode
 from strokewise.images.quiet import quietly
 from strokewise.images.stored import Stored, check_size
 from strokewise.images.target import Target, measured_size, require_same_shape
@@ -88,32 +88,36 @@ def _with_margin(size: Size) -> Size:
 
 
 def _read(source: ImageSource, least: WorkSize, matte: Color | None, most_pixels: int) -> Target:
+    is_animated = False
     with reading(source):
         if hasattr(source, "__dlpack__"):
             array = _checked_array(source, most_pixels)
             pixels, size = array_pixels(array, matte), (array.shape[1], array.shape[0])
         else:
-            image, size = _upright(source, most_pixels, least)
+            image, size, is_animated = _upright(source, most_pixels, least)
             pixels = image_pixels(image, matte)
-    return Target(pixels, size, pixels.shape[2] == 4)
+    return Target(pixels, size, pixels.shape[2] == 4, is_animated=is_animated)
 
 
-def _upright(source: Any, most_pixels: int, least: WorkSize) -> tuple[Image.Image, Size]:
+def _upright(source: Any, most_pixels: int, least: WorkSize) -> Decoded:
     if isinstance(source, Image.Image):
         check_size(source.size, most_pixels)
         image = Stored.loaded(source).upright()
-        return image, image.size
+        return Decoded(image, image.size)
     try:
         with _open(source) as stream:
             return decode(stream, most_pixels, least)
     except UnidentifiedImageError:
-        raise ValueError(f"it is damaged, or is none of {', '.join(FORMATS)}") from None
+        kinds = ", ".join(FORMATS)
+        raise ValueError(
+            f"it is damaged, or is none of {kinds}; `strokewise video` reads videos"
+        ) from None
 
 
 def deep_grey(source: ImageSource) -> NDArray[Any] | None:
     """The values of a grey image of more than 8 bits, as they are stored."""
     with reading(source):
-        image, _ = _upright(source, MAX_INPUT_PIXELS, lambda size: size)
+        image = _upright(source, MAX_INPUT_PIXELS, lambda size: size).image
         return np.asarray(image) if image.mode[0] in "IF" else None
 
 

@@ -24,6 +24,7 @@ _MEANINGFUL = ("icc_profile", "srgb", "gamma", "chromaticity", "transparency")
 class Stored(NamedTuple):
     image: Image.Image
     orientation: int  # As in EXIF.
+    is_animated: bool = False
 
     @classmethod
     def loaded(cls, image: Image.Image) -> "Stored":
@@ -48,6 +49,13 @@ def orientation_of(image: Image.Image) -> int:
     with contextlib.suppress(Exception):  # Viewers show an image whose EXIF is damaged in any way.
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     return 1
+
+
+def is_animated(image: Image.Image) -> bool:
+    """A JPEG's further pictures are previews or depth."""
+    with contextlib.suppress(Exception):  # Damage past the first frame does not spoil that.
+        return image.format != "MPO" and bool(getattr(image, "is_animated", False))
+    return True
 
 
 def check_size(size: Size, most_pixels: int) -> None:

@@ -30,6 +30,8 @@ class Target:
     transparent: bool = False
     finer: Pixels | None = None
     """What errors are measured against, where that is not `pixels`."""
+    is_animated: bool = False
+    """Whether it is only the first frame of its file."""
 
     @property
     def reference(self) -> Self:

@@ -4,11 +4,12 @@ import contextlib
 import math
 import os
 import shutil
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from strokewise.support.errors import OutputError, reason
+from strokewise.support.errors import OutputError, StrokewiseError, reason
 from strokewise.support.limits import MAX_FILE_BYTES
 
 FilePath = str | os.PathLike[str]
@@ -55,28 +56,40 @@ def check_file_size(size: int, most: int) -> None:
         raise ValueError(f"it is larger than {most:,} bytes")
 
 
-def write_atomically(files: Mapping[FilePath, bytes]) -> None:
-    """Writes every file beside its place before it moves any of them into place."""
-    staged: dict[FilePath, tuple[Path, Path]] = {}
+@contextlib.contextmanager
+def writing(path: FilePath) -> Iterator[IO[bytes]]:
+    """A file beside its place, which is moved there once the block has ended well."""
     try:
-        for path, data in files.items():
-            if os.path.exists(path) and not os.path.isfile(path):
-                Path(path).write_bytes(data)  # A pipe or a device must not be replaced.
-                continue
-            target = Path(os.path.realpath(path))
-            # Not tempfile, whose files ignore the umask.
-            temporary = target.with_name(f".strokewise-{os.urandom(8).hex()}.tmp")
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as file:  # A pipe or a device must not be replaced.
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        # Not tempfile, whose files ignore the umask.
+        temporary = target.with_name(f".strokewise-{os.urandom(8).hex()}.tmp")
+        with contextlib.ExitStack() as stack:
             with temporary.open("xb") as file:
-                staged[path] = temporary, target
+                stack.callback(temporary.unlink, missing_ok=True)
                 with contextlib.suppress(FileNotFoundError):
                     shutil.copymode(target, temporary)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        for path in staged:
-            os.replace(*staged[path])
+                yield file
+                _sync(file)
+            os.replace(temporary, target)
+    except StrokewiseError:
+        raise
     except (OSError, ValueError) as error:
         raise OutputError(f"cannot write {os.fspath(path)!r}: {reason(error)}") from error
-    finally:
-        for temporary, _ in staged.values():
-            temporary.unlink(missing_ok=True)
+
+
+def _sync(file: IO[bytes]) -> None:
+    file.flush()
+    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        os.fsync(file.fileno())
+
+
+def write_atomically(files: Mapping[FilePath, bytes]) -> None:
+    """Writes every file beside its place before it moves any of them into place."""
+    with contextlib.ExitStack() as stack:
+        for path, data in files.items():
+            (file := stack.enter_context(writing(path))).write(data)
+            _sync(file)

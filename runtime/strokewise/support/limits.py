@@ -20,6 +20,12 @@ MAX_INPUT_PIXELS = 175_000_000
 MAX_IMAGE_BYTES = 2_000_000_000
 MAX_RENDER_PIXELS = 400_000_000
 MAX_FRAME_PIXELS = 4_200_000
+"""Of a GIF or a WebP, as are the next. Their drawings are all held until the last is made."""
+MAX_ANIMATION_FRAMES = 10_000
+MAX_MOVIE_PIXELS = 36_000_000
+"""Of a frame of MP4 or WebM: a little over 8K."""
+MAX_FOLLOWED_COMMANDS, MAX_FOLLOWED_PIXELS = 20_000, 4_200_000
+"""The second is of the size that `fit_frames` works at. Its frames may be larger."""
 MAX_VARIANTS = 4096
 MAX_MASK_SIDE = 1024
 MAX_OUTLINE_BYTES = 2_000_000

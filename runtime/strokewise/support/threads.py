@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -84,6 +85,23 @@ class Pool:
                 pending[index] = Future(), item
                 pending[index][0].set_result(work(item))
         return pending.popleft()[0].result()
+
+
+def ahead(items: Iterable[T], count: int) -> Generator[T]:
+    """The same items, of which a thread of its own makes up to `count` before they are taken."""
+    iterator = iter(items)
+
+    def take() -> list[T]:
+        return list(itertools.islice(iterator, 1))
+
+    executor = ThreadPoolExecutor(1, "strokewise")
+    try:
+        pending = deque(executor.submit(take) for _ in range(count))
+        while taken := pending.popleft().result():
+            pending.append(executor.submit(take))
+            yield taken[0]
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 @functools.cache

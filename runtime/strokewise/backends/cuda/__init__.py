@@ -10,7 +10,7 @@ from typing import Any
 from strokewise.bases.descriptor import Descriptor
 
 OWN_BASES = "stamps, outlines, glyphs and black boxes"
-PATHS, SOFT = "paths", "soft ellipses"
+PATHS, SOFT, FRAMES = "paths", "soft ellipses", "frames"
 # Options that only the processor's kernels have.
 CPU_OPTIONS = ("palette", "extent", "lighten", "vignette", "max_bytes", "target_error")
 

@@ -1,0 +1,70 @@
+"""Draw a video with shapes that hold still and move with the picture."""
+
+import argparse
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from functools import partial
+
+from strokewise.cli import streams
+from strokewise.cli.parser import add_options, add_threads_option, given_options
+from strokewise.custom.names import search_here_too
+from strokewise.engine import Engine
+from strokewise.formats.encoding import format_of
+from strokewise.options import FRAME_OPTIONS, check_options, frame_settings
+from strokewise.support.errors import OptionError
+from strokewise.support.files import writing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", metavar="VIDEO", help="a video, an animated GIF, WebP or PNG, or - for stdin")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="a .mp4, .webm, .gif, .webp or .jsonl, or - for JSON Lines on stdout",
+    )
+    add("--scale", type=float, help="the size of the pictures, as a multiple (default: 1)")
+    add_options(parser, FRAME_OPTIONS)
+    add_threads_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm  # Late, because the other commands should not wait for these.
+
+    from strokewise.video.run import FORMATS, draw_clip, opened
+
+    options, output = given_options(arguments, FRAME_OPTIONS), arguments.output
+    bases = check_options(options, FRAME_OPTIONS)["bases"]
+    search_here_too(bases)
+    settings, _ = frame_settings(options)
+    file_format = "jsonl" if output == "-" else format_of(output, FORMATS)
+    if file_format == "jsonl" and arguments.scale is not None:
+        raise OptionError("scale is for pictures, and JSON Lines has none")
+    for name in filter(None, [arguments.input, arguments.weights, *bases]):
+        streams.protect_input(name, [output])
+    engine, path = Engine("cpu", arguments.threads), arguments.input
+    with contextlib.ExitStack() as stack:
+        if path == "-" or (
+            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        ):
+            # A pipe can be read only once, and many videos have their index at the end.
+            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "video")
+            with (
+                writing(path) as copy,
+                open(0 if arguments.input == "-" else arguments.input, "rb") as pipe,
+            ):
+                shutil.copyfileobj(pipe, copy)
+        name = "the video" if arguments.input == "-" else repr(arguments.input)
+        scale = 1 if arguments.scale is None else arguments.scale
+        clip = stack.enter_context(
+            opened(path, name, file_format, scale, settings.max_pixels, engine.threads)
+        )
+        file = sys.stdout.buffer if output == "-" else stack.enter_context(writing(output))
+        bar = stack.enter_context(tqdm(total=clip.frames, unit="frame", disable=None, leave=False))
+        draw_clip(clip, partial(engine.fit_frames, **options), file, file_format, bar.update)
+        file.flush()

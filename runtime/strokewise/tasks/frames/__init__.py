@@ -1,0 +1,1 @@
+"""`fit_frames`: commands that hold still, and move with the picture."""

@@ -1,0 +1,69 @@
+"""Following with the bases that a controller proposes: sweeps, and a pass for new commands."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from strokewise.backends.protocol import results
+from strokewise.commands.table import Geometry
+from strokewise.fitting.passes import LEAST_WINDOWS, PLACING_STEP, fit_start
+from strokewise.fitting.placing import place_commands
+from strokewise.fitting.settings import Context
+from strokewise.images.target import Target
+from strokewise.kernels import kernels
+from strokewise.tasks.frames.cast import NEW, PRESENCES, SETTLED, Cast
+from strokewise.tasks.frames.step import CARRIED, LOOSE, Shown, Step, shifted, with_changes
+
+# At the size at which shapes are placed, and then at the work size.
+SWEEPS = {"oneshot": (1, 1), "fast": (1, 1), "normal": (2, 2), "best": (10, 6)}
+COARSE_STEP, FINE_STEP, LEAST_TRIALS = 0.15, 0.08, 2
+# A shot's first frame gets so many times the exchanges, since what is still will stay as it is.
+FIRST_EXCHANGES = 2
+
+
+class Shapes:
+    def start(self, frame: Target, cast: Cast, context: Context) -> Shown:
+        effort = context.settings.effort
+        longer = replace(effort, exchanges=FIRST_EXCHANGES * effort.exchanges)
+        drawing = place_commands([frame], context.changed(effort=longer))[0]
+        return Shown(drawing, cast.with_more(len(drawing), SETTLED))
+
+    def follow(self, shown: Shown, step: Step) -> Shown:
+        (drawing, cast), (settings, backend, monitor) = shown, step.context
+        geometry, effort = drawing.geometry, settings.effort
+        live, shifts = step.live_shares(geometry), step.shifts(geometry)
+        frozen = cast.are_leaving | ~(cast.are_arriving | (live > LOOSE))
+        # Each also tries the other of staying and moving.
+        are_carried = live > CARRIED
+        drawing = replace(drawing, geometry=shifted(geometry, shifts, are_carried))
+        moves = np.add.reduceat(abs(shifts), geometry.offsets[:-1]) > 0
+        others = shifted(geometry, shifts, ~are_carried).native
+        sweeper = kernels.SteadySweeper(others, moves, cast.presences, cast.are_arriving)
+        start = fit_start(step.target, replace(settings, carried=drawing))._replace(frozen=frozen)
+        (batch := kernels.Batch()).add(step.target.pixels, start)
+
+        def sweep(count: int, size: float, least_gain: float) -> None:
+            for _ in range(count):
+                trials = max(effort.sweep_trials, LEAST_TRIALS)
+                sweeper.sweep(batch, trials, size, least_gain, PRESENCES[NEW])
+                monitor.check()
+
+        coarse, fine = SWEEPS[effort.name]
+        sweep(coarse, COARSE_STEP, step.least_gain)
+        loose = int(np.count_nonzero(~frozen))
+        if batch.pick_windows(total := [loose + step.most_new(shown, frozen)], 1, LEAST_WINDOWS):
+            run_controller = backend.proposing(batch)
+            for proposer in settings.proposers:
+                proposer.propose(batch, run_controller)
+            batch.place(total, effort.placing_trials, PLACING_STEP)
+        columns, _, _, found, *_ = batch.result(0, [basis.native for basis in settings.bases])
+        gains = np.full(len(drawing), np.inf)
+        gains[~frozen] = found[:loose]
+        new = Geometry(settings.bases, *columns).take(np.arange(loose, len(found)))
+        cast, are_kept = step.exchange(Shown(drawing, cast), gains, new, found[loose:])
+        sweeper.remove_new(batch, np.flatnonzero(~are_kept).tolist())
+        batch.resize(math.inf)
+        sweep(fine, FINE_STEP, step.least_gain)
+        changed = results(batch, [start], settings.bases)[0].drawing
+        return Shown(with_changes(drawing, frozen, changed), cast.with_more(len(changed) - loose))
