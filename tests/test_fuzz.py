@@ -104,6 +104,19 @@ def test_packing_odd_images():
         )
 
 
+@pytest.mark.parametrize("bases", ["triangle", "facet", "path", "hatch"])
+def test_following_odd_frames(bases):
+    rng = np.random.default_rng(0)
+    for _ in range(4 * SCALE):
+        shape = (*rng.choice([1, 3, 17, 70], 2), rng.choice([3, 4]))
+        frame = np.sort(rng.integers(0, 240, shape, np.uint8), axis=rng.integers(2))
+        frames = [np.roll(frame, t, axis=1) + t for t in range(5)]
+        weights = rng.random(shape[:2]) + 0.1 if rng.random() < 0.3 else None
+        options = {"count": int(rng.choice([2, 12])), "effort": "fast", "weights": weights}
+        for drawing in strokewise.Engine().fit_frames(frames, bases=bases, **options):
+            assert len(drawing.ids) == len(drawing) <= options["count"] and drawing.error >= 0
+
+
 @pytest.mark.parametrize("name", ["function-1.json", "function-2.json"])
 def test_decompositions(name):
     document, rng, opened = (

@@ -6,16 +6,18 @@ import os
 import shutil
 import sys
 import tempfile
-from functools import partial
 
+from strokewise.backends.cpu import CpuBackend
 from strokewise.cli import streams
 from strokewise.cli.parser import add_options, add_threads_option, given_options
 from strokewise.custom.names import search_here_too
-from strokewise.engine import Engine
+from strokewise.fitting.settings import Context
 from strokewise.formats.encoding import format_of
 from strokewise.options import FRAME_OPTIONS, check_options, frame_settings
 from strokewise.support.errors import OptionError
 from strokewise.support.files import writing
+from strokewise.support.monitor import Monitor
+from strokewise.support.threads import Pool, available_cores, checked_threads
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +43,14 @@ def run(arguments: argparse.Namespace) -> None:
     options, output = given_options(arguments, FRAME_OPTIONS), arguments.output
     bases = check_options(options, FRAME_OPTIONS)["bases"]
     search_here_too(bases)
-    settings, _ = frame_settings(options)
+    settings, steadiness = frame_settings(options)
     file_format = "jsonl" if output == "-" else format_of(output, FORMATS)
     if file_format == "jsonl" and arguments.scale is not None:
         raise OptionError("scale is for pictures, and JSON Lines has none")
     for name in filter(None, [arguments.input, arguments.weights, *bases]):
         streams.protect_input(name, [output])
-    engine, path = Engine("cpu", arguments.threads), arguments.input
+    threads = available_cores() if arguments.threads is None else checked_threads(arguments.threads)
+    context, path = Context(settings, CpuBackend(Pool(threads)), Monitor()), arguments.input
     with contextlib.ExitStack() as stack:
         if path == "-" or (
             os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
@@ -62,9 +65,9 @@ def run(arguments: argparse.Namespace) -> None:
         name = "the video" if arguments.input == "-" else repr(arguments.input)
         scale = 1 if arguments.scale is None else arguments.scale
         clip = stack.enter_context(
-            opened(path, name, file_format, scale, settings.max_pixels, engine.threads)
+            opened(path, name, file_format, scale, settings.max_pixels, threads)
         )
         file = sys.stdout.buffer if output == "-" else stack.enter_context(writing(output))
         bar = stack.enter_context(tqdm(total=clip.frames, unit="frame", disable=None, leave=False))
-        draw_clip(clip, partial(engine.fit_frames, **options), file, file_format, bar.update)
+        draw_clip(clip, steadiness, context, file, file_format, bar.update)
         file.flush()

@@ -3,27 +3,30 @@
 import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from typing import IO, Any
 
 from strokewise.backends.render import checked_size
-from strokewise.commands.display_list import DisplayList
+from strokewise.fitting.extraction import measured
+from strokewise.fitting.settings import Context
 from strokewise.formats.movies import MOVIE_FORMATS, animated, check_movie, encoded, write_movie
 from strokewise.formats.movies.frames import Frame
 from strokewise.formats.shards import to_line
 from strokewise.images.formats import may_be_animated
 from strokewise.images.reading import ImageSource
+from strokewise.images.target import Target
 from strokewise.support.errors import ImageError, reason
 from strokewise.support.threads import ahead
+from strokewise.tasks.frames.shots import finished, follow, read_frames
+from strokewise.tasks.frames.step import Shown
 from strokewise.video.animated import read_animated
-from strokewise.video.clip import Clip, Still
+from strokewise.video.clip import Clip
 from strokewise.video.decoded import read_decoded
 from strokewise.video.sound import Soundtrack
 from strokewise.video.streams import open_container
 
 FORMATS = (*MOVIE_FORMATS, "jsonl")
 FRAMES_AHEAD = 4  # Enough to ride out a cut, whose first frame is slow.
-
-Fit = Callable[[Iterable[ImageSource]], Iterator[DisplayList]]
 
 
 @contextlib.contextmanager
@@ -58,19 +61,28 @@ def opened(
 
 
 def draw_clip(
-    clip: Clip, fit: Fit, file: IO[bytes], file_format: str, on_frame: Callable[[], object]
+    clip: Clip,
+    steadiness: float,
+    context: Context,
+    file: IO[bytes],
+    file_format: str,
+    on_frame: Callable[[], object],
 ) -> None:
-    waiting = deque[Still]()
+    """The stages of `fit_frames`. Following cannot be shared, so its thread does nothing else."""
+    times = deque[tuple[Fraction, Fraction]]()
 
-    def images(stills: Iterable[Still]) -> Iterator[ImageSource]:
-        for still in stills:
-            waiting.append(still)
-            yield still.image
+    def images() -> Iterator[ImageSource]:
+        for image, start, end in clip.stills:
+            times.append((start, end))
+            yield image
 
-    def frames(stills: Iterable[Still]) -> Iterator[Frame]:
-        for drawing in fit(images(stills)):
+    def frames(followed: Iterable[tuple[Shown, Target]]) -> Iterator[Frame]:
+        for shown, target in followed:
+            drawing = finished(shown, target, context)
+            if file_format not in MOVIE_FORMATS:
+                drawing = measured(drawing, target, context.backend)
             on_frame()
-            yield Frame(drawing, *waiting.popleft()[1:])
+            yield Frame(drawing, *times.popleft())
 
     with contextlib.ExitStack() as stack:
 
@@ -79,9 +91,11 @@ def draw_clip(
                 return items
             return stack.enter_context(contextlib.closing(ahead(items, FRAMES_AHEAD)))
 
-        drawn = threaded(frames(threaded(clip.stills)))
+        targets = threaded(read_frames(images(), context))
+        drawn = frames(threaded(follow(targets, steadiness, context)))
+        stack.callback(context.monitor.stop)  # After Ctrl-C, a slow frame may still be at work.
         if file_format in MOVIE_FORMATS:
             return write_movie(file, file_format, drawn, clip.movie)
         for drawing, start, end in drawn:
-            times = {"time": start, "duration": end - start}
-            file.write(to_line(drawing, **{key: round(float(t), 6) for key, t in times.items()}))
+            seconds = {"time": start, "duration": end - start}
+            file.write(to_line(drawing, **{key: round(float(t), 6) for key, t in seconds.items()}))

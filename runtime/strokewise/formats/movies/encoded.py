@@ -16,7 +16,7 @@ from strokewise.support.errors import OptionError, OutputError, reason
 # Flat shapes are easy to code, so the quickest settings look well. With no B-frames, each frame's
 # length is kept as it is given.
 _CODECS = {
-    "mp4": ("libx264", {"preset": "veryfast", "crf": "19", "bf": "0", "tune": "animation"}),
+    "mp4": ("libx264", {"preset": "superfast", "crf": "20", "bf": "0", "tune": "animation"}),
     "webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "26", "b": "0"}),
 }
 FORMATS = tuple(_CODECS)

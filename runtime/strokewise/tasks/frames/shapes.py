@@ -15,9 +15,15 @@ from strokewise.kernels import kernels
 from strokewise.tasks.frames.cast import NEW, PRESENCES, SETTLED, Cast
 from strokewise.tasks.frames.step import CARRIED, LOOSE, Shown, Step, shifted, with_changes
 
-# At the size at which shapes are placed, and then at the work size.
-SWEEPS = {"oneshot": (1, 1), "fast": (1, 1), "normal": (2, 2), "best": (10, 6)}
-COARSE_STEP, FINE_STEP, LEAST_TRIALS = 0.15, 0.08, 2
+# At the size at which shapes are placed, and then at the work size: in a calm frame, and at most.
+SWEEPS = {
+    "oneshot": ((1, 1), (1, 1)),
+    "fast": ((1, 1), (2, 1)),
+    "normal": ((2, 1), (4, 2)),
+    "best": ((8, 4), (16, 8)),
+}
+CALM, UPHEAVED = 0.15, 0.5  # The upheavals that get those.
+COARSE_STEP, FINE_STEP, TRIALS = 0.15, 0.08, 4
 # A shot's first frame gets so many times the exchanges, since what is still will stay as it is.
 FIRST_EXCHANGES = 2
 
@@ -45,11 +51,11 @@ class Shapes:
 
         def sweep(count: int, size: float, least_gain: float) -> None:
             for _ in range(count):
-                trials = max(effort.sweep_trials, LEAST_TRIALS)
-                sweeper.sweep(batch, trials, size, least_gain, PRESENCES[NEW])
+                sweeper.sweep(batch, TRIALS, size, least_gain, PRESENCES[NEW])
                 monitor.check()
 
-        coarse, fine = SWEEPS[effort.name]
+        upheaval, counts = step.upheaval, zip(*SWEEPS[effort.name], strict=True)
+        coarse, fine = (round(np.interp(upheaval, (CALM, UPHEAVED), each)) for each in counts)
         sweep(coarse, COARSE_STEP, step.least_gain)
         loose = int(np.count_nonzero(~frozen))
         if batch.pick_windows(total := [loose + step.most_new(shown, frozen)], 1, LEAST_WINDOWS):

@@ -1,5 +1,6 @@
 """Frames in, drawings out. Each shot starts afresh, and its later frames follow from the last."""
 
+import contextlib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -30,6 +31,9 @@ from strokewise.tasks.frames.step import Shown, Step
 # It is a cut where blocks match the last frame worse than all of these: a number of levels, a share
 # of their contrast, and a multiple of how the last frame's did.
 CUT_LEVELS, CUT_SHARE, CUT_RISE = 3.5, 0.6, 2
+# A palette is picked, and a mesh is grown, only as a shot starts. After a fade from black they must
+# be made again: once the levels have spread this much more, unless the mesh had this of its count.
+SPREAD_RISE, FULL_SHARE = 1.2, 0.8
 LEAST_PIXELS = 150  # For each command.
 
 
@@ -50,30 +54,32 @@ def resolve_frames(options: Mapping[str, Any]) -> Settings:
 class Shot:
     def __init__(self, first: Target, next_id: int, steadiness: float, context: Context) -> None:
         settings, self._steadiness = context.settings, steadiness
-        self._kind, self._footage, self._misfit = _kind(first), kernels.Footage(first.pixels), 0.0
+        self._frame, self._footage, self._misfit = first, kernels.Footage(first.pixels), 0.0
         self._follower: Follower = (
             Facets() if settings.has_facets else Paths() if settings.points else Shapes()
         )
         self.shown = self._follower.start(first, Cast.empty(next_id), context)
-        self._palette = settings.palette
-        if isinstance(settings.palette, int):  # It is picked once for each shot.
+        self._palette, is_picked = settings.palette, isinstance(settings.palette, int)
+        is_short = settings.has_facets and len(self.shown.drawing) < FULL_SHARE * settings.count
+        self._most_spread = SPREAD_RISE * _spread(first) + 1 if is_picked or is_short else math.inf
+        if isinstance(settings.palette, int):
             drawing = self.shown.drawing
             ground = [drawing.background] * (settings.palette > 1 and settings.background is None)
             colors = [*drawing.paints.colors[drawing.paints.alphas > 0], *filter(None, ground)]
-            self._palette = np.unique(np.rint(colors), axis=0).tolist()
+            self._palette = np.unique(np.rint(colors), axis=0).tolist() or settings.palette
 
     def goes_on_with(self, frame: Target) -> bool:
-        if _kind(frame) != self._kind:
+        if _kind(frame) != _kind(self._frame):
             return False
         before, (self._misfit, contrast) = self._misfit, self._footage.advance(frame.pixels)
         is_cut = self._misfit > max(CUT_LEVELS, CUT_SHARE * contrast, CUT_RISE * before)
-        # A flat frame has no palette to keep.
-        return not is_cut and not (self._palette == [] and self._is_live(frame))
+        return not is_cut and (self._most_spread == math.inf or _spread(frame) <= self._most_spread)
 
     def follow(self, frame: Target, context: Context) -> None:
         drawing, cast = self.shown
         context = context.changed(palette=self._palette)
-        step = Step(drawing, frame, self._footage, self._steadiness, context)
+        frames, self._frame = (self._frame, frame), frame
+        step = Step(drawing, *frames, self._footage, self._misfit, self._steadiness, context)
         later = cast.a_frame_on()
         alphas = drawing.paints.alphas * (later.presences / cast.presences)
         faded = replace(drawing, paints=Paints(drawing.paints.colors, alphas))
@@ -91,6 +97,10 @@ def _kind(frame: Target) -> tuple[object, ...]:
     return frame.size, frame.transparent, frame.pixels.shape
 
 
+def _spread(frame: Target) -> float:
+    return float(frame.pixels[::3, ::3, :3].std(axis=(0, 1)).mean())
+
+
 def _can_show(drawing: DisplayList) -> Any:
     boxes = kernels.bounds(drawing.geometry.native)
     is_inside = (boxes[:, :2] < drawing.size).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
@@ -100,21 +110,39 @@ def _can_show(drawing: DisplayList) -> Any:
 def follow_frames(
     frames: Iterable[ImageSource], steadiness: float, context: Context
 ) -> Iterator[DisplayList]:
-    settings, shot = context.settings, None
+    followed = follow(read_frames(frames, context), steadiness, context)
+    return (measured(finished(*each, context), each[1], context.backend) for each in followed)
+
+
+@contextlib.contextmanager
+def _naming(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (ImageError, TimedOut) as error:
+        raise type(error)(f"frame {number}: {error}") from error
+
+
+def read_frames(frames: Iterable[ImageSource], context: Context) -> Iterator[Target]:
     for number, source in enumerate(frames):
+        with _naming(number):
+            frame = _read(source, context)
+        yield frame
+
+
+def follow(
+    frames: Iterable[Target], steadiness: float, context: Context
+) -> Iterator[tuple[Shown, Target]]:
+    settings, shot = context.settings, None
+    for number, frame in enumerate(frames):
         own = context.changed(seed=(settings.seed + number) % 2**64)
         own = own._replace(monitor=own.monitor.limited(settings.timeout))
-        try:
-            with naming_failures(settings.bases):
-                frame = _read(source, own)
-                if shot and shot.goes_on_with(frame):
-                    shot.follow(frame, own)
-                else:
-                    logger.debug("a shot starts at frame %d", number)
-                    shot = Shot(frame, shot.shown.cast.next_id if shot else 0, steadiness, own)
-        except (ImageError, TimedOut) as error:
-            raise type(error)(f"frame {number}: {error}") from error
-        yield _finished(shot.shown, frame, context)
+        with _naming(number), naming_failures(settings.bases):
+            if shot and shot.goes_on_with(frame):
+                shot.follow(frame, own)
+            else:
+                logger.debug("a shot starts at frame %d", number)
+                shot = Shot(frame, shot.shown.cast.next_id if shot else 0, steadiness, own)
+        yield shot.shown, frame
 
 
 def _read(source: ImageSource, context: Context) -> Target:
@@ -133,16 +161,17 @@ def _read(source: ImageSource, context: Context) -> Target:
         return work
 
     frame = backend.read(source, work_size, settings.background, settings.max_pixels)
+    if isinstance(source, np.ndarray) and np.may_share_memory(source, frame.pixels):
+        frame = replace(frame, pixels=frame.pixels.copy())  # It is kept, and a camera's is reused.
     return prepared(frame, context)
 
 
-def _finished(shown: Shown, frame: Target, context: Context) -> DisplayList:
+def finished(shown: Shown, frame: Target, context: Context) -> DisplayList:
+    """Rounded, with its ids, and not yet measured."""
     settings = context.settings
     drawing, cast = shown.take(np.flatnonzero(shown.drawing.paints.alphas)[: settings.count])
     # Rounding would give a fading command the one alpha that all others have.
     drawing = replace(extract(drawing, frame, context.changed(alpha=None)), ids=cast.ids)
     if settings.alpha:
         drawing.paints.alphas[cast.presences == 1] = settings.alpha
-    if settings.variation:
-        drawing = vary_colors(drawing, frame, context)
-    return measured(drawing, frame, context.backend)
+    return vary_colors(drawing, frame, context) if settings.variation else drawing

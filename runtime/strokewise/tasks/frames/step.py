@@ -13,6 +13,7 @@ from strokewise.commands.table import Geometry
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
+from strokewise.support.pixels import Pixels
 from strokewise.tasks.frames.cast import Cast
 
 # All tuned on clips that were made of the training images. The first two are at a steadiness of 1.
@@ -23,9 +24,12 @@ LEAST_GAIN = 0.001  # Of a change, as a share of the error that is left for each
 LOOSE, EXCHANGED, CARRIED = 0.1, 0.5, 0.7
 # Motion is read this far from a shape's centre to its corners, which often lie on other things.
 REACH = 0.4
+# A corner that would move further than this from its centre's way is on something else: in work
+# pixels, and as a share of its distance.
+LEAST_WARP, WARP_SHARE = 1, 0.05
 LEAST_SHIFT = 0.3  # In work pixels. Less may be noise.
 # Shares of the live commands: the new ones that are tried, and the most that are sent off.
-TRIED, MOST_LEAVING = 0.08, 0.06
+TRIED, MOST_LEAVING = 0.15, 0.06
 # One is sent off if a new one would gain this much of what it does. That will gain more in time.
 RIVALRY = 0.3
 
@@ -43,16 +47,27 @@ class Shown(NamedTuple):
 @dataclass(frozen=True)
 class Step:
     before: DisplayList
+    last_frame: Target
     frame: Target
     footage: kernels.Footage
+    misfit: float  # What the motion does not explain, in levels.
     steadiness: float
     context: Context
 
     @cached_property
+    def _picture(self) -> Pixels:
+        return self.context.backend.render(self.before, self.frame.work_size)
+
+    @property
+    def upheaval(self) -> float:
+        """The misfit, as a share of the error that the last drawing left."""
+        squares = kernels.squared_error(self._picture, self.last_frame.pixels, False)
+        return self.misfit / max(math.sqrt(squares / (3 * self.frame.area)), 1)
+
+    @cached_property
     def target(self) -> Target:
         """The frame, drawn towards the last picture where it is still."""
-        picture = self.context.backend.render(self.before, self.frame.work_size)
-        pixels = self.footage.aim(picture, STILL_WORTH * self.steadiness)
+        pixels = self.footage.aim(self._picture, STILL_WORTH * self.steadiness)
         return replace(self.frame, pixels=pixels, finer=None)
 
     @property
@@ -74,9 +89,13 @@ class Step:
         points = geometry.numbers[pairs] * self._scales
         sums = [np.bincount(owners, column) for column in points.T]
         centres = (np.transpose(sums) / np.bincount(owners)[:, None])[owners]
-        # A shape with an extent must keep its size.
-        reach = 0 if self.context.settings.extent else REACH
-        motion = self.footage.motion_at(centres + reach * (points - centres))
+        motion = self.footage.motion_at(centres).astype(float)
+        if not self.context.settings.extent:  # With one, a shape must keep its size.
+            warp = self.footage.motion_at(centres + REACH * (points - centres)) - motion
+            most = LEAST_WARP + WARP_SHARE * np.linalg.norm(points - centres, axis=1, keepdims=True)
+            motion += (
+                warp * (most / np.maximum(np.linalg.norm(warp, axis=1, keepdims=True), most)) ** 2
+            )
         inside = centres.clip(0, np.subtract(self.frame.work_size, 1))
         is_clear = np.bincount(owners, abs(motion).max(axis=1, initial=0) > LEAST_SHIFT) > 0
         moves = is_clear[owners] & (self.footage.live_shares(np.tile(inside, 2)) > 0)
