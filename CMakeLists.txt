@@ -11,7 +11,7 @@ set(LAYERS core shapes raster score propose optimise refit signals descend frame
 list(TRANSFORM LAYERS REPLACE "(.+)" "csrc/\\1/*.cpp")
 file(GLOB SOURCES CONFIGURE_DEPENDS ${LAYERS})
 # The files of each of these are one unit, which halves the time to compile them.
-foreach(layer descend frames pack plot trace)
+foreach(layer descend frames mesh pack plot trace)
   file(GLOB UNIT csrc/${layer}/*.cpp)
   set_source_files_properties(${UNIT} PROPERTIES UNITY_GROUP ${layer})
 endforeach()
@@ -32,6 +32,8 @@ function(add_kernels name)
   set_target_properties(kernels${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                   CXX_VISIBILITY_PRESET hidden
                                                   UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_precompile_headers(kernels${name} PRIVATE <array> <memory> <numeric> <span> <vector>
+                            csrc/core/simd.hpp)
   pybind11_add_module(${name} NO_EXTRAS ${BINDINGS})
   target_link_libraries(${name} PRIVATE kernels${name})
   target_compile_definitions(${name} PRIVATE STROKEWISE_MODULE=${name})
@@ -64,7 +66,11 @@ endif()
 if(NVCC_BANNER MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  pybind11_add_module(_cuda NO_EXTRAS ${CUDA_KERNELS} ${CUDA_DRIVERS})
+  # As one unit, since nvcc reads every header again for each architecture.
+  list(TRANSFORM CUDA_KERNELS REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE INCLUDES)
+  list(JOIN INCLUDES "" INCLUDES)
+  file(CONFIGURE OUTPUT kernels.cu CONTENT "${INCLUDES}")
+  pybind11_add_module(_cuda NO_EXTRAS ${CMAKE_BINARY_DIR}/kernels.cu ${CUDA_DRIVERS})
   set_target_properties(_cuda PROPERTIES CUDA_STANDARD 20)
   target_compile_options(
     _cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${FLAGS}>"

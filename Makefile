@@ -13,7 +13,7 @@ SANITIZERS = tests/kernels/test_sanitizers.py
 # The version that trained the shipped bundles.
 TORCH = torch==2.13.0
 
-.PHONY: demo test gpu lint benchmark pictures models
+.PHONY: demo torch test gpu lint benchmark pictures models
 
 demo: $(VENV)/.demo
 	mkdir -p out
@@ -73,6 +73,9 @@ model-%: $(VENV)/.dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+torch: | $(BIN)/python
+	$(BIN)/pip install --quiet $(TORCH)
 
 $(VENV)/.demo: $(BUILD) | $(BIN)/python
 	$(BIN)/pip install --quiet $(PACKAGE) scikit-image

@@ -1,5 +1,6 @@
 """Makes every picture in the README and docs, from scikit-image's public-domain photos."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from skimage import data
 
 import strokewise
 from benchmarks.browser import open_page
+from benchmarks.clips import made_clip
 from strokewise.bases.descriptor import BUILT_IN
 from strokewise.custom.names import choose
 from strokewise.fitting.passes import fit_start
@@ -142,6 +144,19 @@ def packed():
         sizes = (strokewise.pack(photo, max_bytes=most) for most in (21, 100, 200, 500))
         panels += [photo, *(strokewise.unpack(each, PANEL).render() for each in sizes)]
     save_grid("packed.jpg", panels, 5)
+
+
+def video():
+    photos = [Image.fromarray(each()) for each in (data.coffee, data.astronaut)]
+    frames = list(
+        itertools.islice(made_clip(photos, (400, 266), 0.002, figures=1, speed=0.006), 48)
+    )
+    steady = strokewise.Engine().fit_frames(frames, count=300)
+    first, *rest = (
+        Image.fromarray(np.hstack([strokewise.fit(frame, count=300).render(), drawing.render()]))
+        for frame, drawing in zip(frames, steady, strict=True)
+    )
+    first.save(FOLDER / "video.webp", append_images=rest, duration=60, loop=0, quality=50)
 
 
 def inspector():

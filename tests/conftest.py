@@ -2,6 +2,8 @@ import os
 import sys
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Tests share two cores with builds, and idle threads of torch and NumPy would spin on them.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import sanitized  # noqa: F401 - It must come before strokewise.
 

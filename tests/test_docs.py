@@ -33,6 +33,9 @@ def test_links_and_examples_work(page, photo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(photo).save("photo.jpg")
     Image.fromarray(photo // 128 * 255).save("logo.png")
+    first, *rest = (Image.fromarray(photo[:, t : t + 150]) for t in range(3))
+    first.save("clip.gif", append_images=rest)
+    strokewise.fit(photo, count=3).save_animation("clip.mp4")
     Path("photos").mkdir()
     for name in "abcd":
         Image.fromarray(photo).save(f"photos/{name}.jpg")

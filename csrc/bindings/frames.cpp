@@ -48,15 +48,17 @@ Array<uint8_t> aim_at(const Footage& footage, const Array<uint8_t>& shown, float
 }
 
 SteadySweeper new_sweeper(const GeometryArrays& others, const Array<bool>& has_other,
-                          const Array<float>& presences, const Array<bool>& are_fading) {
+                          const Array<float>& presences, const Array<float>& reluctances,
+                          const Array<bool>& are_fading) {
   const py::ssize_t count = std::get<1>(others).size();
-  require(has_other.size() == count && presences.size() == count && are_fading.size() == count,
+  require(has_other.size() == count && presences.size() == count && reluctances.size() == count &&
+              are_fading.size() == count,
           "the columns differ in length");
   std::vector<frames::Track> tracks;
   for_each_row(others, [&](const Shape& shape, auto) {
     const size_t i = tracks.size();
     tracks.push_back({shape, has_other.data()[i] && !is_unlisted(shape.basis), presences.data()[i],
-                      are_fading.data()[i]});
+                      reluctances.data()[i], are_fading.data()[i]});
   });
   return SteadySweeper(std::move(tracks));
 }

@@ -31,8 +31,8 @@ void bind_mesh(py::module_& module) {
     require_shape(shifts, {count, 2}, "shifts");
     require_shape(live, {count}, "live");
     const std::span points(reinterpret_cast<const Point*>(shifts.data()), count);
-    without_gil([&] {
-      mesh.follow(pixels, points, std::span(live.data(), count), step, rounds, least_gain);
+    return without_gil([&] {
+      return mesh.follow(pixels, points, std::span(live.data(), count), step, rounds, least_gain);
     });
   };
   using WithoutGil = py::call_guard<py::gil_scoped_release>;

@@ -9,8 +9,9 @@ namespace strokewise::frames {
 struct Track {
   Shape other;  // Where else it may belong: with the motion, or without.
   bool has_other;
-  float presence;  // The share of its best alpha that it may have.
-  bool is_fading;  // Then its paint is solved whatever that gains.
+  float presence;    // The share of its best alpha that it may have.
+  float reluctance;  // How many times the usual gain a change needs.
+  bool is_fading;    // Then its paint is solved whatever that gains.
 };
 
 struct Steadiness {
@@ -29,7 +30,7 @@ class SteadySweeper {
       const float least =
           steadiness.least_gain * painting.squared_error() / (painting.layers.size() + 1);
       walker_.walk(painting, [&](Layer& layer, auto scene_at) {
-        Track fresh{{}, false, steadiness.new_presence, true};
+        Track fresh{{}, false, steadiness.new_presence, 1, true};
         Track& track = std::isnan(layer.order)
                            ? fresh
                            : tracks_.at(static_cast<size_t>(clamp(layer.order, 0, 1e9)));
@@ -44,16 +45,17 @@ class SteadySweeper {
           best = solution, moments = after, layer.command.shape = shape;
           std::swap(layer.coverage, moved_);
         };
-        if (std::exchange(track.has_other, false)) attempt(track.other, 0);
+        if (std::exchange(track.has_other, false))
+          attempt(track.other, least * (track.reluctance - 1));
         if (steadiness.polish.trials > 0) {
           Shape shape = layer.command.shape;
           polisher_.polish(shape, best, painting, scene_at, steadiness.polish, limits, random);
-          if (differs(shape, layer.command.shape)) attempt(shape, least);
+          if (differs(shape, layer.command.shape)) attempt(shape, least * track.reluctance);
         }
         layer.gain = max(best.gain, 0);
         best.paint.alpha *= track.presence * (best.gain > 0);
         const float kept = gain_of(layer.command.paint, moments, painting.rules.blend);
-        if (track.is_fading || layer.gain > kept + kPaintShare * least)
+        if (track.is_fading || layer.gain > kept + kPaintShare * least * track.reluctance)
           layer.command.paint = best.paint;
       });
       if (painting.background.fitted) settle_background(painting, least);

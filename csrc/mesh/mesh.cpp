@@ -59,9 +59,29 @@ void Mesh::set(size_t place, const Facet& facet) {
   for (const int vertex : facets_[place] = facet) vertices_[vertex].facets.push_back(place);
 }
 
+float Mesh::span(const Edge& edge) const {
+  return length(vertices_[edge.a].at - vertices_[edge.b].at);
+}
+
+Mesh::Edge Mesh::longest_edge(int facet) const {
+  return std::ranges::max({edge(facet, 0), edge(facet, 1), edge(facet, 2)}, {},
+                          [&](const Edge& each) { return span(each); });
+}
+
+bool Mesh::can_halve(const Edge& edge) const {
+  constexpr float kShortestEdge = 2;
+  const auto [a, b, c, other, d] = edge;
+  const Point middle = 0.5f * (vertices_[a].at + vertices_[b].at);
+  const auto is_large_enough = [&](int end, int third) {
+    return third < 0 ||
+           diameter(Corners{middle, vertices_[end].at, vertices_[third].at}) >= extent_.least;
+  };
+  return span(edge) >= kShortestEdge && is_large_enough(a, c) && is_large_enough(b, c) &&
+         is_large_enough(a, d) && is_large_enough(b, d);
+}
+
 void Mesh::split(size_t count) {
   constexpr float kAreaWorth = 0.15f;  // So that a clear sky has facets too.
-  constexpr float kShortestEdge = 2;
   std::vector<float> errors;
   for (const Facet& facet : facets_) errors.push_back(error(facet));
   const float total = std::reduce(errors.begin(), errors.end());
@@ -77,22 +97,10 @@ void Mesh::split(size_t count) {
   std::ranges::sort(ranks, std::greater());
   std::vector<bool> is_split(size());
   for (const auto& [_, facet] : ranks) {
-    const auto span = [&](const Edge& each) {
-      return length(vertices_[each.a].at - vertices_[each.b].at);
-    };
-    const Edge longest =
-        std::ranges::max({edge(facet, 0), edge(facet, 1), edge(facet, 2)}, {}, span);
-    const auto [a, b, c, other, d] = longest;
-    if (is_split[facet] || size() + 1 + (other >= 0) > count || span(longest) < kShortestEdge)
+    const auto [a, b, c, other, d] = longest_edge(facet);
+    if (is_split[facet] || size() + 1 + (other >= 0) > count || !can_halve({a, b, c, other, d}))
       continue;
     const Point middle = 0.5f * (vertices_[a].at + vertices_[b].at);
-    const auto is_large_enough = [&](int end, int third) {
-      return third < 0 ||
-             diameter(Corners{middle, vertices_[end].at, vertices_[third].at}) >= extent_.least;
-    };
-    if (!(is_large_enough(a, c) && is_large_enough(b, c) && is_large_enough(a, d) &&
-          is_large_enough(b, d)))
-      continue;
     const int m = vertices_.size();
     vertices_.push_back({middle});
     set(facet, {a, m, c}), set(size(), {m, b, c});
@@ -148,27 +156,6 @@ void Mesh::relax(float step) {
     for (int side = 0; side < 3; ++side) flip(facet, side);
   }
   for (Vertex& vertex : vertices_) move(vertex, step);
-}
-
-void Mesh::follow(Pixels target, std::span<const Point> shifts, std::span<const bool> live,
-                  float step, int rounds, float least_gain) {
-  constexpr float kFlipMargin = 10;  // A flip is sudden, so it must gain more.
-  fixed_ranks_ = ranks();
-  errors_ = FacetErrors(target, static_cast<int>(size_.x), static_cast<int>(size_.y));
-  float total = 1e-4f * size_.x * size_.y;
-  for (const Facet& facet : facets_) total += error(facet);
-  const float margin = least_gain * (usual_error_ = total / size());
-  for (int round = 0; round < rounds; ++round) {
-    for (size_t k = 0; k < vertices_.size(); ++k) {
-      if (live[k]) move(vertices_[k], step, round ? Point{} : shifts[k], margin);
-    }
-  }
-  for (size_t facet = 0; facet < size(); ++facet) {
-    for (int side = 0; side < 3; ++side) {
-      if (live[facets_[facet][side]] && live[facets_[facet][(side + 1) % 3]])
-        flip(facet, side, kFlipMargin * margin);
-    }
-  }
 }
 
 std::vector<Point> Mesh::places() const {

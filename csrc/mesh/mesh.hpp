@@ -25,9 +25,9 @@ class Mesh {
   void relax(float step);
   // For a video: the same on its next frame, of the same size. Only corners that are `live` move,
   // first by their `shifts`. A change must gain `least_gain` of a usual facet's error. Facets keep
-  // their order from now on.
-  void follow(Pixels target, std::span<const Point> shifts, std::span<const bool> live, float step,
-              int rounds, float least_gain);
+  // their order from now on. It gives the places in that of those that were used again elsewhere.
+  std::vector<int> follow(Pixels target, std::span<const Point> shifts, std::span<const bool> live,
+                          float step, int rounds, float least_gain);
   std::vector<Point> places() const;
   // In the order of painting. Each runs so far under the later ones, so that no seam shows.
   std::vector<Corners> result(float overlap) const;
@@ -45,6 +45,11 @@ class Mesh {
 
   Corners corners(const Facet& facet) const;
   Edge edge(int facet, int side) const;
+  float span(const Edge& edge) const;
+  Edge longest_edge(int facet) const;
+  bool can_halve(const Edge& edge) const;
+  std::pair<float, int> best_merge(int vertex) const;
+  std::vector<int> rebalance(std::span<const bool> live);
   float error(const Facet& facet) const;
   float cost(const Facet& facet) const;
   void set(size_t place, const Facet& facet);

@@ -1,5 +1,7 @@
 # What the tests run under sanitizers: the processor's kernels, and the GPU's on the host launcher.
-set(MEMORY -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+# Calling each check, and not inlining it, takes a fifth less time to compile.
+set(MEMORY -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+           --param=asan-instrumentation-with-call-threshold=0)
 
 function(add_sanitized name)
   add_kernels(${name} -Og ${MEMORY} ${ARGN})

@@ -41,8 +41,10 @@ def figures(frames, drawings):
 
 def assert_they_live_on_in_order(drawings, share=0.9):
     assert np.mean([survival(*pair) for pair in itertools.pairwise(drawings)]) >= share
-    for drawing in drawings:  # New ids are greater, and go on top.
-        assert len(drawing.ids) == len(drawing) and (np.diff(drawing.ids) > 0).all()
+    for before, after in itertools.pairwise(drawings):
+        assert len(set(after.ids)) == len(after)
+        lived = [[n for n in a.ids if n in b.ids] for a, b in ((before, after), (after, before))]
+        assert lived[0] == lived[1]
 
 
 def test_it_flickers_far_less_for_about_the_same_error(clip):
@@ -136,6 +138,15 @@ def test_every_basis_and_style_follows(options, clip):
     assert strokewise.load(drawings[-1].to_json().encode()) == drawings[-1]
     if "palette" in options:
         assert len({command.color for each in drawings for command in each}) <= 5
+
+
+@pytest.mark.parametrize("bases", ["triangle", "facet"])
+def test_error_does_not_drift_in_a_long_pan(bases, photos):
+    strip = np.hstack([photos[0][:100], photos[1]] * 2)
+    frames = [strip[:, 2 * t : 2 * t + 128] for t in range(200)]
+    drawings = drawn(frames, bases=bases, count=100, effort="fast")
+    alone = [ENGINE.fit(f, bases=bases, effort="fast").error for f in frames[150::5]]
+    assert np.mean([each.error for each in drawings[150::5]]) < 1.15 * np.mean(alone)
 
 
 def test_transparency_moves_too(photo):

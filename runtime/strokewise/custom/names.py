@@ -69,7 +69,7 @@ def find_basis(name: str) -> Basis:
         stat = os.stat(name)
         return _load_file(os.path.abspath(name), (stat.st_mtime_ns, stat.st_size))
     if name in _TASKS:
-        raise OptionError(f"the basis {name!r} is drawn by {_TASKS[name]}, and not by fit")
+        raise OptionError(f"unknown basis {name!r} for fit; it is drawn by {_TASKS[name]}")
     if (found := find_code(name, Basis)) is None:
         raise OptionError(
             f"unknown basis {name!r}; use one of {', '.join(NAMES)}, path, facet, "

@@ -131,7 +131,7 @@ class Mesh:
         rounds: int,
         least: float,
         /,
-    ) -> None: ...
+    ) -> list[int]: ...
     def result(self, overlap: float, /) -> _Floats: ...
 
 class Footage:
@@ -143,7 +143,13 @@ class Footage:
 
 class SteadySweeper:
     def __init__(
-        self, others: _Native, has_other: _Array, presences: _Array, are_fading: _Array, /
+        self,
+        others: _Native,
+        has_other: _Array,
+        presences: _Array,
+        reluctances: _Array,
+        are_fading: _Array,
+        /,
     ) -> None: ...
     def sweep(
         self, batch: Batch, trials: int, step: float, least_gain: float, new_presence: float, /

@@ -41,6 +41,11 @@ class Cast(NamedTuple):
         ids = np.r_[self.ids, self.next_id : self.next_id + count].astype(np.int64)
         return Cast(ids, np.r_[self.stages, np.full(count, stage)], self.next_id + count)
 
+    def renewed(self, rows: NDArray[np.bool_]) -> "Cast":
+        """With new ids for those, in their places."""
+        ids = np.where(rows, self.next_id + rows.cumsum() - 1, self.ids)
+        return Cast(ids, self.stages, self.next_id + int(rows.sum()))
+
     def a_frame_on(self) -> "Cast":
         return self._replace(stages=self.stages + (self.stages != SETTLED))
 

@@ -1,4 +1,4 @@
-"""Following with facets: the mesh keeps its triangles, whose corners move."""
+"""Following with facets: their corners move, and a few are used again elsewhere."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,6 @@ import numpy as np
 from strokewise.backends.protocol import results
 from strokewise.commands.table import Paints
 from strokewise.fitting import facets
-from strokewise.fitting.passes import fit_start
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
@@ -38,16 +37,18 @@ class Facets:
         inside = places.clip(0, np.subtract(step.frame.work_size, 1))
         are_live = step.footage.live_shares(np.tile(inside, 2)) > 0
         effort = STEP, ROUNDS[settings.effort.name], GAIN_SCALE * step.least_gain
-        self._mesh.follow(step.target.pixels, step.footage.motion_at(places), are_live, *effort)
+        shifts = step.footage.motion_at(places)
+        reborn = self._mesh.follow(step.target.pixels, shifts, are_live, *effort)
         corners = facets.corners_of(self._mesh, step.frame, settings)
         geometry = drawing.geometry._replace(numbers=corners.ravel())
         drawing, frozen = replace(drawing, geometry=geometry), step.live_shares(geometry) == 0
 
-        start = fit_start(step.target, replace(settings, carried=drawing))
-        start = start._replace(frozen=frozen, pixels=math.inf, extent=(0, math.inf))
+        start = step.start(drawing, frozen)._replace(pixels=math.inf, extent=(0, math.inf))
         (batch := kernels.Batch()).add(step.target.pixels, start)
-        none = np.zeros(len(drawing), bool)
-        sweeper = kernels.SteadySweeper(geometry.native, none, cast.presences, none)
-        sweeper.sweep(batch, 0, 0, step.least_gain, 1)
+        no_others, ones = np.zeros(len(drawing), bool), np.ones(len(drawing))
+        are_new = np.isin(np.arange(len(drawing)), reborn)
+        sweeper = kernels.SteadySweeper(geometry.native, no_others, ones, ones, are_new)
+        for _ in range(1 + bool(reborn)):  # Neighbours overlap, so a new one's old colour misleads.
+            sweeper.sweep(batch, 0, 0, step.least_gain, 1)
         changed = results(batch, [start], settings.bases)[0].drawing
-        return Shown(with_changes(drawing, frozen, changed), cast)
+        return Shown(with_changes(drawing, frozen, changed), cast.renewed(are_new))

@@ -7,7 +7,7 @@ import numpy as np
 
 from strokewise.backends.protocol import results
 from strokewise.commands.table import Geometry
-from strokewise.fitting.passes import LEAST_WINDOWS, PLACING_STEP, fit_start
+from strokewise.fitting.passes import LEAST_WINDOWS, PLACING_STEP
 from strokewise.fitting.placing import place_commands
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
@@ -23,6 +23,8 @@ SWEEPS = {
     "best": ((8, 4), (16, 8)),
 }
 CALM, UPHEAVED = 0.15, 0.5  # The upheavals that get those.
+# A command that lies mostly where nothing changes must gain up to this many times more to change.
+QUIET_RELUCTANCE = 300
 COARSE_STEP, FINE_STEP, TRIALS = 0.15, 0.08, 4
 # A shot's first frame gets so many times the exchanges, since what is still will stay as it is.
 FIRST_EXCHANGES = 2
@@ -45,8 +47,11 @@ class Shapes:
         drawing = replace(drawing, geometry=shifted(geometry, shifts, are_carried))
         moves = np.add.reduceat(abs(shifts), geometry.offsets[:-1]) > 0
         others = shifted(geometry, shifts, ~are_carried).native
-        sweeper = kernels.SteadySweeper(others, moves, cast.presences, cast.are_arriving)
-        start = fit_start(step.target, replace(settings, carried=drawing))._replace(frozen=frozen)
+        reluctances = 1 + QUIET_RELUCTANCE * (1 - live) ** 4
+        sweeper = kernels.SteadySweeper(
+            others, moves, cast.presences, reluctances, cast.are_arriving
+        )
+        start = step.start(drawing, frozen)
         (batch := kernels.Batch()).add(step.target.pixels, start)
 
         def sweep(count: int, size: float, least_gain: float) -> None:

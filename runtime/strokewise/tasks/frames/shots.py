@@ -84,13 +84,10 @@ class Shot:
         alphas = drawing.paints.alphas * (later.presences / cast.presences)
         faded = replace(drawing, paints=Paints(drawing.paints.colors, alphas))
         self.shown = Shown(faded, later).take(later.stages != GONE)
-        if self._is_live(frame):
+        if step.live_share:
             self.shown = self._follower.follow(self.shown, step)
         if not context.settings.has_facets:
             self.shown = self.shown.take(_can_show(self.shown.drawing))
-
-    def _is_live(self, frame: Target) -> bool:
-        return bool(self._footage.live_shares(np.array([[0, 0, *frame.work_size]]))[0])
 
 
 def _kind(frame: Target) -> tuple[object, ...]:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from strokewise.backends.protocol import FitStart
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Geometry
+from strokewise.fitting.passes import fit_start
 from strokewise.fitting.settings import Context
 from strokewise.images.target import Target
 from strokewise.kernels import kernels
@@ -78,8 +80,18 @@ class Step:
     def _scales(self) -> NDArray[np.float64]:
         return np.divide(self.frame.work_size, self.frame.size)
 
+    @property
+    def live_share(self) -> float:
+        return float(self.footage.live_shares(np.array([[0, 0, *self.frame.work_size]]))[0])
+
     def live_shares(self, geometry: Geometry) -> NDArray[np.float32]:
         return self.footage.live_shares(kernels.bounds(geometry.native) * np.tile(self._scales, 2))
+
+    def start(self, drawing: DisplayList, frozen: NDArray[np.bool_]) -> FitStart:
+        """The background shows everywhere, so it changes only if most of the picture does."""
+        start = fit_start(self.target, replace(self.context.settings, carried=drawing))
+        is_loose = start.fit_background and self.live_share > CARRIED
+        return start._replace(frozen=frozen, fit_background=is_loose)
 
     def shifts(self, geometry: Geometry) -> NDArray[np.float64]:
         """How the motion changes each number."""
