@@ -149,14 +149,14 @@ def packed():
 def video():
     photos = [Image.fromarray(each()) for each in (data.coffee, data.astronaut)]
     frames = list(
-        itertools.islice(made_clip(photos, (400, 266), 0.002, figures=1, speed=0.006), 48)
+        itertools.islice(made_clip(photos, (400, 266), 0.002, figures=1, speed=0.006), 36)
     )
     steady = strokewise.Engine().fit_frames(frames, count=300)
     first, *rest = (
         Image.fromarray(np.hstack([strokewise.fit(frame, count=300).render(), drawing.render()]))
         for frame, drawing in zip(frames, steady, strict=True)
     )
-    first.save(FOLDER / "video.webp", append_images=rest, duration=60, loop=0, quality=50)
+    first.save(FOLDER / "video.webp", append_images=rest, duration=60, loop=0, quality=35)
 
 
 def inspector():
@@ -180,6 +180,7 @@ if __name__ == "__main__":
         plots,
         tracing,
         packed,
+        video,
         generator,
         controller,
         passes,

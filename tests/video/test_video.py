@@ -26,6 +26,9 @@ def write_clip(path, frames, times=None, sound=None, prepare=None, codec="libx26
         stream = container.add_stream(codec, 25, {"crf": "12"} if codec == "libx264" else {})
         coder = stream.codec_context
         (coder.height, coder.width), coder.time_base = frames[0].shape[:2], Fraction(1, 1000)
+        coder.time_base = (
+            Fraction(1, 25) if str(path).endswith((".mpg", ".avi")) else coder.time_base
+        )
         coder.pix_fmt = "yuv420p"
         if prepare:
             prepare(stream)
@@ -33,7 +36,7 @@ def write_clip(path, frames, times=None, sound=None, prepare=None, codec="libx26
         for frame, time in zip(frames, times or range(0, 10**6, 40), strict=False):
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
             picture = picture.reformat(format="yuv420p", **colour)
-            picture.pts, picture.time_base = time, coder.time_base
+            picture.pts, picture.time_base = time, Fraction(1, 1000)
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
         if tone:
@@ -101,6 +104,23 @@ def test_animations_are_read_and_written_with_no_extra(suffix, moving, video, mo
         errors = [rmse(shown[-1][0].reduce(2), frame) for frame in frames]
         assert np.argmin(errors) == 3 and errors[3] < 40
     assert video("a.gif", "b.mp4") == 2 and "strokewise[video]" in capsys.readouterr().err
+
+
+def test_reordered_frames_in_an_avi_keep_their_pace(moving, video):
+    write_clip("a.avi", moving)
+    assert video("a.avi", "b.mp4") == 0
+    assert np.diff([time for time, _ in read_clip("b.mp4")]) == pytest.approx(
+        [0.04] * 29, abs=0.002
+    )
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "webm"])
+def test_joined_recordings_play_one_after_another(suffix, moving, video, tmp_path):
+    one = write_clip(tmp_path / "one.mpg", moving[:25], sound="mp2", codec="mpeg2video")
+    (tmp_path / "two.mpg").write_bytes(2 * one.read_bytes())
+    assert video("two.mpg", f"b.{suffix}") == 0 and len(read_clip(f"b.{suffix}")) == 50
+    with av.open(f"b.{suffix}") as container:
+        assert [frame.time for frame in container.decode(audio=0)][-1] == pytest.approx(2, abs=0.1)
 
 
 def test_a_gif_keeps_the_length_of_a_fast_clip(moving, video):

@@ -1,9 +1,10 @@
 """A command's input and outputs, where "-" is a standard stream."""
 
 import argparse
+import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO
 
 from strokewise.cli.progress import progress_bar
@@ -16,7 +17,7 @@ from strokewise.formats.packed import PACKED
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.svg_frame import Blur
 from strokewise.images.reading import ImageSource, snapshot
-from strokewise.support.errors import OptionError, OutputError, reason
+from strokewise.support.errors import OptionError, OutputError, StrokewiseError, reason
 from strokewise.support.files import write_atomically
 from strokewise.support.monitor import ProgressCallback
 from strokewise.support.pages import checked_page
@@ -28,13 +29,18 @@ def source(name: str) -> str | IO[bytes]:
 
 def write(outputs: Mapping[str, bytes]) -> None:
     write_atomically({name: data for name, data in outputs.items() if name != "-"})
-    if "-" not in outputs:
-        return
+    if "-" in outputs:
+        with stdout() as stream:
+            stream.write(outputs["-"])
+
+
+@contextlib.contextmanager
+def stdout() -> Iterator[IO[bytes]]:
     try:
         # A stream of its own, so that nothing is left in stdout's buffer to fail again at exit.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
-            stream.write(outputs["-"])
-    except BrokenPipeError:
+        with open(sys.stdout.fileno() if sys.stdout else 1, "wb", closefd=False) as stream:
+            yield stream
+    except (BrokenPipeError, StrokewiseError):
         raise
     except OSError as error:
         raise OutputError(f"cannot write to stdout: {reason(error)}") from error

@@ -3,9 +3,9 @@
 import argparse
 import contextlib
 import os
-import shutil
-import sys
+import signal
 import tempfile
+from collections.abc import Iterator
 
 from strokewise.backends.cpu import CpuBackend
 from strokewise.cli import streams
@@ -14,8 +14,9 @@ from strokewise.custom.names import search_here_too
 from strokewise.fitting.settings import Context
 from strokewise.formats.encoding import format_of
 from strokewise.options import FRAME_OPTIONS, check_options, frame_settings
-from strokewise.support.errors import OptionError
-from strokewise.support.files import writing
+from strokewise.support.errors import ImageError, OptionError
+from strokewise.support.files import PIECE_BYTES, writing
+from strokewise.support.limits import MAX_PIPED_BYTES
 from strokewise.support.monitor import Monitor
 from strokewise.support.threads import Pool, available_cores, checked_threads
 
@@ -50,24 +51,36 @@ def run(arguments: argparse.Namespace) -> None:
     for name in filter(None, [arguments.input, arguments.weights, *bases]):
         streams.protect_input(name, [output])
     threads = available_cores() if arguments.threads is None else checked_threads(arguments.threads)
-    context, path = Context(settings, CpuBackend(Pool(threads)), Monitor()), arguments.input
+    context = Context(settings, CpuBackend(Pool(threads)), Monitor())
     with contextlib.ExitStack() as stack:
-        if path == "-" or (
-            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        ):
-            # A pipe can be read only once, and many videos have their index at the end.
-            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "video")
-            with (
-                writing(path) as copy,
-                open(0 if arguments.input == "-" else arguments.input, "rb") as pipe,
-            ):
-                shutil.copyfileobj(pipe, copy)
+        # So that being told to end, like Ctrl-C, leaves no unfinished file.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, before)
+        path = stack.enter_context(_as_file(arguments.input))
         name = "the video" if arguments.input == "-" else repr(arguments.input)
         scale = 1 if arguments.scale is None else arguments.scale
         clip = stack.enter_context(
             opened(path, name, file_format, scale, settings.max_pixels, threads)
         )
-        file = sys.stdout.buffer if output == "-" else stack.enter_context(writing(output))
+        file = stack.enter_context(streams.stdout() if output == "-" else writing(output))
         bar = stack.enter_context(tqdm(total=clip.frames, unit="frame", disable=None, leave=False))
         draw_clip(clip, steadiness, context, file, file_format, bar.update)
-        file.flush()
+
+
+@contextlib.contextmanager
+def _as_file(name: str) -> Iterator[str]:
+    """A pipe is copied, since it can be read only once and many videos have their index last."""
+    if name != "-" and (os.path.isfile(name) or os.path.isdir(name) or not os.path.exists(name)):
+        yield name
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "video")
+        with writing(path) as copy, open(0 if name == "-" else name, "rb") as pipe:
+            for _ in range(MAX_PIPED_BYTES // PIECE_BYTES):
+                if not copy.write(pipe.read(PIECE_BYTES)):
+                    break
+            else:
+                raise ImageError(
+                    f"a piped video has at most {MAX_PIPED_BYTES:,} bytes; name a file"
+                )
+        yield path

@@ -24,6 +24,8 @@ MAX_FRAME_PIXELS = 4_200_000
 MAX_ANIMATION_FRAMES = 10_000
 MAX_MOVIE_PIXELS = 36_000_000
 """Of a frame of MP4 or WebM: a little over 8K."""
+MAX_PIPED_BYTES = 4_000_000_000
+"""Of a video, which is copied to a temporary file."""
 MAX_FOLLOWED_COMMANDS, MAX_FOLLOWED_PIXELS = 20_000, 4_200_000
 """The second is of the size that `fit_frames` works at. Its frames may be larger."""
 MAX_VARIANTS = 4096

@@ -87,8 +87,11 @@ class Pool:
         return pending.popleft()[0].result()
 
 
-def ahead(items: Iterable[T], count: int) -> Generator[T]:
-    """The same items, of which a thread of its own makes up to `count` before they are taken."""
+def ahead(items: Iterable[T], count: int, abort: Callable[[], object]) -> Generator[T]:
+    """The same items, of which a thread of its own makes up to `count` before they are taken.
+
+    If they are not all taken, `abort` should hasten the one that is being made.
+    """
     iterator = iter(items)
 
     def take() -> list[T]:
@@ -100,6 +103,9 @@ def ahead(items: Iterable[T], count: int) -> Generator[T]:
         while taken := pending.popleft().result():
             pending.append(executor.submit(take))
             yield taken[0]
+    except BaseException:
+        abort()
+        raise
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -16,6 +16,7 @@ from strokewise.video.clip import Clip, Still, damaged
 
 # In milliseconds. Browsers show a frame that is no longer than the first for the second.
 TOO_SHORT, USUAL = 10, 100
+MOST_PLAYS = 65_535  # GIF and WebP can count no more, and more are as good as endless.
 
 
 def read_animated(file: IO[bytes], name: str, most_pixels: int) -> Clip:
@@ -30,7 +31,7 @@ def read_animated(file: IO[bytes], name: str, most_pixels: int) -> Clip:
     plays += image.format == "GIF" and image.info.get("loop", 0) > 0
     first = next(stills := _stills(image, name, most_pixels))
     assert isinstance(first.image, Image.Image)
-    movie = Movie(first.image.size, rate=1 / first.end, plays=plays)
+    movie = Movie(first.image.size, rate=1 / first.end, plays=plays if plays <= MOST_PLAYS else 0)
     # A GIF's are counted only by reading it all.
     frames = None if image.format == "GIF" else getattr(image, "n_frames", 1)
     return Clip(movie, itertools.chain([first], stills), frames)

@@ -1,28 +1,24 @@
-"""Reads any video that FFmpeg can, through PyAV, as a player would show it."""
+"""Reads any video that FFmpeg can, through PyAV."""
 
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from strokewise.formats.movies.encoded import FULL, pyav
+from strokewise.formats.movies.encoded import pyav
 from strokewise.formats.movies.frames import Movie
-from strokewise.images import hdr
-from strokewise.images.color import from_samples
-from strokewise.images.profiles import Codes
 from strokewise.images.stored import check_size
 from strokewise.support.errors import ImageError, reason
-from strokewise.support.pixels import Pixels, Size, within
-from strokewise.video.clip import Clip, Still, damaged
+from strokewise.support.log import logger
+from strokewise.video.clip import Clip, Still, clock, damaged
+from strokewise.video.viewer import Viewer
 
-UNSPECIFIED, HD_ROWS = 2, 720  # Players take untagged video of that height for BT.709.
-WIDE_PRIMARIES = (9, 11, 12)  # Players show the others as they are.
-CONVERTED_PIXELS = 250_000  # Wide colour and HDR are slow to convert, and a fit needs no more.
 # These say how long they are. One that ends this many seconds early has been cut short.
 TRUE_LENGTHS, SLACK_SECONDS = ("mov", "matroska", "avi", "flv"), 0.25
+UNKNOWN_FRAMES = 2**30  # What an AVI that was written to a pipe claims.
+DECODING_TIMES = ("avi", "asf")  # They store no time of showing.
+JUMP_SECONDS = 0.3  # Where times run back by more, two recordings were joined.
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own leave WebM's alpha out.
 USUAL_RATE = Fraction(25)
 
 
@@ -48,103 +44,81 @@ def read_decoded(container: Any, name: str, most_pixels: int, threads: int) -> C
         check_size((coder.width or 1, coder.height or 1), most_pixels)
     except ValueError as error:
         raise ImageError(f"cannot read {name}: {error}") from error
-    # Left alone, decoders paint over damage. With threads for whole frames, they report it late.
-    coder.options = {"err_detect": "explode", "max_pixels": str(min(2 * most_pixels, 2**31 - 1))}
+    if {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1":
+        coder = av.CodecContext.create(ALPHA_DECODERS.get(coder.name, coder.name), "r")
+    coder.options = {"max_pixels": str(min(2 * most_pixels, 2**31 - 1))}
+    # With threads for whole frames, damage would be reported late.
     coder.thread_type, coder.thread_count = "SLICE", threads
     rate, tick = exact(stream.guessed_rate) or USUAL_RATE, exact(stream.time_base)
-    timed = _timed(_frames(av, container, stream, name), tick, rate, origin_of(container))
+    timed = _timed(av, container, stream, coder, rate, name)
     if (first := next(timed, None)) is None:
         raise damaged(name, 0, "it has no frame")
-    viewer = _Viewer(av, first[0], exact(stream.sample_aspect_ratio) or Fraction(1))
+    viewer = Viewer(av, first[0], exact(stream.sample_aspect_ratio) or Fraction(1), name)
     movie = Movie(viewer.size, tick, rate, is_full_range=viewer.is_full_range)
     stills = (Still(viewer.show(f), *times) for f, *times in itertools.chain([first], timed))
-    return Clip(
-        movie, stills, stream.frames or round((container.duration or 0) * rate / 10**6) or None
-    )
-
-
-def _frames(av: Any, container: Any, stream: Any, name: str) -> Iterator[Any]:
-    origin, reached, read, has_begun = float(origin_of(container)), 0.0, 0.0, False
-    try:
-        for packet in container.demux():
-            if packet.pts is not None or packet.dts is not None:
-                end = (packet.dts if packet.pts is None else packet.pts) + (packet.duration or 0)
-                read = max(read, float(end * exact(packet.time_base)))
-            # A recording may start between key frames, where nothing can be shown yet.
-            has_begun = has_begun or (packet.stream is stream and packet.is_keyframe)
-            if packet.stream is not stream or not has_begun:
-                continue
-            if packet.is_corrupt:
-                raise damaged(name, reached, "a frame is incomplete")
-            for frame in packet.decode():
-                reached = reached if frame.time is None else frame.time - origin
-                if frame.is_corrupt:
-                    raise damaged(name, reached, "a frame cannot be decoded")
-                yield frame
-    except av.FFmpegError as error:
-        raise damaged(name, reached, reason(error)) from error
-    says_length = container.format.name.startswith(TRUE_LENGTHS)
-    if says_length and read - min(origin, 0) < (container.duration or 0) / 10**6 - SLACK_SECONDS:
-        raise damaged(name, reached, "it ends early")
+    frames = stream.frames or round((container.duration or 0) * rate / 10**6)
+    return Clip(movie, stills, frames if 0 < frames < UNKNOWN_FRAMES else None)
 
 
 def _timed(
-    frames: Iterator[Any], tick: Fraction, rate: Fraction, origin: Fraction
+    av: Any, container: Any, stream: Any, coder: Any, rate: Fraction, name: str
 ) -> Iterator[tuple[Any, Fraction, Fraction]]:
     """Each lasts until the next starts. Where times are missing or run back, it carries on."""
-    usual, shift = max(round(1 / rate / tick), 1), -round(origin / tick)
-    held, start = None, 0
-    for frame in frames:
-        if held is None:
-            start = 0 if frame.pts is None else max(frame.pts + shift, 0)
-        else:
-            end = start + (held.duration or usual)
-            if frame.pts is not None and frame.pts + shift > start:
-                end = frame.pts + shift
-            elif frame.pts is not None:
-                shift = end - frame.pts
-            yield held, start * tick, (start := end) * tick
-        held = frame
+    tick, held, start = exact(stream.time_base), None, 0
+    usual, shift = max(round(1 / rate / tick), 1), -round(origin_of(container) / tick)
+    try:
+        for frame in _frames(av, container, stream, coder, rate, name):
+            time = frame.dts if container.format.name in DECODING_TIMES else frame.pts
+            if held is None:
+                start = 0 if time is None else max(time + shift, 0)
+            else:
+                end = start + (held.duration or usual)
+                if time is not None and (end - time - shift) * tick > JUMP_SECONDS + usual * tick:
+                    shift = end - time
+                elif time is not None:
+                    end = max(time + shift, start + 1)
+                yield held, start * tick, (start := end) * tick
+            held = frame
+    except (av.FFmpegError, EOFError) as error:
+        raise damaged(name, start * tick, reason(error)) from error
     if held is not None:
         yield held, start * tick, (start + (held.duration or usual)) * tick
 
 
-class _Viewer:
-    """Gives frames square pixels, sRGB and the right way up, all at the first one's size."""
-
-    def __init__(self, av: Any, first: Any, pixel_aspect: Fraction) -> None:
-        self._converter = av.video.reformatter.VideoReformatter()
-        self._stored = max(round(first.width * pixel_aspect), 1), first.height
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-        self._is_sideways = abs(b) > abs(a)
-        across, down = (c, b) if self._is_sideways else (a, d)
-        self._flips = (
-            slice(None, None, -1 if down < 0 else 1),
-            slice(None, None, -1 if across < 0 else 1),
-        )
-        self.size: Size = self._stored[::-1] if self._is_sideways else self._stored
-        is_tagged = first.color_range == FULL or first.format.name.startswith("yuvj")
-        self.is_full_range = bool(is_tagged and first.format.name.startswith(("yuv", "nv", "p0")))
-
-    def show(self, frame: Any) -> Pixels:
-        codes = Codes(frame.color_primaries, frame.color_trc)
-        if codes.transfer in (hdr.PQ, hdr.HLG) or codes.primaries in WIDE_PRIMARIES:
-            samples = self._samples(frame, within(self._stored, CONVERTED_PIXELS), "rgb48le")
-            small = from_samples(samples, None, codes)
-            pixels = np.asarray(small.resize(self._stored, Image.Resampling.BILINEAR))
-        else:
-            has_alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
-            pixels = self._samples(frame, self._stored, "rgba" if has_alpha else "rgb24")
-        return (pixels.swapaxes(0, 1) if self._is_sideways else pixels)[self._flips]
-
-    def _samples(self, frame: Any, size: Size, layout: str) -> Any:
-        is_hd = frame.colorspace == UNSPECIFIED and frame.height >= HD_ROWS
-        return self._converter.reformat(
-            frame,
-            *size,
-            layout,
-            src_colorspace="ITU709" if is_hd else None,
-            dst_color_range=FULL,
-            threads=1,
-        ).to_ndarray()
+def _frames(
+    av: Any, container: Any, stream: Any, coder: Any, rate: Fraction, name: str
+) -> Iterator[Any]:
+    """A recording or a cut may start with frames that need earlier ones. Those are left out."""
+    read, has_begun, has_failed = Fraction(0), False, False
+    for packet in container.demux():
+        if (time := packet.dts if packet.pts is None else packet.pts) is not None:
+            read = max(read, (time + (packet.duration or 0)) * exact(packet.time_base))
+        if packet.stream is not stream:
+            continue
+        if packet.is_corrupt and has_begun:
+            raise EOFError("a frame is incomplete")
+        try:
+            frames = coder.decode(packet)
+        except av.InvalidDataError:
+            if has_begun:
+                raise
+            frames, has_failed = [], True
+        for frame in frames:
+            if frame.is_corrupt and has_begun:
+                raise EOFError("a frame cannot be decoded")
+            if frame.is_corrupt:
+                has_failed = True
+                continue
+            if has_failed and not has_begun:
+                first = clock((frame.time or 0) - origin_of(container))
+                logger.warning(
+                    f"{name} is damaged or incomplete before {first}, so it starts there"
+                )
+            has_begun = True
+            yield frame
+    kind = container.format.name
+    if kind.startswith(TRUE_LENGTHS) and stream.frames < UNKNOWN_FRAMES:
+        # The others' lengths may count from zero.
+        read -= origin_of(container) if kind == "flv" else min(origin_of(container), Fraction(0))
+        if read < (container.duration or 0) / 10**6 - SLACK_SECONDS - 1 / rate:
+            raise EOFError("it ends early")

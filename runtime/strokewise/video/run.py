@@ -89,11 +89,11 @@ def draw_clip(
         def threaded(items: Iterator[Any]) -> Iterator[Any]:
             if clip.movie.threads == 1:
                 return items
-            return stack.enter_context(contextlib.closing(ahead(items, FRAMES_AHEAD)))
+            made = ahead(items, FRAMES_AHEAD, context.monitor.stop)
+            return stack.enter_context(contextlib.closing(made))
 
         targets = threaded(read_frames(images(), context))
         drawn = frames(threaded(follow(targets, steadiness, context)))
-        stack.callback(context.monitor.stop)  # After Ctrl-C, a slow frame may still be at work.
         if file_format in MOVIE_FORMATS:
             return write_movie(file, file_format, drawn, clip.movie)
         for drawing, start, end in drawn:

@@ -21,6 +21,7 @@ _CODECS = {
 }
 FORMATS = tuple(_CODECS)
 BT709, SRGB_CURVE, LIMITED, FULL = 1, 13, 1, 2  # FFmpeg's codes.
+_IN_PIECES = "frag_keyframe+delay_moov"
 KEY_SECONDS = 4
 
 
@@ -35,7 +36,9 @@ def pyav(work: str) -> Any:
 def write(file: IO[bytes], file_format: str, frames: Iterable[Frame], movie: Movie) -> None:
     av = pyav(f"writing .{file_format}")
     try:
-        with av.open(file, "w", file_format) as container:
+        # A pipe cannot be gone back to, for the index.
+        in_pieces = {} if file.seekable() or file_format != "mp4" else {"movflags": _IN_PIECES}
+        with av.open(file, "w", file_format, container_options=in_pieces) as container:
             container.metadata["comment"] = MARK.decode()
             _encode(av, container, _CODECS[file_format], frames, movie)
     except av.FFmpegError as error:
