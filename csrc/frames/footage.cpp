@@ -18,21 +18,19 @@ constexpr float kStill = 3, kMoving = 7;
 constexpr float kFollowed = 0.6f;
 constexpr float kQuietWorth = 3;  // How much more a change counts where no cell is live.
 
-template <int kBytes>
-void aim_row(const uint8_t* __restrict now, const uint8_t* __restrict then,
+void aim_row(int bytes, const uint8_t* __restrict now, const uint8_t* __restrict then,
              const uint8_t* __restrict shown, const float* __restrict live, int width,
              float steadiness, uint8_t* __restrict out) {
-  constexpr int kColors = std::min(kBytes, kChannels + 1);
   const float per_weight = 1 / (1 + kQuietWorth * steadiness);
   for (int x = 0; x < width; x += Wide::kSize) {
     const Wide columns = min(Wide::iota() + x, width - 1), is_live = Wide::load(live + x);
     Wide levels[4], earlier[4], drawn[4], weights[4] = {255.f, 255.f, 255.f, 255.f}, change = 0.f;
-    gather_bytes<kBytes>(now, 0.f, 0, columns, levels);
-    gather_bytes<kBytes>(then, 0.f, 0, columns, earlier);
+    gather_bytes<1>(now, 0.f, 0, columns * bytes, levels);
+    gather_bytes<1>(then, 0.f, 0, columns * bytes, earlier);
     gather_bytes<4>(shown, 0.f, 0, columns, drawn);
-    if (kBytes > kWeightByte) gather_bytes<kBytes>(now + kWeightByte, 0.f, 0, columns, weights);
-    if (kBytes <= kAlphaByte) levels[kAlphaByte] = earlier[kAlphaByte] = 255.f;
-    for (int c = 0; c < kColors; ++c)
+    if (bytes > kWeightByte) gather_bytes<1>(now + kWeightByte, 0.f, 0, columns * bytes, weights);
+    if (bytes <= kAlphaByte) levels[kAlphaByte] = earlier[kAlphaByte] = 255.f;
+    for (int c = 0; c <= kAlphaByte; ++c)
       change = max(max(levels[c] - earlier[c], earlier[c] - levels[c]), change);
     const Wide stillness = clamp((kMoving - change) * (1 / (kMoving - kStill)), 0.f, 1.f);
     const Wide pull = steadiness * (kQuietWorth + is_live * (stillness - kQuietWorth));
@@ -133,16 +131,13 @@ float Footage::live_share(const Box& box) const {
 }
 
 void Footage::aim(const uint8_t* shown, float steadiness, uint8_t* out) const {
-  const auto row = bytes == kChannels    ? aim_row<kChannels>
-                   : bytes == kMostBytes ? aim_row<kMostBytes>
-                                         : aim_row<kChannels + 1>;
   std::vector<float> live(width + Wide::kSize);
   for (size_t y = 0; y < static_cast<size_t>(height); ++y) {
     for (int x = 0; x < width && y % kCell == 0; ++x)
       live[x] = live_[y / kCell * across_ + x / kCell];
     const size_t at = y * width;
-    row(&latest_[at * bytes], &previous_[at * bytes], shown + at * kKinds, live.data(), width,
-        steadiness, out + at * kMostBytes);
+    aim_row(bytes, &latest_[at * bytes], &previous_[at * bytes], shown + at * kKinds, live.data(),
+            width, steadiness, out + at * kMostBytes);
   }
 }
 

@@ -31,7 +31,7 @@ from strokewise.support.log import logger
 
 SHARD_LINES = 1000  # Few files, each of which is quick to write again.
 ORPHANS = "earlier-drawings"
-LEFTOVERS = "[no]*.[dm]*"  # In the folder of unfinished work: see _staged().
+LEFTOVERS = "*.drawings*"  # In the folder of unfinished work.
 # Stands for whatever a container has besides our lines. No record has it.
 _OTHER_CONTENT = b"\0"
 # The parts of another split take turns, so a shard of each is kept decoded. Past so many parts,
@@ -78,7 +78,7 @@ class Shards:
         self._stale: dict[str, tuple[int, int]] = {}  # Ours, each with how it was found.
         self.changed: set[str] = set()
         """Shards that are not as we wrote them. They stay, and their numbers are passed over."""
-        matches = map(parse_shard_name, glob.iglob("[dm]*", root_dir=job.output))
+        matches = map(parse_shard_name, os.listdir(job.output))
         shards = [part for part in matches if part and part.kind in job.formats]
         others = len({part.tag for part in shards if part.parts != str(job.shard[1])})
         self._as_lines = functools.lru_cache(2 + min(others, MOST_DECODED_PARTS))(_as_lines)
@@ -110,9 +110,7 @@ class Shards:
         """As JSON Lines."""
         file = open(path, "rb")  # noqa: SIM115
         is_parquet = file.peek(len(PARQUET_START)).startswith(PARQUET_START)
-        # A manifest that is still being made is lines.
-        is_manifest = path.endswith(".json") and not os.path.basename(path).startswith("new")
-        is_manifest = is_manifest and bool(file.peek(1))
+        is_manifest = path.endswith(".json") and bool(file.peek(1))
         if not (is_parquet or is_manifest):
             return file
         file.close()
@@ -231,4 +229,6 @@ class Shards:
                 shard.file.close()
 
     def _staged(self, name: str, kind: str = "new") -> str:
-        return os.path.join(self._job.state, f"{kind}{self._run}.{name}")
+        """A new one is lines, whatever it will become."""
+        suffix = ".jsonl" if kind == "new" else ""
+        return os.path.join(self._job.state, f"{kind}{self._run}.drawings.{name}{suffix}")

@@ -42,6 +42,6 @@ def shard_name(kind: str, tag: str, number: int) -> str:
 def parse_shard_name(name: str) -> ShardName | None:
     if found := _MANIFEST.fullmatch(name):
         return ShardName(name, found[1], found[2], PACKED)
-    return (
-        ShardName(name, found[1], found[2], found[3]) if (found := _SHARD.fullmatch(name)) else None
-    )
+    if found := _SHARD.fullmatch(name):
+        return ShardName(name, found[1], found[2], found[3])
+    return None

@@ -54,14 +54,14 @@ class Shapes:
         start = step.start(drawing, frozen)
         (batch := kernels.Batch()).add(step.target.pixels, start)
 
-        def sweep(count: int, size: float, least_gain: float) -> None:
+        def sweep(count: int, size: float) -> None:
             for _ in range(count):
-                sweeper.sweep(batch, TRIALS, size, least_gain, PRESENCES[NEW])
+                sweeper.sweep(batch, TRIALS, size, step.least_gain, PRESENCES[NEW])
                 monitor.check()
 
         upheaval, counts = step.upheaval, zip(*SWEEPS[effort.name], strict=True)
         coarse, fine = (round(np.interp(upheaval, (CALM, UPHEAVED), each)) for each in counts)
-        sweep(coarse, COARSE_STEP, step.least_gain)
+        sweep(coarse, COARSE_STEP)
         loose = int(np.count_nonzero(~frozen))
         if batch.pick_windows(total := [loose + step.most_new(shown, frozen)], 1, LEAST_WINDOWS):
             run_controller = backend.proposing(batch)
@@ -75,6 +75,6 @@ class Shapes:
         cast, are_kept = step.exchange(Shown(drawing, cast), gains, new, found[loose:])
         sweeper.remove_new(batch, np.flatnonzero(~are_kept).tolist())
         batch.resize(math.inf)
-        sweep(fine, FINE_STEP, step.least_gain)
+        sweep(fine, FINE_STEP)
         changed = results(batch, [start], settings.bases)[0].drawing
         return Shown(with_changes(drawing, frozen, changed), cast.with_more(len(changed) - loose))

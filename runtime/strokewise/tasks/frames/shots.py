@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -144,23 +145,19 @@ def follow(
 
 def _read(source: ImageSource, context: Context) -> Target:
     settings, backend, _ = context
+    size = partial(_work_size, settings)
+    frame = backend.read(source, size, settings.background, settings.max_pixels)
+    # The pixels are kept until the next frame, and a camera may use its own again.
+    return prepared(replace(frame, pixels=frame.pixels.copy()), context)
 
-    def work_size(size: Size) -> Size:
-        work = settings.work_size(size)
-        if settings.size == "auto":  # Every frame is swept whole, so it should suit the cache.
-            return within(
-                work, min(max(WHOLE_PIXELS, LEAST_PIXELS * settings.count), MAX_FOLLOWED_PIXELS)
-            )
-        if math.prod(work) > MAX_FOLLOWED_PIXELS:
-            raise OptionError(
-                f"frames are fitted at up to {MAX_FOLLOWED_PIXELS:,} pixels; give a size"
-            )
-        return work
 
-    frame = backend.read(source, work_size, settings.background, settings.max_pixels)
-    if isinstance(source, np.ndarray) and np.may_share_memory(source, frame.pixels):
-        frame = replace(frame, pixels=frame.pixels.copy())  # It is kept, and a camera's is reused.
-    return prepared(frame, context)
+def _work_size(settings: Settings, size: Size) -> Size:
+    work = settings.work_size(size)
+    if settings.size == "auto":  # Every frame is swept whole, so it should suit the cache.
+        return within(work, max(WHOLE_PIXELS, LEAST_PIXELS * settings.count))
+    if math.prod(work) > MAX_FOLLOWED_PIXELS:
+        raise OptionError(f"frames are fitted at up to {MAX_FOLLOWED_PIXELS:,} pixels; give a size")
+    return work
 
 
 def finished(shown: Shown, frame: Target, context: Context) -> DisplayList:

@@ -105,9 +105,8 @@ class Step:
         if not self.context.settings.extent:  # With one, a shape must keep its size.
             warp = self.footage.motion_at(centres + REACH * (points - centres)) - motion
             most = LEAST_WARP + WARP_SHARE * np.linalg.norm(points - centres, axis=1, keepdims=True)
-            motion += (
-                warp * (most / np.maximum(np.linalg.norm(warp, axis=1, keepdims=True), most)) ** 2
-            )
+            trust = most / np.maximum(np.linalg.norm(warp, axis=1, keepdims=True), most)
+            motion += warp * trust**2
         inside = centres.clip(0, np.subtract(self.frame.work_size, 1))
         is_clear = np.bincount(owners, abs(motion).max(axis=1, initial=0) > LEAST_SHIFT) > 0
         moves = is_clear[owners] & (self.footage.live_shares(np.tile(inside, 2)) > 0)
