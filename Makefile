@@ -13,7 +13,7 @@ SANITIZERS = tests/kernels/test_sanitizers.py
 # The version that trained the shipped bundles.
 TORCH = torch==2.13.0
 
-.PHONY: demo torch test gpu lint benchmark pictures models
+.PHONY: demo dependencies test gpu lint benchmark pictures models
 
 demo: $(VENV)/.demo
 	mkdir -p out
@@ -74,8 +74,12 @@ model-%: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-torch: | $(BIN)/python
-	$(BIN)/pip install --quiet $(TORCH)
+# All that the tests need but the package itself, so that CI can install it while that is built.
+dependencies: | $(BIN)/python
+	$(BIN)/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	  print(*sum(p['optional-dependencies'].values(), p['dependencies']), sep='\n')" \
+	  | grep -v '^strokewise' >$(VENV)/dependencies.txt
+	$(BIN)/pip install --quiet --requirement $(VENV)/dependencies.txt $(TORCH)
 
 $(VENV)/.demo: $(BUILD) | $(BIN)/python
 	$(BIN)/pip install --quiet $(PACKAGE) scikit-image

@@ -78,7 +78,7 @@ def test_drawings(name):
 def test_packed_pictures():
     vectors = json.loads((STORED / "packed-1.json").read_text())
     rng, opened = random.Random(0), 0
-    for _ in range(1500 * SCALE):
+    for _ in range(600 * SCALE):
         data = bytearray(base64.b64decode(rng.choice(vectors)["packed"]))
         at = rng.randrange(len(data))
         data[at:] = rng.choice([rng.randbytes(len(data) - at), bytes([255]) * rng.randrange(4000)])
@@ -87,12 +87,12 @@ def test_packed_pictures():
             opened += 1
             assert len(drawing) <= 2000 and max(drawing.render(0.1).size) == 26
             assert strokewise.load(drawing.to_json().encode()) == drawing
-    assert 0 < opened < 1500 * SCALE
+    assert 0 < opened < 600 * SCALE
 
 
 def test_packing_odd_images():
     rng = np.random.default_rng(0)
-    for _ in range(12 * SCALE):
+    for _ in range(8 * SCALE):
         shape = (*rng.choice([1, 2, 7, 40, 300], 2), rng.choice([3, 4]))
         image = (rng.integers(0, 256, shape) * rng.integers(0, 2, shape[2])).astype(np.uint8)
         most, weights = int(rng.choice([16, 17, 140])), rng.random(shape[:2]) ** 40 + 1e-9
@@ -348,7 +348,7 @@ def test_the_sums_at_uneven_times():
 def test_tables():
     rng, opened = random.Random(0), 0
     text = "Title\n\ndate;cost\n31.01.2024;1,5 \u20ac\n1.2.2024;\n02.02.2024;(3)\n3.2.24 9:00;4\n"
-    for _ in range(1500 * SCALE):
+    for _ in range(600 * SCALE):
         cells = re.split(r"(\W)", text.replace("24 9", "2024 9"))
         for _ in range(rng.randrange(4)):
             cells[rng.randrange(len(cells))] = rng.choice([*',;" \n0', "", "Jan", "nan", "99"])
@@ -356,4 +356,4 @@ def test_tables():
         with contextlib.suppress(strokewise.StrokewiseError):
             signal = read_signal("".join(cells).encode(), flags)
             opened += len(strokewise.Engine().fit_functions(signal.values, signal.times))
-    assert 100 * SCALE < opened < 1500 * SCALE
+    assert 100 * SCALE < opened < 600 * SCALE

@@ -185,8 +185,10 @@ def test_no_metadata_or_path_reaches_an_output(photo, tmp_path):
     path.parent.mkdir()
     path.write_bytes(encoded(photo, "JPEG", exif=exif, comment="a-secret"))
     outputs = [tmp_path / f"out.{suffix}" for suffix in FORMATS]
-    flags = [flag for output in outputs for flag in ("-o", output)]
+    (packed,) = (output for output in outputs if output.suffix == ".packed")
+    flags = [flag for output in outputs if output != packed for flag in ("-o", output)]
     assert run_command("fit", path, "-n", 3, "--include-original", *flags).returncode == 0
+    assert run_command("fit", path, "-o", packed).returncode == 0
     embedded = re.search(r"jpeg;base64,([^\"]+)", (tmp_path / "out.html").read_text())[1]
     for data in (base64.b64decode(embedded), *(output.read_bytes() for output in outputs)):
         assert b"a-secret" not in data

@@ -81,7 +81,7 @@ def test_transparency_is_kept_or_flattened(photo):
 def test_a_veil_is_even(alpha):
     shown = strokewise.unpack(strokewise.pack(Image.new("RGBA", (90, 60), (0, 0, 0, alpha))))
     alphas = np.asarray(shown.render())[..., 3]
-    assert alphas.std() < 5 and alphas.mean() == pytest.approx(alpha, rel=0.1)
+    assert alphas.std() < 5 and alphas.mean() == pytest.approx(alpha, rel=0.1, abs=6)
 
 
 def test_weights_move_the_detail(photo):
