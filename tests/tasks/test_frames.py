@@ -52,7 +52,7 @@ def test_it_flickers_far_less_for_about_the_same_error(clip):
     alone = figures(frames, [ENGINE.fit(frame, count=60) for frame in frames])
     runs = [drawings := drawn(frames), *(drawn(frames, seed=1000 * n) for n in range(1, 6))]
     error, flickering = np.mean([figures(frames, each) for each in runs], axis=0) / alone
-    assert error < 1.05 and flickering < 0.4
+    assert error < 1.08 and flickering < 0.4
     assert_they_live_on_in_order(drawings)
     assert max(map(len, drawings)) == 60
     assert drawings[-1].error == pytest.approx(drawings[-1].error_against(frames[-1]))

@@ -73,7 +73,7 @@ def _timed(
                 start = 0 if time is None else max(time + shift, 0)
             else:
                 end = start + (held.duration or usual)
-                if time is not None and (end - time - shift) * tick > JUMP_SECONDS + usual * tick:
+                if time is not None and (start - time - shift) * tick > JUMP_SECONDS:
                     shift = end - time
                 elif time is not None:
                     end = max(time + shift, start + 1)
