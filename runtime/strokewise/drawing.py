@@ -16,11 +16,12 @@ from strokewise.commands.checking import checked_drawing
 from strokewise.commands.display_list import DisplayList
 from strokewise.commands.table import Command
 from strokewise.formats import encoding
-from strokewise.formats.animation import ANIMATION_FORMATS, to_animation, to_stages
+from strokewise.formats.animation import to_animation, to_stages
 from strokewise.formats.geometrize import to_geometrize
 from strokewise.formats.inspector import to_html
 from strokewise.formats.json_format import to_json
 from strokewise.formats.loading import load_drawing
+from strokewise.formats.movies import MOVIE_FORMATS
 from strokewise.formats.packed import PackedSource, unpacked
 from strokewise.formats.raster import to_raster
 from strokewise.formats.svg import as_data_uri, to_svg
@@ -165,7 +166,7 @@ class Drawing(DisplayList, Sequence[Command]):
 
     def save_animation(self, path: FilePath, scale: float | None = None) -> None:
         """Writes a GIF, WebP, MP4 or WebM of it being made, by default at most 800 pixels long."""
-        file_format = encoding.format_of(path, ANIMATION_FORMATS)
+        file_format = encoding.format_of(path, MOVIE_FORMATS)
         write_atomically({path: to_animation(self, file_format, scale)})
 
     def _repr_svg_(self) -> str | None:

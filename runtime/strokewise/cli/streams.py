@@ -11,8 +11,8 @@ from strokewise.cli.progress import progress_bar
 from strokewise.commands.display_list import DisplayList
 from strokewise.drawing import Drawing
 from strokewise.formats import encoding
-from strokewise.formats.animation import ANIMATION_FORMATS, to_animation
-from strokewise.formats.movies import check_movie
+from strokewise.formats.animation import to_animation
+from strokewise.formats.movies import MOVIE_FORMATS, check_movie
 from strokewise.formats.packed import PACKED
 from strokewise.formats.raster import RASTER_FORMATS, to_raster
 from strokewise.formats.svg_frame import Blur
@@ -125,7 +125,7 @@ class DrawingOutputs:
         if len(set(map(os.path.realpath, [*names, *extras]))) < len(self._formats) + len(extras):
             raise OptionError("two outputs have the same name")
         if self._animation:
-            self._formats[self._animation] = encoding.format_of(self._animation, ANIMATION_FORMATS)
+            self._formats[self._animation] = encoding.format_of(self._animation, MOVIE_FORMATS)
             check_movie(self._formats[self._animation])
         if self._stages:
             self._formats[self._stages] = encoding.format_of(self._stages, RASTER_FORMATS)

@@ -11,12 +11,11 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from strokewise.backends.render import checked_size, picture
 from strokewise.commands.display_list import DisplayList
-from strokewise.formats.movies import MOVIE_FORMATS, check_movie, write_movie
+from strokewise.formats.movies import check_movie, write_movie
 from strokewise.formats.movies.frames import Frame, Movie
 from strokewise.formats.raster import on_white
 from strokewise.support.pixels import WHITE
 
-ANIMATION_FORMATS = MOVIE_FORMATS
 FRAMES = 60  # About six seconds.
 LONG_SIDE = 800  # As wide as the text of a page.
 # The first commands come one at a time, slowly enough to be seen.

@@ -1,17 +1,18 @@
 """Many packed pictures in one JSON object, by their inputs' names."""
 
+import base64
 import json
 from collections.abc import Iterable
 
-from strokewise.formats.packed import Unpacked, to_text
+from strokewise.formats.packed import Unpacked
 
 FORMAT = "strokewise.packed"
 
 
 def to_line(name: str, drawing: Unpacked) -> bytes:
     """A batch keeps each entry as a line, as it does those of its other shards."""
-    entry = {"width": drawing.width, "height": drawing.height, "packed": to_text(drawing.data)}
-    return _line(name, entry)
+    text = base64.b64encode(drawing.data).decode()
+    return _line(name, {"width": drawing.width, "height": drawing.height, "packed": text})
 
 
 def _line(name: str, entry: dict[str, object]) -> bytes:

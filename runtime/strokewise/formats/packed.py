@@ -38,10 +38,6 @@ def is_packed(data: bytes) -> bool:
     return b"\x80" <= data[:1] < b"\xc0" and not data.startswith(b"\x89PNG")
 
 
-def to_text(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
 def unpacked(source: PackedSource, size: Any = None) -> Unpacked:
     size = None if size is None else _checked_size(size)
     try:

@@ -59,6 +59,13 @@ def check_file_size(size: int, most: int) -> None:
 @contextlib.contextmanager
 def writing(path: FilePath) -> Iterator[IO[bytes]]:
     """A file beside its place, which is moved there once the block has ended well."""
+    with _beside(path) as file:
+        yield file
+        _sync(file)
+
+
+@contextlib.contextmanager
+def _beside(path: FilePath) -> Iterator[IO[bytes]]:
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as file:  # A pipe or a device must not be replaced.
@@ -73,7 +80,6 @@ def writing(path: FilePath) -> Iterator[IO[bytes]]:
                 with contextlib.suppress(FileNotFoundError):
                     shutil.copymode(target, temporary)
                 yield file
-                _sync(file)
             os.replace(temporary, target)
     except StrokewiseError:
         raise
@@ -91,5 +97,5 @@ def write_atomically(files: Mapping[FilePath, bytes]) -> None:
     """Writes every file beside its place before it moves any of them into place."""
     with contextlib.ExitStack() as stack:
         for path, data in files.items():
-            (file := stack.enter_context(writing(path))).write(data)
+            (file := stack.enter_context(_beside(path))).write(data)
             _sync(file)
